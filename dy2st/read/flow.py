@@ -193,7 +193,7 @@ class Block:
     handler: Handler | None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Flow:
     """One function body.
 

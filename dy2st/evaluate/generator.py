@@ -1,0 +1,79 @@
+"""A generator object whose body is a frame of flow."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator
+from types import TracebackType
+from typing import Any
+
+from dy2st.evaluate.frame import Frame
+from dy2st.evaluate.machine import Machine
+from dy2st.read.intrinsics import make_exception
+
+
+class FlowGenerator(Generator[Any, Any, Any]):
+    """`frame` is None once it has finished. While suspended, the frame stands at its `Yield`."""
+
+    __slots__ = ("__weakref__", "frame", "running", "started")
+
+    def __init__(self) -> None:
+        self.frame: Frame | None = None
+        self.started = False
+        self.running = False
+
+    def __repr__(self) -> str:
+        name = f" {self.frame.flow.code.co_qualname}" if self.frame else ""
+        return f"<generator object{name} at {id(self):#x}>"
+
+    def __next__(self) -> Any:
+        return self.send(None)
+
+    def send(self, value: Any, /) -> Any:
+        if self.frame is None:
+            raise StopIteration
+        is_suspended = self.started
+        if not is_suspended and value is not None:
+            raise TypeError("can't send non-None value to a just-started generator")
+        machine = self._activate(self.frame)
+        if is_suspended:
+            machine.resume(value)
+        return machine.finish()
+
+    def throw(self, kind: Any, value: Any = None, traceback: TracebackType | None = None, /) -> Any:
+        exception = _exception_to_throw(kind, value, traceback)
+        if self.frame is not None and not self.started:
+            self.frame = None  # none of its handlers is active yet
+        if self.frame is None:
+            raise exception
+        machine = self._activate(self.frame)
+        machine.throw(exception)
+        return machine.finish()
+
+    def close(self) -> Any:
+        try:
+            self.throw(GeneratorExit)
+        except GeneratorExit:
+            return None
+        except StopIteration as stop:
+            return stop.value if sys.version_info >= (3, 13) else None
+        raise RuntimeError("generator ignored GeneratorExit")
+
+    def __del__(self) -> None:
+        if self.frame is not None and self.started and not self.running:
+            self.close()
+
+    def _activate(self, frame: Frame) -> Machine:
+        if self.running:
+            raise ValueError("generator already executing")
+        self.started = self.running = True
+        frame.generator = self
+        return Machine([frame])
+
+
+def _exception_to_throw(kind: Any, value: Any, traceback: TracebackType | None) -> BaseException:
+    if isinstance(kind, type) and value is not None:
+        arguments = value if isinstance(value, tuple) else (value,)
+        kind = value if isinstance(value, kind) else kind(*arguments)
+    exception = make_exception(kind)
+    return exception if traceback is None else exception.with_traceback(traceback)

@@ -1,0 +1,46 @@
+"""Reading: a function's bytecode or source becomes flow."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import sys
+from types import CodeType
+from typing import Literal, TypeAlias
+
+from dy2st.read.bytecode import KNOWN_VERSIONS, read_bytecode
+from dy2st.read.errors import Unreadable
+from dy2st.read.flow import Flow
+
+__all__ = ["Frontend", "Unreadable", "read"]
+
+Frontend: TypeAlias = Literal["auto", "bytecode", "ast"]
+
+_ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ITERABLE_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+def read(code: CodeType, frontend: Frontend = "auto") -> Flow:
+    """The flow of a function's code. Raises `Unreadable` if it has none."""
+    outcome = _read_once(id(code), code, frontend)
+    if isinstance(outcome, Flow):
+        return outcome
+    raise Unreadable(*outcome)
+
+
+@functools.lru_cache(maxsize=4096)
+def _read_once(identity: int, code: CodeType, frontend: Frontend) -> Flow | tuple[str, int]:
+    """`identity` is in the key because code objects from different files may compare equal."""
+    try:
+        return _read(code, frontend)
+    except Unreadable as refusal:
+        return refusal.reason, refusal.line
+
+
+def _read(code: CodeType, frontend: Frontend) -> Flow:
+    if code.co_flags & _ASYNCHRONOUS:
+        raise Unreadable("it is a coroutine or an asynchronous generator", code.co_firstlineno)
+    if not code.co_flags & inspect.CO_OPTIMIZED:
+        raise Unreadable("it is the body of a class or a module", code.co_firstlineno)
+    if sys.version_info[:2] not in KNOWN_VERSIONS:
+        raise Unreadable("this version of Python has unknown bytecode", code.co_firstlineno)
+    return read_bytecode(code)
