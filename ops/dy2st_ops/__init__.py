@@ -1,1 +1,1 @@
-"""Placeholder."""
+"""Sizes, types, the IR and every op."""

@@ -1,0 +1,144 @@
+"""How numbers, scalars and nested sequences become arrays, and arrays other dtypes."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.host import array_of, host
+from dy2st.numpy_api.numbers import is_number, to_int
+from dy2st.numpy_api.traced import (
+    ArrayLike,
+    Traced,
+    TracedArray,
+    TracedList,
+    TracedNumber,
+    TracedNumeric,
+    apply,
+    class_of,
+    lift,
+    require,
+    size_of,
+    wrap,
+)
+from dy2st_ops.library.elementwise import Cast
+from dy2st_ops.library.host import Unknown, leaves
+from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
+from dy2st_ops.library.numbers import ToScalar
+from dy2st_ops.library.views import Index
+from dy2st_ops.relations import equal
+from dy2st_ops.types import NUMBER_DTYPES, DType, is_supported
+
+
+def as_dtype(dtype: Any) -> DType:
+    resolved: DType = np.dtype(dtype)
+    if not is_supported(resolved):
+        raise Unsupported(f"the dtype {resolved} is not supported", "use a numeric dtype")
+    return resolved
+
+
+def as_numeric(value: ArrayLike) -> Any:
+    """A scalar or an array, as NumPy would take `value`. It has `dtype`, `ndim` and `shape`."""
+    if isinstance(value, TracedNumeric):
+        return value
+    if isinstance(value, TracedNumber):
+        return cast(value, NUMBER_DTYPES[value.cls])
+    if isinstance(value, np.generic) or is_number(value):
+        return wrap(lift(np.asarray(value)[()]))
+    return from_sequence(value)
+
+
+def as_array(value: ArrayLike) -> Any:
+    """`np.asarray(value)`: a `TracedArray`, which is 0-d for a scalar."""
+    value = as_numeric(value)
+    if isinstance(value, TracedArray):
+        return value
+    array = apply(Empty(value.dtype))
+    apply(StoreElement(), array, value)
+    return array
+
+
+def as_operand(value: ArrayLike) -> Any:
+    """A scalar, or an array that has axes: what a pointwise op takes."""
+    value = as_numeric(value)
+    return apply(Load(), value) if isinstance(value, TracedArray) and not value.ndim else value
+
+
+def cast(value: ArrayLike, dtype: DType) -> Any:
+    """An operand of the given dtype: `value` itself if it is one. A Python number must fit."""
+    if is_number(value):
+        if class_of(value) is complex and dtype.kind not in "cb":
+            raise TypeError("a complex number cannot be converted to a real one")
+        if isinstance(value, Traced):
+            return apply(ToScalar(dtype), value)
+        with np.errstate(all="ignore"):
+            return ToScalar(dtype).kernel(value)
+    value = as_operand(value)
+    if value.dtype.kind == "c" and dtype.kind not in "cb":
+        raise Unsupported("a cast drops an imaginary part", "take `.real` first")
+    return value if value.dtype == dtype else apply(Cast(dtype), value)
+
+
+def cast_for_assignment(value: ArrayLike, dtype: DType) -> Any:
+    """What `array[...] = value` stores. Unlike a cast, a scalar must fit a signed integer dtype."""
+    if isinstance(value, list | tuple | range | TracedList):
+        return from_sequence(value, dtype)
+    is_scalar = issubclass(class_of(value), np.generic)
+    if is_scalar and dtype.kind == "i" and not np.can_cast(value.dtype, dtype):
+        value = to_int(value)
+    return cast(value, dtype)
+
+
+def from_sequence(items: Any, dtype: DType | None = None) -> Any:
+    """A new C-ordered array from nested lists and tuples."""
+    if isinstance(items, TracedList):
+        return _from_run_time_list(items, dtype)
+    if not isinstance(items, list | tuple | range | np.ndarray):
+        raise Unsupported(f"a `{class_of(items).__name__}` is used as an array")
+    if not any(isinstance(leaf, Traced) for leaf in leaves(items)):
+        return wrap(lift(np.array(items, dtype, order="C")))
+    nested: list[tuple[tuple[int, ...], Any]] = []
+    shape = _nest_shape(items, (), nested)
+    if dtype is None:
+        dtype = functools.reduce(np.promote_types, (as_numeric(x).dtype for _, x in nested))
+    array = apply(Empty(dtype), *shape)
+    for position, leaf in nested:
+        value = cast_for_assignment(leaf, dtype)
+        if len(position) == len(shape):
+            apply(StoreElement(), array, value, *position)
+        else:
+            part = functools.reduce(lambda view, i: apply(Index(0), view, i), position, array)
+            apply(Store(), part, value)
+    return array
+
+
+def _nest_shape(items: Any, position: tuple[int, ...], found: list[Any]) -> tuple[Any, ...]:
+    """The shape of a nest, whose leaves go into `found` with their positions."""
+    if not isinstance(items, list | tuple) or not items:
+        leaf = items if is_number(items) else as_numeric(items)
+        found.append((position, leaf))
+        return () if is_number(items) else tuple(leaf.shape)
+    first, *others = (_nest_shape(item, (*position, i), found) for i, item in enumerate(items))
+    for shape in others:
+        for size, other in zip(first, shape, strict=True):
+            require(equal(size_of(size), size_of(other), "the sequence is inhomogeneous"))
+    return (len(items), *first)
+
+
+def _from_run_time_list(items: TracedList, dtype: DType | None) -> Any:
+    if not items.kinds or not host(len, [items], returns=int):
+        return apply(Empty(np.dtype(float) if dtype is None else dtype), 0)
+    examples = np.array([_example(kind) for kind in items.kinds], dtype)
+    shape = [Unknown(axis) for axis in range(examples.ndim)]
+    return host(np.array, [items, dtype], {"order": "C"}, returns=array_of(examples.dtype, shape))
+
+
+def _example(kind: Any) -> Any:
+    if kind is None:
+        raise Unsupported("a list that grew at run time holds more than numbers and arrays")
+    if isinstance(kind, tuple):
+        return [_example(item) for item in kind]
+    return np.zeros([1] * len(kind.shape), kind.dtype)

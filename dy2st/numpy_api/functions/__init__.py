@@ -1,0 +1,16 @@
+"""The composites, by topic. Importing a module registers those in it."""
+
+from __future__ import annotations
+
+import importlib
+
+# A module is imported when capture first meets a function from the package that it covers.
+_ON_DEMAND: dict[str, str] = {}
+
+
+def load_for(function: object) -> None:
+    owner = getattr(function, "__self__", None)
+    homes = (getattr(function, "__module__", None) or "", type(owner).__module__)
+    for package, module in _ON_DEMAND.items():
+        if any(home.startswith(package) for home in homes):
+            importlib.import_module(f"{__name__}.{module}")

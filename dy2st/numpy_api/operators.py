@@ -1,0 +1,109 @@
+"""Python's operators on numbers, scalars and arrays."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api import registry
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.host import host
+from dy2st.numpy_api.numbers import arithmetic, is_number, python_takes_it, to_float
+from dy2st.numpy_api.traced import (
+    BINARY_OPERATORS,
+    COMPARISONS,
+    Traced,
+    TracedArray,
+    TracedObject,
+    class_of,
+)
+from dy2st.numpy_api.ufuncs import call_ufunc
+
+_UFUNCS: dict[str, np.ufunc] = {
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "truediv": np.true_divide,
+    "floordiv": np.floor_divide,
+    "mod": np.remainder,
+    "pow": np.power,
+    "matmul": np.matmul,
+    "lshift": np.left_shift,
+    "rshift": np.right_shift,
+    "and_": np.bitwise_and,
+    "or_": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "lt": np.less,
+    "le": np.less_equal,
+    "eq": np.equal,
+    "ne": np.not_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+    "neg": np.negative,
+    "pos": np.positive,
+    "invert": np.invert,
+    "abs": np.absolute,
+}
+
+# `array ** exponent` is another ufunc for these, which shows in special values and in dtypes.
+_POWER_SHORTCUTS = {(int, 2): np.square, (int, -1): np.reciprocal, (float, 0.5): np.sqrt}
+
+
+def _operate(name: str, *operands: Any, out: Any = None) -> Any:
+    classes = [class_of(operand) for operand in operands]
+    if not any(isinstance(operand, Traced | np.ndarray) for operand in operands):
+        with np.errstate(all="ignore"):
+            return getattr(operator, name)(*operands)
+    if len(operands) == 2 and python_takes_it(*operands):
+        operands = operands[0], to_float(operands[1])
+    if all(map(is_number, operands)):
+        return arithmetic(name, *operands)
+    if str in classes or any(isinstance(operand, TracedObject) for operand in operands):
+        return _operate_on_objects(name, *operands)
+    if np.ndarray not in classes and not all(is_number(x) or hasattr(x, "dtype") for x in operands):
+        return _operate_on_objects(name, *operands)
+    if name == "pow" and (shortcut := _power_shortcut(*operands)):
+        return call_ufunc(shortcut, operands[0], out=out)
+    return call_ufunc(_UFUNCS[name], *operands, out=out)
+
+
+def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
+    if not isinstance(base, TracedArray) or not is_number(exponent):
+        return None
+    if isinstance(exponent, Traced):
+        takes_it = base.dtype == bool and exponent.cls is int and exponent == 2
+        return np.square if takes_it else None
+    shortcut = _POWER_SHORTCUTS.get((type(exponent), exponent))
+    return shortcut if base.dtype.kind in "fc" or shortcut is np.square else None
+
+
+def _operate_on_objects(name: str, *operands: Any) -> Any:
+    classes = [class_of(operand) for operand in operands]
+    function = getattr(operator, name)
+    if classes[0] is str and (name == "mod" or (name == "add" and classes[1] is str)):
+        return host(function, operands, returns=str)
+    if name == "mul" and set(classes) == {str, int}:
+        return host(function, operands, returns=str)
+    if name in COMPARISONS and set(classes) == {str}:
+        return host(function, operands, returns=bool)
+    if name in ("eq", "ne") and np.ndarray not in classes and {str, type(None)} & set(classes):
+        return name == "ne"
+    if name in ("eq", "ne") and {tuple, list} & set(classes) and any(map(is_number, operands)):
+        return name == "ne"
+    names = " and ".join(f"`{cls.__name__}`" for cls in classes)
+    raise Unsupported(f"the operator `{name.rstrip('_')}` on {names} is not supported")
+
+
+def _operate_in_place(name: str, target: Any, other: Any) -> Any:
+    return _operate(name, target, other, out=target if isinstance(target, TracedArray) else None)
+
+
+for _name in _UFUNCS:
+    registry.implements(getattr(operator, _name))(functools.partial(_operate, _name))
+for _name in BINARY_OPERATORS:
+    _in_place = getattr(operator, f"i{_name.rstrip('_')}")
+    registry.implements(_in_place)(functools.partial(_operate_in_place, _name))
+registry.implements(abs)(functools.partial(_operate, "abs"))

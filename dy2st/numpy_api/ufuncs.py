@@ -1,0 +1,117 @@
+"""Calling a ufunc: promotion, `out=` and `where=`. The installed NumPy picks the loop."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api import registry
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
+from dy2st.numpy_api.traced import ArrayLike, Traced, TracedArray, apply, check, class_of
+from dy2st_ops.library.elementwise import Select, Ufunc, loop_dtypes
+from dy2st_ops.library.memory import Store
+from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.types import DType
+
+_WEAK = (int, float, complex)
+_COMPARISONS = (np.less, np.less_equal, np.equal, np.not_equal, np.greater, np.greater_equal)
+
+
+def weak_or_operand(value: ArrayLike) -> Any:
+    """A Python int, float or complex as it is, and anything else as an operand."""
+    return value if class_of(value) in _WEAK else as_operand(value)
+
+
+def result_dtype(*values: ArrayLike) -> DType:
+    """`np.result_type` of values, in which Python numbers are weak."""
+    operands = map(weak_or_operand, values)
+    return np.result_type(*(class_of(x)() if class_of(x) in _WEAK else x.dtype for x in operands))
+
+
+@registry.method("__call__", np.ufunc)
+def call_ufunc(
+    ufunc: np.ufunc,
+    *arguments: ArrayLike,
+    out: Any = None,
+    where: ArrayLike = True,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> Any:
+    if ufunc in registry.FUNCTIONS:
+        keywords = {"out": out[0] if isinstance(out, tuple) else out} if out is not None else {}
+        return registry.FUNCTIONS[ufunc](*arguments, **keywords)
+    if ufunc.signature is not None:
+        raise Unsupported(f"the generalised ufunc `{ufunc.__name__}` is not supported")
+    if not ufunc.nin <= len(arguments) <= ufunc.nargs:
+        raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} operands")
+    if casting not in ("same_kind", "unsafe"):
+        raise Unsupported(f"`casting={casting!r}` is not supported")
+    outs = arguments[ufunc.nin :] or (out if isinstance(out, tuple) else (out,))
+    if where is not True and any(target is None for target in outs):
+        raise Unsupported("`where=` without `out=` leaves elements undefined", "pass `out=`")
+
+    operands = _promoted(ufunc, [weak_or_operand(x) for x in arguments[: ufunc.nin]], dtype)
+    if ufunc is np.power and operands[1].dtype.kind == "i":
+        message = "Integers to negative integer powers are not allowed."
+        check(all_of(operands[1] >= 0), message)
+    computed = apply(Ufunc(ufunc), *operands)
+    results = list(computed) if ufunc.nout > 1 else [computed]
+    for position, target in enumerate(outs):
+        if target is not None:
+            results[position] = store_result(target, results[position], where, casting)
+    return tuple(results) if ufunc.nout > 1 else results[0]
+
+
+def _promoted(ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[Any]:
+    if all(class_of(x) in _WEAK for x in operands) and len(operands) == 1:
+        operands = [as_operand(*operands)]
+    if ufunc in _COMPARISONS:
+        operands = [_widened(x, other) for x, other in zip(operands, operands[::-1], strict=True)]
+    kinds = tuple(class_of(x) if class_of(x) in _WEAK else x.dtype for x in operands)
+    if dtype is None:
+        dtypes = loop_dtypes(ufunc, kinds)
+    else:
+        signature = (*[None] * ufunc.nin, *[np.dtype(dtype)] * ufunc.nout)
+        dtypes = ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout), signature=signature)
+    dtypes = tuple(map(as_dtype, dtypes))
+    return [cast(x, wanted) for x, wanted in zip(operands, dtypes, strict=False)]
+
+
+def _widened(number: Any, other: Any) -> Any:
+    """A Python int compares with any integer dtype, even one that cannot hold it."""
+    if class_of(number) is not int:
+        return number
+    if class_of(other) in _WEAK:
+        return as_operand(number)
+    if other.dtype.kind not in "iu":
+        return number
+    limits = np.iinfo(other.dtype)
+    fits = not isinstance(number, Traced) and limits.min <= number <= limits.max
+    return number if fits else as_operand(number)
+
+
+def store_result(out: Any, result: Any, where: ArrayLike = True, casting: Any = "same_kind") -> Any:
+    """Write a result to an `out=` argument, and give that back."""
+    if not isinstance(out, TracedArray):
+        raise TypeError("return arrays must be of ArrayType")
+    if not np.can_cast(result.dtype, out.dtype, casting):
+        raise TypeError(f"Cannot cast the output from {result.dtype} to {out.dtype}")
+    result = cast(result, out.dtype)
+    if where is not True:
+        mask = as_operand(where)
+        if mask.dtype != bool:
+            raise Unsupported("`where=` is not a boolean mask")
+        result = apply(Select(), mask, result, as_operand(out))
+    if result.ndim > out.ndim:
+        raise ValueError("non-broadcastable output operand")
+    apply(Store(), out, result)
+    return out
+
+
+def all_of(mask: Any) -> Any:
+    """Whether every element of a boolean operand is true."""
+    if not isinstance(mask, TracedArray):
+        return mask
+    return apply(Reduce(np.logical_and, tuple(range(mask.ndim)), False), mask)

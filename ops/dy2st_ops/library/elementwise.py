@@ -1,0 +1,123 @@
+"""Ops that make each element of a new array from the same element of their operands.
+
+Operands are scalars or arrays that have axes, and they broadcast. Promotion is explicit: a ufunc's
+operands already have the dtypes of one of its loops.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from dy2st_ops.layouts import Prototype, aligned_axes
+from dy2st_ops.op import Op, op
+from dy2st_ops.relations import Comparison, Relation, Requirement
+from dy2st_ops.sizes import Shape, Size, broadcast, maximum
+from dy2st_ops.types import Array, DType, Numeric, numeric
+
+
+def broadcast_shapes(*shapes: Shape) -> Shape:
+    if len(set(shapes)) == 1:
+        return shapes[0]
+    ndim = max(map(len, shapes))
+    padded = [(1,) * (ndim - len(shape)) + shape for shape in shapes]
+    return tuple(broadcast(*sizes) for sizes in zip(*padded, strict=True))
+
+
+def shapes_broadcast(*shapes: Shape, error: type[Exception] = ValueError) -> Iterator[Requirement]:
+    message = "operands could not be broadcast together"
+    joint: Shape = ()
+    for shape in shapes:
+        for left, right in zip(reversed(joint), reversed(shape), strict=False):
+            if left != right:
+                relation = Relation(left, Comparison.BROADCASTS_WITH, right)
+                yield Requirement(relation, message, error)
+        joint = broadcast_shapes(joint, shape)
+
+
+@functools.cache
+def loop_dtypes(ufunc: np.ufunc, operands: tuple[DType | type, ...]) -> tuple[DType, ...]:
+    """The dtypes, in and out, of the loop that NumPy picks. A type stands for a weak number."""
+    resolved = ufunc.resolve_dtypes((*operands, *[None] * ufunc.nout))
+    return tuple(np.dtype(dtype.str) for dtype in resolved)  # `long long` is `int64` too
+
+
+class Pointwise(Op):
+    def requires(self, *operands: Any, **_: Any) -> Iterator[Requirement]:
+        return shapes_broadcast(*(operand.shape for operand in operands))
+
+    def prototypes(self, *operands: Any, **_: Any) -> list[Prototype]:
+        ndim = max((len(operand.shape) for operand in operands), default=0)
+        return [
+            Prototype(position, aligned_axes(operand.ndim, ndim))
+            for position, operand in enumerate(operands)
+            if isinstance(operand, Array)
+        ]
+
+
+@op
+class Ufunc(Pointwise):
+    ufunc: np.ufunc
+
+    def infer(self, *operands: Numeric) -> Sequence[Numeric]:
+        dtypes = loop_dtypes(self.ufunc, tuple(operand.dtype for operand in operands))
+        shape = broadcast_shapes(*(operand.shape for operand in operands))
+        return [numeric(dtype, shape) for dtype in dtypes[self.ufunc.nin :]]
+
+    def kernel(self, *operands: Any) -> Any:
+        return self.ufunc(*operands)
+
+
+@op
+class Select(Pointwise):
+    def infer(self, condition: Numeric, chosen: Numeric, other: Numeric) -> Numeric:
+        return numeric(chosen.dtype, broadcast_shapes(condition.shape, chosen.shape, other.shape))
+
+    def kernel(self, condition: Any, chosen: Any, other: Any) -> Any:
+        result = np.where(condition, chosen, other)
+        return result if result.ndim else result[()]
+
+
+@op
+class Cast(Pointwise):
+    dtype: DType
+
+    def infer(self, x: Numeric) -> Numeric:
+        return numeric(self.dtype, x.shape)
+
+    def kernel(self, x: Any) -> Any:
+        if x.ndim == 0:
+            return x.astype(self.dtype)
+        # An iterator lays its output out as a ufunc does; `astype` differs on broadcast views.
+        result = np.nditer([x, None], ["zerosize_ok"], op_dtypes=[None, self.dtype]).operands[1]
+        np.copyto(result, x, casting="unsafe")
+        return result
+
+
+@op
+class Copy(Pointwise):
+    order: Literal["C", "K"]
+
+    def infer(self, x: Array) -> Array:
+        return Array(x.dtype, x.shape)
+
+    def prototypes(self, x: Array) -> list[Prototype]:
+        return [Prototype(0, tuple(range(x.ndim)), literal=True)] if self.order == "K" else []
+
+    def kernel(self, x: Any) -> Any:
+        return x.copy(self.order)
+
+
+@op
+class Iota(Pointwise):
+    """0, 1, 2 and so on, below a count."""
+
+    def infer(self, count: Any) -> Array:
+        size: Size = maximum(count.size, 0)
+        return Array(np.dtype(np.int64), (size,))
+
+    def kernel(self, count: int) -> Any:
+        return np.arange(count, dtype=np.int64)

@@ -1,0 +1,139 @@
+"""Ops that make, read and write memory, and those that ask about it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st_ops.layouts import Prototype, is_dense_in
+from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
+from dy2st_ops.op import Op, op
+from dy2st_ops.relations import Requirement, indexes
+from dy2st_ops.types import Array, DType, Number, Numeric, Scalar, number
+
+
+class Write(Op):
+    """Writes to its first operand. It reads all else first, so overlap does no harm."""
+
+    def writes(self, count: int) -> Sequence[int]:
+        return (0,)
+
+
+def _positions_are_valid(x: Array, positions: Sequence[Any]) -> Iterator[Requirement]:
+    return (indexes(i.size, size) for i, size in zip(positions, x.shape, strict=True))
+
+
+@op
+class Empty(Op):
+    dtype: DType
+
+    def infer(self, *sizes: Number) -> Array:
+        return Array(self.dtype, shape_from(sizes))
+
+    def requires(self, *sizes: Number) -> Iterator[Requirement]:
+        return sizes_are_valid(shape_from(sizes))
+
+    def prototypes(self, *sizes: Number) -> list[Prototype]:
+        return []
+
+    def kernel(self, *sizes: int) -> Any:
+        return np.empty(sizes, self.dtype)
+
+
+@op
+class EmptyLike(Op):
+    """A new array in the memory order of its operand, and with sizes of its own."""
+
+    dtype: DType
+
+    def infer(self, like: Array, *sizes: Number) -> Array:
+        return Array(self.dtype, shape_from(sizes))
+
+    def requires(self, like: Array, *sizes: Number) -> Iterator[Requirement]:
+        return sizes_are_valid(shape_from(sizes))
+
+    def prototypes(self, like: Array, *sizes: Number) -> list[Prototype]:
+        return [Prototype(0, tuple(range(like.ndim)), literal=True)]
+
+    def kernel(self, like: Any, *sizes: int) -> Any:
+        return np.empty_like(like, self.dtype, shape=sizes)
+
+
+@op
+class Load(Op):
+    """One element, at a position for each axis."""
+
+    def infer(self, x: Array, *positions: Number) -> Scalar:
+        return Scalar(x.dtype)
+
+    def requires(self, x: Array, *positions: Number) -> Iterator[Requirement]:
+        return _positions_are_valid(x, positions)
+
+    def kernel(self, x: Any, *positions: int) -> Any:
+        return x[positions]
+
+
+@op
+class StoreElement(Write):
+    def requires(self, x: Array, value: Scalar, *positions: Number) -> Iterator[Requirement]:
+        return _positions_are_valid(x, positions)
+
+    def kernel(self, x: Any, value: Any, *positions: int) -> None:
+        x[positions] = value
+
+
+@op
+class Store(Write):
+    """Every element, from a value of the same dtype that broadcasts to the target."""
+
+    def requires(self, target: Array, value: Numeric) -> Iterator[Requirement]:
+        return shape_stretches_to(value.shape, target.shape)
+
+    def kernel(self, target: Any, value: Any) -> None:
+        target[...] = value.copy() if np.may_share_memory(target, value) else value
+
+
+@op
+class StrideOf(Op):
+    """The stride of one axis, in bytes."""
+
+    axis: int
+
+    def infer(self, x: Array) -> Number:
+        return number(int)
+
+    def kernel(self, x: Any) -> Any:
+        return x.strides[self.axis]
+
+
+@op
+class IsContiguous(Op):
+    """Whether an array is C-contiguous."""
+
+    def infer(self, x: Array) -> Number:
+        return number(bool)
+
+    def fold(self, x: Array) -> bool | None:
+        if is_dense_in(x):
+            return True
+        static = all(isinstance(size, int) for size in (*x.shape, *x.known_strides))
+        return x.size == 0 if static else None
+
+    def kernel(self, x: Any) -> Any:
+        return x.flags.c_contiguous
+
+
+@op
+class SameObject(Op):
+    """Python's `is`, on arrays and objects."""
+
+    def infer(self, left: object, right: object) -> Number:
+        return number(bool)
+
+    def retains(self, count: int) -> Sequence[int]:
+        return range(count)
+
+    def kernel(self, left: object, right: object) -> bool:
+        return left is right

@@ -1,0 +1,37 @@
+"""The matrix product."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from dy2st_ops.layouts import Prototype, aligned_axes
+from dy2st_ops.library.elementwise import broadcast_shapes, shapes_broadcast
+from dy2st_ops.op import Op, op
+from dy2st_ops.relations import Requirement, equal
+from dy2st_ops.types import Array
+
+
+@op
+class Matmul(Op):
+    """Stacks of matrices of one dtype. The leading axes broadcast."""
+
+    def infer(self, left: Array, right: Array) -> Array:
+        batch = broadcast_shapes(left.shape[:-2], right.shape[:-2])
+        return Array(left.dtype, (*batch, left.shape[-2], right.shape[-1]))
+
+    def requires(self, left: Array, right: Array) -> Iterator[Requirement]:
+        yield equal(left.shape[-1], right.shape[-2], "matmul: the inner sizes do not match")
+        yield from shapes_broadcast(left.shape[:-2], right.shape[:-2])
+
+    def prototypes(self, left: Array, right: Array) -> list[Prototype]:
+        batch = max(left.ndim, right.ndim) - 2
+        return [
+            Prototype(position, (*aligned_axes(operand.ndim - 2, batch), None, None))
+            for position, operand in enumerate((left, right))
+        ]
+
+    def kernel(self, left: Any, right: Any) -> Any:
+        return np.matmul(left, right)
