@@ -24,7 +24,8 @@ def _template(source: str) -> CodeType:
     """The code of a lambda, without the columns that would underline part of the user's line."""
     tree: Any = ast.parse(source, mode="eval")
     for node in ast.walk(tree):
-        node.col_offset = node.end_col_offset = -1
+        if isinstance(node, ast.expr | ast.arg | ast.keyword):
+            node.col_offset = node.end_col_offset = -1
     code: CodeType = eval(compile(tree, "<stand-in>", "eval")).__code__
     return code
 

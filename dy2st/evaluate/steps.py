@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
 
 from dy2st.evaluate.frame import Frame
+from dy2st.evaluate.spreading import with_exact_errors
 from dy2st.evaluate.stand_ins import make_caller
 from dy2st.read import flow as ir
 from dy2st.read import intrinsics
@@ -83,7 +84,8 @@ def _prepare(flow: Flow, block: BlockIndex, index: int) -> Step:
         case ir.Return() | ir.Raise() | ir.Yield() | ir.SwapHandled():
             return lambda frame, registers: instruction
         case ir.Call():
-            return _call(instruction, spent_temporaries(flow, block, index))
+            call = with_exact_errors(instruction, flow, block, index)
+            return _call(call, spent_temporaries(flow, block, index))
     return _then_drop(_plain_step(instruction), spent_temporaries(flow, block, index))
 
 
@@ -136,7 +138,7 @@ def _call(instruction: ir.Call, spent: tuple[Register, ...]) -> Step:
     if keywords:
         return _then_drop(call_with_keywords, spent)
 
-    function = callee.value if isinstance(callee, Literal) else None
+    function: Any = callee.value if isinstance(callee, Literal) else None
     source = None if isinstance(callee, Literal) else callee
 
     def call(frame: Frame, registers: Registers) -> None:

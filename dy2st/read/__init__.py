@@ -8,13 +8,15 @@ import sys
 from types import CodeType
 from typing import Literal, TypeAlias
 
-from dy2st.read.bytecode import KNOWN_VERSIONS, read_bytecode
 from dy2st.read.errors import Unreadable
 from dy2st.read.flow import Flow
 
 __all__ = ["Frontend", "Unreadable", "read"]
 
 Frontend: TypeAlias = Literal["auto", "bytecode", "ast"]
+
+# On any other version of Python, the AST reader is the only one.
+KNOWN_BYTECODE = frozenset({(3, 11), (3, 12), (3, 13), (3, 14), (3, 15)})
 
 _ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ITERABLE_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -41,6 +43,15 @@ def _read(code: CodeType, frontend: Frontend) -> Flow:
         raise Unreadable("it is a coroutine or an asynchronous generator", code.co_firstlineno)
     if not code.co_flags & inspect.CO_OPTIMIZED:
         raise Unreadable("it is the body of a class or a module", code.co_firstlineno)
-    if sys.version_info[:2] not in KNOWN_VERSIONS:
-        raise Unreadable("this version of Python has unknown bytecode", code.co_firstlineno)
+    knows_bytecode = sys.version_info[:2] in KNOWN_BYTECODE
+    if frontend == "ast" or not knows_bytecode:
+        from dy2st.read.source import read_source
+
+        try:
+            return read_source(code)
+        except Unreadable:
+            if not knows_bytecode:
+                raise
+    from dy2st.read.bytecode import read_bytecode
+
     return read_bytecode(code)

@@ -241,26 +241,28 @@ class Builder:
             self._connect(self._draft, label)
         self.reachable = False
 
-    def branch(self, label: Label, when: bool) -> None:
-        """Pop a value, and jump if its truth is `when`."""
+    def branch(self, label: Label, when: bool, dropping: int = 0) -> None:
+        """Pop a value, and jump if its truth is `when`. The jump pops `dropping` more slots."""
         self.to_bool()
         condition = self.pop()
         taken, onward = self._new_draft(), self._new_draft()
         if_true, if_false = (taken, onward) if when else (onward, taken)
         self.emit(flow.Branch(condition, if_true.number, if_false.number, line=self.line))
-        self._connect(taken, label)
+        self._connect(taken, label, dropping)
         self._continue_in(onward)
 
-    def next_item(self, iterator: Operand, exhausted: Label) -> None:
-        """Push the iterator's next item, or jump."""
+    def next_item(self, iterator: Operand, exhausted: Label, dropping: int = 0) -> None:
+        """Push the iterator's next item, or else pop `dropping` slots and jump."""
         done, body = self._new_draft(), self._new_draft()
-        self._connect(done, exhausted)
+        self._connect(done, exhausted, dropping)
         item = self.push_temporary()
         self.emit(flow.Next(item, iterator, body.number, done.number, line=self.line))
         self._draft = body
 
     def place(self, label: Label) -> None:
         """Continue at a label, to which the code before it falls through."""
+        if self.reachable and not label.edges:
+            return
         self.jump(label)
         edges, label.edges = label.edges, []
         if not edges:
@@ -283,11 +285,11 @@ class Builder:
             self._start_draft()
             label.loop_header = _Edge(self._draft, self.stack.copy(), self._bound, self.line)
 
-    def _connect(self, draft: Draft, label: Label) -> None:
-        header = label.loop_header
+    def _connect(self, draft: Draft, label: Label, dropping: int = 0) -> None:
+        header, stack = label.loop_header, self.stack[: len(self.stack) - dropping]
         if header is None:
-            label.edges.append(_Edge(draft, self.stack.copy(), self._bound, self.line))
-        elif header.stack == self.stack:
+            label.edges.append(_Edge(draft, stack, self._bound, self.line))
+        elif header.stack == stack:
             draft.instructions.append(flow.Jump(header.draft.number, line=self.line))
         else:
             raise self.refuse("a loop changes the stack")

@@ -56,8 +56,12 @@ def unpack_starred(iterable: Iterable[Any], before: int, after: int) -> tuple[An
     return (*items[:before], items[before:end], *items[end:])
 
 
+def is_iterable(value: Any) -> bool:
+    return hasattr(type(value), "__iter__") or hasattr(type(value), "__getitem__")
+
+
 def _iterate_to_unpack(iterable: Any) -> Iterator[Any]:
-    if not hasattr(type(iterable), "__iter__") and not hasattr(type(iterable), "__getitem__"):
+    if not is_iterable(iterable):
         [] = iterable  # raises
     iterator: Iterator[Any] = iter(iterable)
     return iterator
@@ -170,6 +174,13 @@ def match_keys(subject: Any, keys: tuple[Any, ...]) -> tuple[Any, ...] | None:
             return None
         values.append(value)
     return tuple(values)
+
+
+def remaining_items(subject: Any, keys: tuple[Any, ...]) -> dict[Any, Any]:
+    rest = {**subject}
+    for key in keys:
+        del rest[key]
+    return rest
 
 
 def match_class(

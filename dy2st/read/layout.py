@@ -65,7 +65,12 @@ def _skip_bare_jumps(drafts: list[Draft]) -> list[int]:
     destinations = list(range(len(drafts)))
     for draft in reversed(drafts):
         first = draft.instructions[0]
-        # A jump to an earlier draft closes a loop, and stays so that an empty loop has a block.
         if isinstance(first, Jump) and draft.number != ENTRY and first.to > draft.number:
             destinations[draft.number] = destinations[first.to]
-    return destinations
+
+    # What remains are jumps back to a header. A loop that does nothing at all keeps its own.
+    def follow_back(number: int) -> int:
+        first = drafts[number].instructions[0]
+        return destinations[first.to] if isinstance(first, Jump) and number != ENTRY else number
+
+    return [follow_back(number) for number in destinations]

@@ -16,8 +16,6 @@ _FRAME_BUILTINS = frozenset({"locals", "eval", "exec", "breakpoint"})
 _FRAME_BUILTINS_WITHOUT_ARGUMENTS = frozenset({"vars", "dir"})
 _FRAME_GETTERS = frozenset({"_getframe", "currentframe"})
 
-CONVERSIONS: dict[str, Callable[[Any], str]] = {"s": str, "r": repr, "a": ascii}
-
 
 class Lowering(Builder):
     """Each method pops its operands, in the order in which Python evaluates them."""
@@ -55,6 +53,14 @@ class Lowering(Builder):
         if name in _FRAME_GETTERS:
             raise self._refuse_frame_access(name)
         self.apply(getattr, self.pop(), Literal(name))
+
+    def store_attribute(self, name: str) -> None:
+        value, owner = self.pop_many(2)
+        self.perform(setattr, owner, Literal(name), value)
+
+    def store_item(self) -> None:
+        value, container, key = self.pop_many(3)
+        self.perform(operator.setitem, container, key, value)
 
     def import_module(self, name: str, fromlist: tuple[str, ...] | None, level: int) -> None:
         self.emit(flow.Import(self.push_temporary(), name, fromlist, level, line=self.line))
@@ -114,6 +120,11 @@ class Lowering(Builder):
         if negated:
             self.reduce(operator.not_, 1)
 
+    def add_to(self, depth: int, add: Callable[..., Any], count: int = 1) -> None:
+        """Pop `count` slots into the container that then lies at `depth`."""
+        additions = self.pop_many(count)
+        self.perform(add, self.peek(depth), *additions)
+
     def unpack(self, before: int, after: int | None = None) -> None:
         """Replace an iterable by a tuple of its items. `after` counts those behind a star."""
         if after is None:
@@ -147,7 +158,7 @@ class Lowering(Builder):
             self.emit(flow.Move(item, NONE, line=self.line))
             self.place_loop(advance)
             self.next_item(delegate, finished)
-            self.store_temporary(item)
+            self._store_temporary(item)
         self.place_loop(offer)
 
         outer, thrown = self.handler, HandlerLabel(depth=len(self.stack))
@@ -169,13 +180,13 @@ class Lowering(Builder):
         self.swap()
         self.pop()
 
-    def store_temporary(self, register: Register) -> None:
+    def _store_temporary(self, register: Register) -> None:
         self.emit(flow.Move(register, self.pop(), line=self.line))
 
     def _take_step(self, item: Register, finished: Label) -> None:
         """Pops what the delegate did: `(whether it finished, its item or result)`."""
         self.push_item(1)
-        self.store_temporary(item)
+        self._store_temporary(item)
         self.apply(operator.getitem, self.pop(), Literal(0))
         self.branch(finished, when=True)
 

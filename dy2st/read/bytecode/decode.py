@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from types import CodeType
 from typing import NamedTuple
 
-KNOWN_VERSIONS = frozenset({(3, 11), (3, 12), (3, 13), (3, 14), (3, 15)})
 VERSION = sys.version_info[:2]
 
 _JUMPS = frozenset(dis.hasjrel)
@@ -130,7 +129,12 @@ def _instructions(code: CodeType) -> Iterator[tuple[int, int, int, int]]:
 
 
 def _append(operations: list[Operation], name: str, argument: int, line: int) -> None:
-    if name in _PAIRS:
+    # A finished loop drops its iterator itself, and skips `END_FOR` and the pop that goes with it.
+    if operations and operations[-1].name == "END_FOR":
+        operations.pop()
+    elif name == "END_FOR" and VERSION == (3, 12):
+        pass
+    elif name in _PAIRS:
         first, second = _PAIRS[name]
         operations.append(Operation(first, argument >> 4, line))
         operations.append(Operation(second, argument & 15, line))

@@ -12,71 +12,12 @@ from typing import Any, cast
 
 from dy2st.read import intrinsics
 from dy2st.read.builder import NONE, HandlerLabel, Label, Placeholder, parameter_count
+from dy2st.read.bytecode import tables
 from dy2st.read.bytecode.decode import VERSION, Operation, Protection, Run, decode
 from dy2st.read.errors import Unreadable
 from dy2st.read.flow import Flow, Literal, Register
-from dy2st.read.lowering import CONVERSIONS, Lowering
+from dy2st.read.lowering import Lowering
 from dy2st.read.ordering import Irreducible, order_graph
-
-_ARITHMETIC = "add and_ floordiv lshift matmul mul mod or_ pow rshift sub truediv xor".split()  # noqa: SIM905
-_BINARY_OPERATORS = (
-    *(getattr(operator, name) for name in _ARITHMETIC),
-    *(getattr(operator, "i" + name.rstrip("_")) for name in _ARITHMETIC),
-    operator.getitem,
-)
-_COMPARISONS = (operator.lt, operator.le, operator.eq, operator.ne, operator.gt, operator.ge)
-_COMPARISON_SHIFT = {(3, 11): 0, (3, 12): 4}.get(VERSION, 5)
-_CONVERSIONS = (None, *CONVERSIONS.values())
-_COMMON_CONSTANTS = (
-    *(AssertionError, NotImplementedError, tuple, all, any, list, set),
-    *(None, "", True, False, -1),
-)
-_FUNCTION_ATTRIBUTES = {
-    1: "__defaults__",
-    2: "__kwdefaults__",
-    4: "__annotations__",
-    16: "__annotate__",
-}
-
-# Operations that replace this many slots by a function of them. None: as many as the argument says.
-_REDUCTIONS: dict[str, tuple[Callable[..., Any], int | None]] = {
-    "BINARY_SUBSCR": (operator.getitem, 2),
-    "BUILD_LIST": (intrinsics.build_list, None),
-    "BUILD_SET": (intrinsics.build_set, None),
-    "BUILD_SLICE": (slice, None),
-    "BUILD_STRING": (intrinsics.build_string, None),
-    "FORMAT_SIMPLE": (format, 1),
-    "FORMAT_WITH_SPEC": (format, 2),
-    "LIST_TO_TUPLE": (tuple, 1),
-    "UNARY_INVERT": (operator.invert, 1),
-    "UNARY_NEGATIVE": (operator.neg, 1),
-    "UNARY_NOT": (operator.not_, 1),
-    "UNARY_POSITIVE": (operator.pos, 1),
-}
-# Operations that push a function of the top slot, which stays.
-_INSPECTIONS: dict[str, Callable[[Any], Any]] = {
-    "GET_LEN": len,
-    "MATCH_MAPPING": intrinsics.is_mapping,
-    "MATCH_SEQUENCE": intrinsics.is_sequence,
-}
-# Operations that pop this many slots into the container that lies as deep as the argument says.
-_ADDITIONS: dict[str, tuple[Callable[..., Any], int]] = {
-    "DICT_MERGE": (intrinsics.merge_keywords, 1),
-    "DICT_UPDATE": (dict.update, 1),
-    "LIST_APPEND": (list.append, 1),
-    "LIST_EXTEND": (list.extend, 1),
-    "MAP_ADD": (operator.setitem, 2),
-    "SET_ADD": (set.add, 1),
-    "SET_UPDATE": (set.update, 1),
-}
-_REFUSALS = {
-    "BUILD_INTERPOLATION": "it has a template string",
-    "BUILD_TEMPLATE": "it has a template string",
-    "CALL_INTRINSIC_1": "it declares a type parameter or a type alias",
-    "CHECK_EG_MATCH": "it has an except* clause",
-    "GET_AITER": "it has an asynchronous comprehension",
-    "LOAD_BUILD_CLASS": "it defines a class",
-}
 
 NULL = Placeholder()
 
@@ -204,7 +145,7 @@ class _Translator(Lowering):
         self.push_literal(value)
 
     def LOAD_COMMON_CONSTANT(self, index: int) -> None:
-        self.push_literal(_COMMON_CONSTANTS[index])
+        self.push_literal(tables.COMMON_CONSTANTS[index])
 
     def LOAD_ASSERTION_ERROR(self, _: int) -> None:
         self.push_literal(AssertionError)
@@ -279,15 +220,13 @@ class _Translator(Lowering):
             self.stack.append(NULL)
 
     def STORE_ATTR(self, index: int) -> None:
-        value, owner = self.pop_many(2)
-        self.perform(setattr, owner, Literal(self.code.co_names[index]), value)
+        self.store_attribute(self.code.co_names[index])
 
     def DELETE_ATTR(self, index: int) -> None:
         self.perform(delattr, self.pop(), Literal(self.code.co_names[index]))
 
     def STORE_SUBSCR(self, _: int) -> None:
-        value, container, key = self.pop_many(3)
-        self.perform(operator.setitem, container, key, value)
+        self.store_item()
 
     def DELETE_SUBSCR(self, _: int) -> None:
         self.perform(operator.delitem, *self.pop_many(2))
@@ -298,15 +237,15 @@ class _Translator(Lowering):
 
     def STORE_SLICE(self, _: int) -> None:
         self.reduce(slice, 2)
-        self.STORE_SUBSCR(0)
+        self.store_item()
 
     # Operators
 
     def BINARY_OP(self, index: int) -> None:
-        self.reduce(_BINARY_OPERATORS[index], 2)
+        self.reduce(tables.BINARY_OPERATORS[index], 2)
 
     def COMPARE_OP(self, argument: int) -> None:
-        self.reduce(_COMPARISONS[argument >> _COMPARISON_SHIFT], 2)
+        self.reduce(tables.COMPARISONS[argument >> tables.COMPARISON_SHIFT], 2)
         if VERSION >= (3, 13) and argument & 16:
             self.to_bool()
 
@@ -337,7 +276,7 @@ class _Translator(Lowering):
         self.apply(intrinsics.build_dict, *(operand for pair in pairs for operand in pair))
 
     def CONVERT_VALUE(self, index: int) -> None:
-        if conversion := _CONVERSIONS[index]:
+        if conversion := tables.CONVERSIONS[index]:
             self.reduce(conversion, 1)
 
     def FORMAT_VALUE(self, flags: int) -> None:
@@ -376,7 +315,7 @@ class _Translator(Lowering):
         if VERSION >= (3, 15) and code.co_name == "<genexpr>":
             self.stack.append(_GeneratorExpression(code, cells))
             return
-        names = [name for flag, name in _FUNCTION_ATTRIBUTES.items() if flags & flag]
+        names = [name for flag, name in tables.FUNCTION_ATTRIBUTES.items() if flags & flag]
         if "__annotations__" in names:  # a tuple in which names and values alternate
             self.push_literal(intrinsics.build_dict)
             self.swap()
@@ -461,15 +400,7 @@ class _Translator(Lowering):
         depth = 2 if VERSION >= (3, 15) else 1
         iterator = cast("Register", self.peek(depth))
         self._iterators.add(iterator)
-        exhausted = Label()
-        self.next_item(iterator, exhausted)
-        # From Python 3.12 on, the code at the end of the loop pops the iterator and one more slot.
-        for edge in exhausted.edges:
-            edge.stack[-depth:] = [NULL] * (depth + 1) if VERSION >= (3, 12) else []
-        self._labels[offset].edges += exhausted.edges
-
-    def END_FOR(self, _: int) -> None:
-        self.pop_many(2 if VERSION == (3, 12) else 1)
+        self.next_item(iterator, self._labels[offset], dropping=depth)
 
     def POP_ITER(self, _: int) -> None:
         if VERSION >= (3, 15):
@@ -540,21 +471,23 @@ def _is_closure_code(constant: Any) -> bool:
 @functools.cache
 def _rule_for(name: str) -> Callable[[_Translator, int], None]:
     def reduce(translator: _Translator, argument: int) -> None:
-        function, count = _REDUCTIONS[name]
+        function, count = tables.REDUCTIONS[name]
         translator.reduce(function, argument if count is None else count)
 
     def inspect(translator: _Translator, _: int) -> None:
-        translator.apply(_INSPECTIONS[name], translator.peek())
+        translator.apply(tables.INSPECTIONS[name], translator.peek())
 
     def add(translator: _Translator, depth: int) -> None:
-        function, count = _ADDITIONS[name]
-        additions = translator.pop_many(count)
-        translator.perform(function, translator.peek(depth), *additions)
+        translator.add_to(depth, *tables.ADDITIONS[name])
 
     def refuse(translator: _Translator, _: int) -> None:
-        raise translator.refuse(_REFUSALS.get(name, f"it has the unknown opcode {name}"))
+        raise translator.refuse(tables.REFUSALS.get(name, f"it has the unknown opcode {name}"))
 
-    for table, rule in ((_REDUCTIONS, reduce), (_INSPECTIONS, inspect), (_ADDITIONS, add)):
+    for table, rule in (
+        (tables.REDUCTIONS, reduce),
+        (tables.INSPECTIONS, inspect),
+        (tables.ADDITIONS, add),
+    ):
         if name in table:
             return rule
     return getattr(_Translator, name, refuse)
