@@ -131,14 +131,15 @@ def _nest_shape(items: Any, position: tuple[int, ...], found: list[Any]) -> tupl
 def _from_run_time_list(items: TracedList, dtype: DType | None) -> Any:
     if not items.kinds or not host(len, [items], returns=int):
         return apply(Empty(np.dtype(float) if dtype is None else dtype), 0)
-    examples = np.array([_example(kind) for kind in items.kinds], dtype)
+    examples = np.array([example_of(kind) for kind in items.kinds], dtype)
     shape = [Unknown(axis) for axis in range(examples.ndim)]
     return host(np.array, [items, dtype], {"order": "C"}, returns=array_of(examples.dtype, shape))
 
 
-def _example(kind: Any) -> Any:
+def example_of(kind: Any) -> Any:
+    """A real value of the dtype and rank of a kind of item."""
     if kind is None:
         raise Unsupported("a list that grew at run time holds more than numbers and arrays")
     if isinstance(kind, tuple):
-        return [_example(item) for item in kind]
+        return [example_of(item) for item in kind]
     return np.zeros([1] * len(kind.shape), kind.dtype)

@@ -13,7 +13,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, cast, cast_for_assignment, from_sequence
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.registry import METHODS, find, implements
 from dy2st.numpy_api.traced import (
     ArrayLike,
     IntLike,
@@ -53,11 +53,13 @@ def length(x: Any, /) -> IntLike:
 def getitem(x: Any, key: Any, /) -> Any:
     if class_of(x) is str:
         return host(operator.getitem, [x, key], returns=str)
+    if composite := find(METHODS, class_of(x), "__getitem__"):
+        return composite(x, key)
     if not isinstance(x, TracedArray):
         if not issubclass(class_of(x), np.generic):
             raise Unsupported(f"a subscript of a `{class_of(x).__name__}` is not supported")
         x = as_array(x)
-    items = _parse(key)
+    items = parse_key(key)
     if _is_one_element(x, items):
         return apply(Load(), x, *map(as_index, items))
     selection = select(x, items)
@@ -72,7 +74,7 @@ def getitem(x: Any, key: Any, /) -> Any:
 def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     if not isinstance(x, TracedArray):
         raise TypeError(f"'{class_of(x).__name__}' object does not support item assignment")
-    items = _parse(key)
+    items = parse_key(key)
     value = cast_for_assignment(value, x.dtype)
     if _is_one_element(x, items):
         if value.ndim:
@@ -200,7 +202,7 @@ def _sliced(x: Any, axis: int, item: slice) -> Any:
     return apply(Slice(axis), x, *map(from_size, slice_bounds(item, size)))
 
 
-def _parse(key: Any) -> list[Any]:
+def parse_key(key: Any) -> list[Any]:
     return [_parse_item(item) for item in (key if isinstance(key, tuple) else (key,))]
 
 

@@ -4,6 +4,28 @@ from __future__ import annotations
 
 import importlib
 
+from dy2st.numpy_api.functions import (  # noqa: F401
+    allocation,
+    attributes,
+    copying,
+    differences,
+    dtypes,
+    einsum,
+    elementwise,
+    index_tricks,
+    joining,
+    moments,
+    products,
+    ranges,
+    rearranging,
+    reductions,
+    repeating,
+    selection,
+    shapes,
+    triangles,
+    ufunc_methods,
+)
+
 # A module is imported when capture first meets a function from the package that it covers.
 _ON_DEMAND: dict[str, str] = {}
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Prototype, is_dense_in
+from dy2st_ops.layouts import Prototype, is_dense_in, kept_order
 from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, indexes
+from dy2st_ops.sizes import Shape
 from dy2st_ops.types import Array, DType, Number, Numeric, Scalar, number
 
 
@@ -44,21 +45,35 @@ class Empty(Op):
 
 @op
 class EmptyLike(Op):
-    """A new array in the memory order of its operand, and with sizes of its own."""
+    """A new array in the memory order that its array operands agree on. Its sizes follow them."""
 
     dtype: DType
 
-    def infer(self, like: Array, *sizes: Number) -> Array:
-        return Array(self.dtype, shape_from(sizes))
+    @staticmethod
+    def _shape(operands: Sequence[Array | Number]) -> Shape:
+        return shape_from([size for size in operands if isinstance(size, Number)])
 
-    def requires(self, like: Array, *sizes: Number) -> Iterator[Requirement]:
-        return sizes_are_valid(shape_from(sizes))
+    def infer(self, *operands: Array | Number) -> Array:
+        return Array(self.dtype, self._shape(operands))
 
-    def prototypes(self, like: Array, *sizes: Number) -> list[Prototype]:
-        return [Prototype(0, tuple(range(like.ndim)), literal=True)]
+    def requires(self, *operands: Array | Number) -> Iterator[Requirement]:
+        return sizes_are_valid(self._shape(operands))
 
-    def kernel(self, like: Any, *sizes: int) -> Any:
-        return np.empty_like(like, self.dtype, shape=sizes)
+    def prototypes(self, *operands: Array | Number) -> list[Prototype]:
+        return [
+            Prototype(position, tuple(range(like.ndim)), literal=True)
+            for position, like in enumerate(operands)
+            if isinstance(like, Array)
+        ]
+
+    def kernel(self, *operands: Any) -> Any:
+        count = len(operands) - operands[0].ndim
+        likes, sizes = operands[:count], operands[count:]
+        if count == 1:
+            return np.empty_like(likes[0], self.dtype, shape=sizes)
+        types = [Array(like.dtype, like.shape, like.strides) for like in likes]
+        order: Any = kept_order(len(sizes), list(zip(types, self.prototypes(*types), strict=True)))
+        return np.empty([sizes[axis] for axis in order], self.dtype).transpose(np.argsort(order))
 
 
 @op

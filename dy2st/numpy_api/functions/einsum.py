@@ -1,0 +1,149 @@
+"""`einsum`, as diagonals, sums and matrix products of two operands at a time."""
+
+from __future__ import annotations
+
+import itertools
+import string
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.functions.arguments import sizes
+from dy2st.numpy_api.functions.blocks import delivered, permuted, reshaped
+from dy2st.numpy_api.functions.products import sum_of_products
+from dy2st.numpy_api.functions.reductions import reduce_with
+from dy2st.numpy_api.indexing import transposed
+from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.traced import ArrayLike, apply, require
+from dy2st.numpy_api.ufuncs import result_dtype
+from dy2st_ops.library.products import Matmul
+from dy2st_ops.library.views import Diagonal
+from dy2st_ops.relations import equal
+from dy2st_ops.sizes import Shape, product_of
+
+Label: TypeAlias = str | int  # a letter, or a place in the ellipsis, counted from its end
+
+
+class Term(NamedTuple):
+    array: Any
+    labels: list[Label]
+
+    def sizes_of(self, labels: Sequence[Label]) -> Shape:
+        return tuple(sizes(self.array)[self.labels.index(label)] for label in labels)
+
+    def arranged(self, labels: Sequence[Label]) -> Any:
+        """The array with its axes in this order, and one of size 1 for each label that it lacks."""
+        if not self.labels:
+            return self.array
+        axes = [self.labels.index(label) if label in self.labels else None for label in labels]
+        return transposed(self.array, axes)
+
+
+@implements(np.einsum)
+def einsum(subscripts: Any, /, *operands: ArrayLike, out: Any = None, optimize: Any = False) -> Any:
+    if not isinstance(subscripts, str):
+        raise Unsupported("the subscripts of `einsum` are not a constant string")
+    arrays = [as_array(operand) for operand in operands]
+    inputs, output = _parse(subscripts, [array.ndim for array in arrays])
+    terms = [_without_repeats(Term(*pair)) for pair in zip(arrays, inputs, strict=True)]
+    if len(terms) == 1 and len(terms[0].labels) == len(output) > 0:
+        [(array, labels)] = terms
+        return delivered(permuted(array, [labels.index(label) for label in output]), out)
+
+    dtype = result_dtype(*arrays)
+    terms = [Term(cast(array, dtype), labels) for array, labels in terms]
+    while len(terms) > 1:
+        pairs = itertools.combinations(range(len(terms)), 2)
+        first, second = min(pairs, key=lambda pair: _rank_of_product(terms, pair, output))
+        needed = _needed_after(terms, (first, second), output)
+        right, left = terms.pop(second), terms.pop(first)
+        terms.append(_product(left, right, needed))
+    return delivered(as_operand(_summed(terms[0], output).arranged(output)), out)
+
+
+def _parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[list[Label]], list[Label]]:
+    left, arrow, right = subscripts.replace(" ", "").partition("->")
+    texts = left.split(",")
+    inputs = [
+        _labels(text, rank - len(text.replace("...", "")))
+        for text, rank in zip(texts, ranks, strict=True)
+    ]
+    if [len(labels) for labels in inputs] != list(ranks):
+        raise ValueError("einsum: the subscripts do not match the operands' ranks")
+    every = [label for labels in inputs for label in labels]
+    ellipsis = {label for label in every if isinstance(label, int)}
+    if not arrow:
+        single = (label for label in every if isinstance(label, str) and every.count(label) == 1)
+        right = "..." + "".join(sorted(single))
+    output = _labels(right, len(ellipsis))
+    if len(set(output)) < len(output) or not ellipsis <= set(output) <= set(every):
+        raise ValueError("einsum: the output's subscripts do not match the inputs'")
+    return inputs, output
+
+
+def _labels(text: str, ellipsis_rank: int) -> list[Label]:
+    before, dots, after = text.partition("...")
+    if not set(before + after) <= set(string.ascii_letters):
+        raise ValueError("einsum: subscripts must be letters")
+    return [*before, *(range(-ellipsis_rank, 0) if dots else ()), *after]
+
+
+def _without_repeats(term: Term) -> Term:
+    """A label that occurs twice takes a diagonal."""
+    array, labels = term
+    for label in labels:
+        places = [axis for axis, other in enumerate(labels) if other == label][:2]
+        if len(places) == 2:
+            others = [axis for axis in range(len(labels)) if axis not in places]
+            first, second = (sizes(array)[axis] for axis in places)
+            require(equal(first, second, "einsum: the sizes of a repeated subscript differ"))
+            diagonal = apply(Diagonal(), transposed(array, others + places))
+            return _without_repeats(Term(diagonal, [*(labels[axis] for axis in others), label]))
+    return term
+
+
+def _needed_after(terms: Sequence[Term], pair: Collection[int], output: list[Label]) -> set[Label]:
+    rest = (term.labels for position, term in enumerate(terms) if position not in pair)
+    return set(output).union(*rest)
+
+
+def _rank_of_product(terms: Sequence[Term], pair: Collection[int], output: list[Label]) -> int:
+    labels = {label for position in pair for label in terms[position].labels}
+    return len(labels & _needed_after(terms, pair, output))
+
+
+def _summed(term: Term, needed: Collection[Label]) -> Term:
+    array, labels = term
+    axes = tuple(axis for axis, label in enumerate(labels) if label not in needed)
+    if not axes:
+        return term
+    total = reduce_with(np.add, array, axes, array.dtype)
+    return Term(total, [label for label in labels if label in needed])
+
+
+def _product(left: Term, right: Term, needed: set[Label]) -> Term:
+    left, right = _summed(left, {*needed, *right.labels}), _summed(right, {*needed, *left.labels})
+    batch = [label for label in left.labels if label in right.labels and label in needed]
+    inner = [label for label in left.labels if label not in needed]
+    rows = [label for label in left.labels if label not in right.labels]
+    columns = [label for label in right.labels if label not in left.labels]
+    if not inner or not (rows or columns):
+        labels = left.labels + columns
+        axes = [labels.index(label) for label in inner]
+        total = sum_of_products(left.array, right.arranged(labels), axes)
+        return Term(total, [label for label in labels if label in needed])
+
+    for size, other in zip(left.sizes_of(inner), right.sizes_of(inner), strict=True):
+        require(equal(size, other, "einsum: the sizes of a summed subscript differ"))
+    matrices = _matrices(left, batch, rows, inner), _matrices(right, batch, inner, columns)
+    product = apply(Matmul(), *matrices)
+    shape = sizes(product)[:-2] + left.sizes_of(rows) + right.sizes_of(columns)
+    return Term(reshaped(product, shape), batch + rows + columns)
+
+
+def _matrices(term: Term, batch: list[Label], rows: list[Label], columns: list[Label]) -> Any:
+    matrix = product_of(term.sizes_of(rows)), product_of(term.sizes_of(columns))
+    return reshaped(term.arranged(batch + rows + columns), term.sizes_of(batch) + matrix)

@@ -1,0 +1,213 @@
+"""Elementwise functions that are not ufuncs, and the comparisons of whole arrays."""
+
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast
+from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
+from dy2st.numpy_api.functions.blocks import (
+    choice,
+    delivered,
+    filled,
+    new_array,
+    stretched,
+    unshared,
+    window,
+)
+from dy2st.numpy_api.host import host, numeric_of
+from dy2st.numpy_api.numbers import is_number, to_float, truth
+from dy2st.numpy_api.registry import attribute, implements
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, class_of, from_size
+from dy2st.numpy_api.ufuncs import (
+    all_of,
+    call_ufunc,
+    result_dtype,
+    store_result,
+    weak_or_operand,
+)
+from dy2st_ops.library.views import Component
+from dy2st_ops.sizes import maximum, minimum
+
+_LARGEST_EXACT_POWER_OF_TEN = 22
+
+# Before NumPy 2.4, rounding an integer array gives that very array.
+_ROUNDING_COPIES_INTEGERS = (_integers := np.arange(1)).round() is not _integers
+
+
+def _component(x: Any, imaginary: bool) -> Any:
+    part = apply(Component(imaginary), as_array(x))
+    return part if isinstance(x, TracedArray) else as_operand(part)
+
+
+@implements(np.real)
+@attribute("real", np.ndarray, np.generic)
+def real(val: ArrayLike) -> Any:
+    if is_number(val):
+        return val.real
+    x = as_numeric(val)
+    return _component(x, imaginary=False) if x.dtype.kind == "c" else x
+
+
+@implements(np.imag)
+@attribute("imag", np.ndarray, np.generic)
+def imag(val: ArrayLike) -> Any:
+    if is_number(val):
+        return val.imag
+    x = as_numeric(val)
+    if x.dtype.kind == "c":
+        return _component(x, imaginary=True)
+    if not isinstance(x, TracedArray):
+        return x.dtype.type()
+    return stretched(filled(new_array(sizes(x), x.dtype), 0), sizes(x))  # read-only, as NumPy's
+
+
+@array_method("conj")
+@array_method("conjugate")
+def conjugate(x: Any, /) -> Any:
+    return np.conjugate(x) if x.dtype.kind == "c" else x
+
+
+@implements(np.angle)
+def angle(z: ArrayLike, deg: Any = False) -> Any:
+    x = as_operand(z)
+    radians = call_ufunc(np.arctan2, imag(x) if x.dtype.kind == "c" else 0, real(x))
+    return radians * (180 / np.pi) if deg else radians
+
+
+@implements(np.clip)
+def clip(
+    a: ArrayLike,
+    a_min: ArrayLike = ABSENT,
+    a_max: ArrayLike = ABSENT,
+    out: Any = None,
+    *,
+    min: ArrayLike = ABSENT,
+    max: ArrayLike = ABSENT,
+) -> Any:
+    if a_min is ABSENT and a_max is ABSENT:
+        a_min, a_max = (None if bound is ABSENT else bound for bound in (min, max))
+    elif a_min is ABSENT or a_max is ABSENT or min is not ABSENT or max is not ABSENT:
+        raise TypeError("clip() takes either `a_min` and `a_max`, or `min` and `max`")
+    return clip_method(a, a_min, a_max, out)
+
+
+@array_method("clip")
+def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: Any = None) -> Any:
+    x = as_operand(a)
+    if x.dtype.kind in "iu" and x.dtype != np.int64:
+        # A Python int beyond what the dtype holds limits nothing.
+        limits = np.iinfo(x.dtype)
+        if class_of(min) is int:
+            min = from_size(maximum(size_from(min), limits.min))
+        if class_of(max) is int and x.dtype != np.uint64:
+            max = from_size(minimum(size_from(max), limits.max))
+    steps = [(np.maximum, min), (np.minimum, max)]
+    bounds = {ufunc: weak_or_operand(bound) for ufunc, bound in steps if bound is not None}
+    result = cast(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
+    for ufunc, bound in bounds.items():
+        result = call_ufunc(ufunc, result, bound)
+    return result if out is None else store_result(out, result)
+
+
+@array_method("round", np.round, np.around)
+def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
+    x, decimals = as_operand(a), operator.index(decimals)
+    if x.dtype.kind in "iu" and decimals >= 0:
+        return delivered(unshared(x) if _ROUNDING_COPIES_INTEGERS else as_numeric(a), out)
+    if x.dtype.kind in "bc" or abs(decimals) > _LARGEST_EXACT_POWER_OF_TEN:
+        result = numeric_of(np.round(np.zeros(1, x.dtype), decimals).dtype, sizes(x))
+        return delivered(host(np.round, [x, decimals], returns=result), out)
+    scale = float(10 ** abs(decimals))
+    if decimals > 0:
+        return delivered(np.rint(x * scale) / scale, out)
+    return delivered(cast(np.rint(x / scale) * scale, x.dtype) if decimals else np.rint(x), out)
+
+
+@implements(np.nan_to_num)
+def nan_to_num(
+    x: ArrayLike, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
+) -> Any:
+    values = as_operand(x)
+    dtype = values.dtype
+    if dtype.kind == "c":
+        replacements = {"nan": nan, "posinf": posinf, "neginf": neginf}
+        result = host(
+            np.nan_to_num, [values], replacements, returns=numeric_of(dtype, sizes(values))
+        )
+    elif dtype.kind == "f":
+        largest = np.finfo(dtype).max
+        result = choice(np.isnan(values), nan, values, dtype)
+        result = choice(values == np.inf, largest if posinf is None else posinf, result, dtype)
+        result = choice(values == -np.inf, -largest if neginf is None else neginf, result, dtype)
+    else:
+        result = unshared(values)
+    if copy:
+        return result
+    if not isinstance(x, TracedArray) or not x.ndim:
+        raise Unsupported("`nan_to_num` in place, of something that is no array")
+    return store_result(x, result) if dtype.kind in "fc" else x
+
+
+def _is_infinite(x: ArrayLike, sign: int) -> Any:
+    values = as_operand(x)
+    if values.dtype.kind == "c":
+        raise TypeError("This operation is not supported for complex values")
+    return call_ufunc(np.equal, values, sign * np.inf)
+
+
+@implements(np.isposinf)
+def isposinf(x: ArrayLike) -> Any:
+    return _is_infinite(x, 1)
+
+
+@implements(np.isneginf)
+def isneginf(x: ArrayLike) -> Any:
+    return _is_infinite(x, -1)
+
+
+@implements(np.sinc)
+def sinc(x: ArrayLike) -> Any:
+    angles = np.pi * as_operand(x)
+    return choice(angles == 0, 1, call_ufunc(np.true_divide, np.sin(angles), angles), angles.dtype)
+
+
+@implements(np.isclose)
+def isclose(
+    a: ArrayLike, b: ArrayLike, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False
+) -> Any:
+    x, y, rtol, atol = (v if is_number(v) else as_operand(v) for v in (a, b, rtol, atol))
+    if class_of(y) in (bool, int):
+        y = to_float(y)
+    elif not is_number(y):
+        y = cast(y, result_dtype(y, 1.0))
+    distance = np.abs(call_ufunc(np.subtract, x, y))
+    is_near = (distance <= atol + rtol * abs(y)) & np.isfinite(y)
+    close = is_near | call_ufunc(np.equal, x, y)
+    return close | (np.isnan(x) & np.isnan(y)) if equal_nan else close
+
+
+@implements(np.allclose)
+def allclose(
+    a: ArrayLike, b: ArrayLike, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False
+) -> Any:
+    return truth(all_of(isclose(a, b, rtol, atol, equal_nan)))
+
+
+@implements(np.array_equal)
+def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: Any = False) -> Any:
+    x, y = as_operand(a1), as_operand(a2)
+    if x.ndim != y.ndim:
+        return False
+    # Comparing the part that both have needs no branch on the sizes.
+    same_shape = True
+    for axis, (size, other) in enumerate(zip(sizes(x), sizes(y), strict=True)):
+        if size != other:
+            same_shape = same_shape & (from_size(size) == from_size(other))
+            x, y = (window(whole, axis, 0, minimum(size, other)) for whole in (x, y))
+    same = (x == y) | (np.isnan(x) & np.isnan(y)) if equal_nan else x == y
+    return same_shape & truth(all_of(same))

@@ -1,0 +1,150 @@
+"""Arrays put side by side: one new array, and a store into each of its parts."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_dtype, cast, example_of
+from dy2st.numpy_api.functions.arguments import axis_from, require_equal_shapes, sizes
+from dy2st.numpy_api.functions.blocks import delivered, filled, flattened, new_array_like, window
+from dy2st.numpy_api.functions.shapes import at_least_nd, expand_dims
+from dy2st.numpy_api.host import array_of, host
+from dy2st.numpy_api.indexing import transposed
+from dy2st.numpy_api.numbers import is_number
+from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList
+from dy2st.numpy_api.ufuncs import result_dtype
+from dy2st_ops.library.host import Unknown
+from dy2st_ops.library.views import spliced
+from dy2st_ops.sizes import Size
+
+
+def joined(
+    arrays: Sequence[Any], axis: IntLike, dtype: Any = None, casting: Any = "same_kind"
+) -> Any:
+    if not arrays:
+        raise ValueError("need at least one array to concatenate")
+    axis = axis_from(axis, arrays[0].ndim)
+    dtype = as_dtype(result_dtype(*arrays) if dtype is None else dtype)
+    across = spliced(sizes(arrays[0]), axis, 0)
+    for x in arrays:
+        if x.ndim != len(across):
+            raise ValueError("all the input arrays must have same number of dimensions")
+        if not np.can_cast(x.dtype, dtype, casting):
+            raise TypeError(f"Cannot cast array data from {x.dtype} to {dtype}")
+        message = "the arrays must match on every axis but the one that they are joined along"
+        require_equal_shapes(across, spliced(sizes(x), axis, 0), message)
+    lengths = [sizes(x)[axis] for x in arrays]
+    result = new_array_like(arrays, spliced(across, axis, sum(lengths)), dtype)
+    start: Size = 0
+    for x, length in zip(arrays, lengths, strict=True):
+        filled(window(result, axis, start, length), x)
+        start = start + length
+    return result
+
+
+def _is_counted(arrays: Any) -> bool:
+    """Whether capture knows how many arrays there are."""
+    if not isinstance(arrays, list | tuple | TracedList | TracedArray):
+        raise Unsupported("the arrays to join are not in a list or a tuple")
+    return isinstance(arrays, list | tuple)
+
+
+def _joined_by_numpy(function: Callable[..., Any], arrays: Any, **keywords: Any) -> Any:
+    if isinstance(arrays, TracedList):
+        examples = [example_of(kind) for kind in arrays.kinds]
+    else:
+        examples = example_of(arrays)
+    if keywords.get("axis") is not None:
+        keywords["axis"] = operator.index(keywords["axis"])
+    try:
+        example = function(examples, **keywords)
+    except ValueError as error:
+        if len(examples) > 1:  # at run time the list may hold only those kinds that agree
+            raise Unsupported(
+                "a list that grew at run time holds arrays of several ranks"
+            ) from error
+        raise
+    result = array_of(example.dtype, [Unknown(axis) for axis in range(example.ndim)])
+    return host(function, [arrays], keywords, returns=result)
+
+
+@implements(np.concatenate)
+def concatenate(
+    arrays: Any,
+    /,
+    axis: IntLike = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> Any:
+    if not _is_counted(arrays):
+        result = _joined_by_numpy(np.concatenate, arrays, axis=axis, dtype=dtype, casting=casting)
+    elif axis is None:
+        common = result_dtype(*arrays)
+        parts = [flattened(cast(x, common) if is_number(x) else x) for x in arrays]
+        result = joined(parts, 0, dtype, casting)
+    else:
+        result = joined([as_array(x) for x in arrays], axis, dtype, casting)
+    return delivered(result, out)
+
+
+@implements(np.stack)
+def stack(
+    arrays: Any,
+    axis: IntLike = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+) -> Any:
+    if _is_counted(arrays):
+        result = joined([expand_dims(x, axis) for x in arrays], axis, dtype, casting)
+    else:
+        result = _joined_by_numpy(np.stack, arrays, axis=axis, dtype=dtype, casting=casting)
+    return delivered(result, out)
+
+
+@implements(np.hstack)
+def hstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    if not _is_counted(tup):
+        return _joined_by_numpy(np.hstack, tup, dtype=dtype, casting=casting)
+    arrays = [at_least_nd(1, x) for x in tup]
+    return joined(arrays, int(any(x.ndim > 1 for x in arrays)), dtype, casting)
+
+
+@implements(np.vstack)
+def vstack(tup: Any, *, dtype: Any = None, casting: Any = "same_kind") -> Any:
+    if not _is_counted(tup):
+        return _joined_by_numpy(np.vstack, tup, dtype=dtype, casting=casting)
+    return joined([at_least_nd(2, x) for x in tup], 0, dtype, casting)
+
+
+@implements(np.dstack)
+def dstack(tup: Any) -> Any:
+    if not _is_counted(tup):
+        return _joined_by_numpy(np.dstack, tup)
+    return joined([at_least_nd(3, x) for x in tup], 2)
+
+
+def as_columns(value: ArrayLike) -> Any:
+    x = at_least_nd(1, value)
+    return transposed(x, (0, None)) if x.ndim == 1 else x
+
+
+@implements(np.column_stack)
+def column_stack(tup: Any) -> Any:
+    if not _is_counted(tup):
+        return _joined_by_numpy(np.column_stack, tup)
+    return joined([as_columns(x) for x in tup], 1)
+
+
+@implements(np.append)
+def append(arr: ArrayLike, values: ArrayLike, axis: IntLike = None) -> Any:
+    return concatenate([as_array(arr), as_array(values)], axis)

@@ -1,0 +1,188 @@
+"""Products of vectors, matrices and tensors, as matrix products or as sums of products."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.functions.arguments import (
+    array_method,
+    axes_from,
+    is_sequence,
+    require_equal_shapes,
+    sizes,
+)
+from dy2st.numpy_api.functions.blocks import (
+    along,
+    delivered,
+    flattened,
+    new_array,
+    on_axis,
+    reshaped,
+    with_rank,
+)
+from dy2st.numpy_api.functions.shapes import joint_shape, moveaxis
+from dy2st.numpy_api.indexing import transposed
+from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, require
+from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype
+from dy2st_ops.library.products import Matmul
+from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.library.views import Index
+from dy2st_ops.relations import equal
+from dy2st_ops.sizes import product_of
+
+_NOT_ALIGNED = "the shapes are not aligned"
+
+
+def _promoted(a: ArrayLike, b: ArrayLike) -> tuple[Any, Any]:
+    """Both operands in one dtype. A product does not treat Python's numbers as weak."""
+    left, right = as_operand(a), as_operand(b)
+    dtype = result_dtype(left, right)
+    return cast(left, dtype), cast(right, dtype)
+
+
+def sum_of_products(left: Any, right: Any, axes: Sequence[int]) -> Any:
+    """In the dtype that both operands have, though half precision is rounded only at the end."""
+    dtype = left.dtype
+    working = np.dtype(np.float32) if dtype == np.float16 else dtype
+    products = call_ufunc(np.multiply, cast(left, working), cast(right, working))
+    if not axes:
+        return cast(products, dtype)
+    ufunc = np.logical_or if dtype.kind == "b" else np.add
+    return cast(apply(Reduce(ufunc, tuple(axes), False), products), dtype)
+
+
+@implements(np.matmul, np.linalg.matmul)
+def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
+    left, right = _promoted(a, b)
+    if not (left.ndim and right.ndim):
+        raise ValueError("matmul: an operand does not have enough dimensions")
+    if left.ndim == right.ndim == 1:
+        require_equal_shapes(sizes(left), sizes(right), _NOT_ALIGNED)
+        return delivered(sum_of_products(left, right, [0]), out)
+    columns = on_axis(right, 0, 2) if right.ndim == 1 else right
+    product = apply(Matmul(), with_rank(left, 2), columns)
+    if left.ndim == 1 or right.ndim == 1:
+        product = apply(Index(product.ndim - (2 if left.ndim == 1 else 1)), product, 0)
+    return delivered(product, out)
+
+
+def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Sequence[int]) -> Any:
+    """One matrix product, between the free axes of each operand and those that they share."""
+    shared = tuple(sizes(left)[axis] for axis in left_axes)
+    require_equal_shapes(shared, tuple(sizes(right)[axis] for axis in right_axes), _NOT_ALIGNED)
+    row_axes = [axis for axis in range(left.ndim) if axis not in left_axes]
+    column_axes = [axis for axis in range(right.ndim) if axis not in right_axes]
+    rows = tuple(sizes(left)[axis] for axis in row_axes)
+    columns = tuple(sizes(right)[axis] for axis in column_axes)
+    left = transposed(left, [*row_axes, *left_axes])
+    right = transposed(right, [*right_axes, *column_axes])
+    if not rows and not columns:
+        return sum_of_products(left, right, range(len(shared)))
+    left = reshaped(left, (product_of(rows), product_of(shared)))
+    right = reshaped(right, (product_of(sizes(right)[: len(shared)]), product_of(columns)))
+    return reshaped(apply(Matmul(), left, right), rows + columns)
+
+
+def _scaled(left: Any, right: Any) -> Any:
+    return call_ufunc(np.multiply, left, right)
+
+
+@array_method("dot", np.dot)
+def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
+    left, right = _promoted(a, b)
+    if not (left.ndim and right.ndim):
+        product = _scaled(left, right)
+    elif left.ndim <= 2 and right.ndim <= 2:
+        product = matmul(left, right)
+    else:
+        product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
+    return delivered(product, out)
+
+
+@implements(np.inner)
+def inner(a: ArrayLike, b: ArrayLike, /) -> Any:
+    left, right = _promoted(a, b)
+    if not (left.ndim and right.ndim):
+        return _scaled(left, right)
+    return _contracted(left, right, [left.ndim - 1], [right.ndim - 1])
+
+
+def _conjugated(x: Any) -> Any:
+    return np.conjugate(x) if x.dtype.kind == "c" else x
+
+
+@implements(np.vdot)
+def vdot(a: ArrayLike, b: ArrayLike, /) -> Any:
+    left, right = _promoted(a, b)
+    if left.ndim != right.ndim:
+        left, right = flattened(left), flattened(right)
+    # Operands of one rank all but always have one shape, and a reshape would end their fusion.
+    require_equal_shapes(sizes(left), sizes(right), _NOT_ALIGNED)
+    return sum_of_products(_conjugated(left), right, range(left.ndim))
+
+
+@implements(np.vecdot, np.linalg.vecdot)
+def vecdot(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
+    left, right = _promoted(a, b)
+    require(equal(sizes(left)[-1], sizes(right)[-1], _NOT_ALIGNED))
+    last = max(left.ndim, right.ndim) - 1
+    return delivered(sum_of_products(_conjugated(left), right, [last]), out)
+
+
+@implements(np.tensordot)
+def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
+    left, right = _promoted(a, b)
+    if not is_sequence(axes):
+        count = operator.index(axes)
+        axes = range(-count, 0), range(count)
+    left_axes, right_axes = axes
+    shared = axes_from(left_axes, left.ndim), axes_from(right_axes, right.ndim)
+    return as_array(_contracted(left, right, *shared))
+
+
+@implements(np.outer)
+def outer(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
+    return call_ufunc(np.multiply, on_axis(flattened(a), 0, 2), flattened(b), out=out)
+
+
+@implements(np.kron)
+def kron(a: ArrayLike, b: ArrayLike) -> Any:
+    left, right = _promoted(a, b)
+    if not (left.ndim and right.ndim):
+        return _scaled(left, right)
+    ndim = max(left.ndim, right.ndim)
+    left, right = with_rank(left, ndim), with_rank(right, ndim)
+    blocks = transposed(left, [item for axis in range(ndim) for item in (axis, None)])
+    within = transposed(right, [item for axis in range(ndim) for item in (None, axis)])
+    return reshaped(blocks * within, tuple(map(operator.mul, sizes(left), sizes(right))))
+
+
+@implements(np.cross)
+def cross(
+    a: ArrayLike,
+    b: ArrayLike,
+    axisa: IntLike = -1,
+    axisb: IntLike = -1,
+    axisc: IntLike = -1,
+    axis: IntLike = None,
+) -> Any:
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    left, right = _promoted(a, b)
+    left, right = moveaxis(left, axisa, -1), moveaxis(right, axisb, -1)
+    for x in (left, right):
+        if sizes(x)[-1] == 2:
+            raise Unsupported("`cross` of two-component vectors, which NumPy deprecates")
+        require(equal(sizes(x)[-1], 3, "the vectors of a cross product must have three components"))
+    result = new_array((*joint_shape([sizes(left)[:-1], sizes(right)[:-1]]), 3), left.dtype)
+    u, v = ([x[along(x.ndim - 1, i)] for i in range(3)] for x in (left, right))
+    for i in range(3):
+        result[along(result.ndim - 1, i)] = u[i - 2] * v[i - 1] - u[i - 1] * v[i - 2]
+    return moveaxis(result, -1, axisc)

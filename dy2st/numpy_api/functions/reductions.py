@@ -1,0 +1,191 @@
+"""Reductions by a ufunc, running totals, and the positions of extremes."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
+from dy2st.numpy_api.functions.arguments import array_method, axes_from, axis_from, sizes
+from dy2st.numpy_api.functions.blocks import (
+    choice,
+    delivered,
+    filled,
+    flattened,
+    new_array,
+    reshaped,
+    unshared,
+)
+from dy2st.numpy_api.numbers import to_int
+from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, from_size, require
+from dy2st.numpy_api.ufuncs import call_ufunc
+from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
+from dy2st_ops.library.views import shape_stretches_to, spliced
+from dy2st_ops.sizes import Shape, Size, product_of
+from dy2st_ops.types import DType
+
+_BOOL = np.dtype(np.bool_)
+_INT64 = np.dtype(np.int64)
+
+# Before NumPy 2.3, counting over all axes gives a Python int.
+_COUNTS_IN_PYTHON_INTS = type(np.count_nonzero([])) is int
+
+
+def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
+    if isinstance(axis, list):
+        raise TypeError("'list' object cannot be interpreted as an integer")
+    if not ndim and axis is not None and not isinstance(axis, tuple):
+        axis_from(axis, 1)  # a single value lets itself be reduced along axis 0
+        return ()
+    return tuple(sorted(axes_from(axis, ndim)))
+
+
+def reduced_shape(shape: Shape, axes: tuple[int, ...], keepdims: Any) -> Shape:
+    if keepdims:
+        return tuple(1 if axis in axes else size for axis, size in enumerate(shape))
+    return tuple(size for axis, size in enumerate(shape) if axis not in axes)
+
+
+def count_along(x: Any, axes: tuple[int, ...]) -> Size:
+    return product_of(sizes(x)[axis] for axis in axes)
+
+
+@functools.cache
+def reduction_dtype(ufunc: np.ufunc, operand: DType, requested: DType | None) -> DType:
+    # An empty axis beside the reduced one keeps NumPy from computing anything.
+    return as_dtype(ufunc.reduce(np.empty((1, 0), operand), dtype=requested).dtype.str)
+
+
+def in_reduction_dtype(ufunc: np.ufunc, x: Any, requested: Any) -> Any:
+    if requested is not None:
+        requested = as_dtype(requested)
+        x = cast(x, requested)
+    return cast(x, reduction_dtype(ufunc, x.dtype, requested))
+
+
+def reduce_with(
+    ufunc: np.ufunc,
+    a: ArrayLike,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> Any:
+    """`ufunc.reduce`, for a ufunc whose operands may come in any order."""
+    source = as_operand(a)
+    axes = reduced_axes(axis, source.ndim)
+    x = in_reduction_dtype(ufunc, source, dtype)
+    dtype = x.dtype
+    if initial is not None:
+        initial = cast(initial, dtype)
+    if where is not True:
+        x = choice(checked_mask(where, x), x, _neutral(ufunc, initial, dtype), dtype)
+
+    if initial is not None and ufunc.identity is None and from_size(count_along(x, axes)) == 0:
+        result = new_array(reduced_shape(sizes(x), axes, keepdims), dtype)
+        return delivered(as_operand(filled(result, initial)), out)
+    result = apply(Reduce(ufunc, axes, bool(keepdims)), x) if axes else unshared(x)
+    return delivered(result if initial is None else call_ufunc(ufunc, initial, result), out)
+
+
+def checked_mask(where: ArrayLike, x: Any) -> Any:
+    mask = as_operand(where)
+    if mask.dtype != bool or mask.ndim > x.ndim:
+        raise Unsupported("`where=` is not a boolean mask of the array")
+    for requirement in shape_stretches_to(sizes(mask), sizes(x)):
+        require(requirement)
+    return mask
+
+
+def _neutral(ufunc: np.ufunc, initial: Any, dtype: DType) -> Any:
+    """What stands in for an element that is left out. An extremum may count `initial` again."""
+    if ufunc.identity is not None:
+        return ufunc.reduce(np.empty(0, dtype), dtype=dtype)
+    if initial is None:
+        raise ValueError(f"reduction operation '{ufunc.__name__}' does not have an identity")
+    return initial
+
+
+def _extremum(
+    ufunc: np.ufunc,
+    a: ArrayLike,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    initial: Any = None,
+    where: ArrayLike = True,
+) -> Any:
+    return reduce_with(ufunc, a, axis, None, out, keepdims, initial, where)
+
+
+def _quantifier(
+    ufunc: np.ufunc,
+    a: ArrayLike,
+    axis: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: ArrayLike = True,
+) -> Any:
+    return reduce_with(ufunc, a, axis, _BOOL, out, keepdims, None, where)
+
+
+array_method("sum", np.sum)(functools.partial(reduce_with, np.add))
+array_method("prod", np.prod)(functools.partial(reduce_with, np.multiply))
+array_method("max", np.max, np.amax)(functools.partial(_extremum, np.maximum))
+array_method("min", np.min, np.amin)(functools.partial(_extremum, np.minimum))
+implements(np.nanmax)(functools.partial(_extremum, np.fmax))
+implements(np.nanmin)(functools.partial(_extremum, np.fmin))
+array_method("any", np.any)(functools.partial(_quantifier, np.logical_or))
+array_method("all", np.all)(functools.partial(_quantifier, np.logical_and))
+
+
+@implements(np.ptp)
+def ptp(a: ArrayLike, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+    x = as_operand(a)
+    high, low = (reduce_with(end, x, axis, keepdims=keepdims) for end in (np.maximum, np.minimum))
+    return delivered(call_ufunc(np.subtract, high, low), out)
+
+
+@implements(np.count_nonzero)
+def count_nonzero(a: ArrayLike, axis: Any = None, *, keepdims: Any = False) -> Any:
+    count = reduce_with(np.add, cast(a, _BOOL), axis, _INT64, keepdims=keepdims)
+    return to_int(count) if _COUNTS_IN_PYTHON_INTS and axis is None and not keepdims else count
+
+
+def position_of_extreme(
+    largest: bool, a: ArrayLike, axis: IntLike = None, out: Any = None, *, keepdims: Any = False
+) -> Any:
+    x = as_operand(a)
+    if axis is None or not x.ndim:
+        searched, kept = flattened(x), (1,) * x.ndim
+        axis = 0 if axis is None else axis_from(axis, 1)
+    else:
+        axis = axis_from(axis, x.ndim)
+        searched, kept = x, spliced(sizes(x), axis, 1)
+    positions = apply(ArgReduce(largest, axis), searched)
+    return delivered(reshaped(positions, kept) if keepdims else positions, out)
+
+
+array_method("argmax", np.argmax)(functools.partial(position_of_extreme, True))
+array_method("argmin", np.argmin)(functools.partial(position_of_extreme, False))
+
+
+def accumulate_with(
+    ufunc: np.ufunc, a: ArrayLike, axis: IntLike = None, dtype: Any = None, out: Any = None
+) -> Any:
+    x = as_operand(a)
+    if axis is None or not x.ndim:
+        x = flattened(x)
+    axis = 0 if axis is None else axis_from(axis, x.ndim)
+    return delivered(apply(Accumulate(ufunc, axis), in_reduction_dtype(ufunc, x, dtype)), out)
+
+
+array_method("cumsum", np.cumsum)(functools.partial(accumulate_with, np.add))
+array_method("cumprod", np.cumprod)(functools.partial(accumulate_with, np.multiply))

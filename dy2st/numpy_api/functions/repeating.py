@@ -1,0 +1,159 @@
+"""New arrays made of copies of an array's parts: tile, repeat, roll and pad."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_numeric
+from dy2st.numpy_api.functions.arguments import (
+    array_method,
+    axis_from,
+    is_integer,
+    is_sequence,
+    items_of,
+    shape_from,
+    size_from,
+    sizes,
+)
+from dy2st.numpy_api.functions.blocks import (
+    along,
+    copied,
+    filled,
+    flattened,
+    iota,
+    is_fortran,
+    new_array,
+    new_array_like,
+    reshaped,
+    window,
+    with_rank,
+)
+from dy2st.numpy_api.functions.shapes import expand_dims
+from dy2st.numpy_api.host import array_of, host
+from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, from_size, require
+from dy2st_ops.library.host import Unknown
+from dy2st_ops.library.stretching import Tile
+from dy2st_ops.library.views import spliced
+from dy2st_ops.relations import at_least
+from dy2st_ops.sizes import Size, maximum, mod
+
+_NATIVE_PAD_MODES = ("constant", "edge", "wrap", "reflect", "symmetric")
+
+
+@implements(np.tile)
+def tile(A: ArrayLike, reps: Any) -> Any:
+    x, repeats = as_array(A), shape_from(reps)
+    if all(repeat == 1 for repeat in repeats):
+        return with_rank(copied(x), len(repeats))
+    return apply(Tile(), x, *map(from_size, repeats))
+
+
+@array_method("repeat", np.repeat)
+def repeat(a: ArrayLike, repeats: Any, axis: IntLike = None) -> Any:
+    x = as_array(a)
+    if axis is None or not x.ndim:
+        x = flattened(x)
+    axis = 0 if axis is None else axis_from(axis, x.ndim)
+    if not is_integer(repeats):
+        shape: Any = spliced(sizes(x), axis, Unknown(0))
+        return host(np.repeat, [x, repeats, axis], returns=array_of(x.dtype, shape))
+    length, count = sizes(x)[axis], size_from(repeats)
+    runs = new_array(spliced(sizes(x), axis, length, count), x.dtype)
+    filled(runs, expand_dims(x, axis + 1))
+    return reshaped(runs, spliced(sizes(x), axis, length * count))
+
+
+@implements(np.roll)
+def roll(a: ArrayLike, shift: Any, axis: Any = None) -> Any:
+    x = as_array(a)
+    if axis is None:
+        return reshaped(roll(flattened(x), shift, 0), sizes(x))
+    shifts, axes = items_of(shift), items_of(axis)
+    if not all(map(is_integer, shifts)):
+        raise Unsupported("a shift of `roll` is not an integer")
+    totals: dict[int, Size] = {}
+    for which, where in np.broadcast(range(len(shifts)), range(len(axes))):
+        position = axis_from(axes[where], x.ndim)
+        totals[position] = totals.get(position, 0) + size_from(shifts[which])
+
+    result = new_array_like([x], sizes(x), x.dtype)
+    moves = (_rolled_parts(position, sizes(x)[position], by) for position, by in totals.items())
+    for corner in itertools.product(*moves):
+        source, target = x, result
+        for position, old_start, new_start, length in corner:
+            source = window(source, position, old_start, length)
+            target = window(target, position, new_start, length)
+        filled(target, source)
+    return result
+
+
+def _rolled_parts(axis: int, length: Size, shift: Size) -> list[tuple[int, Size, Size, Size]]:
+    """The axis, the old start, the new start and the length of the two parts that change places."""
+    tail = mod(shift, maximum(length, 1))
+    return [(axis, 0, tail, length - tail), (axis, length - tail, 0, tail)]
+
+
+@implements(np.pad)
+def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+    x = as_array(array)
+    if not isinstance(mode, str) or isinstance(pad_width, dict) or not x.ndim:
+        raise Unsupported("`pad` with a function or a dict, or of a single value")
+    widths = [shape_from(pair) for pair in _pair_for_each_axis(pad_width, x.ndim)]
+    for width in itertools.chain(*widths):
+        require(at_least(width, 0, "index can't contain negative values"))
+    shape = tuple(size + sum(pair) for size, pair in zip(sizes(x), widths, strict=True))
+    allowed = {"constant_values"} if mode == "constant" else set()
+    if mode not in _NATIVE_PAD_MODES or not options.keys() <= allowed:
+        return host(np.pad, [x, pad_width, mode], options, returns=array_of(x.dtype, shape))
+
+    values = _pair_for_each_axis(options.get("constant_values", 0), x.ndim)
+    # Each view is padded on one axis more than the one before it, so corners come out last.
+    views = [new_array(shape, x.dtype, "F" if is_fortran(x) else "C")]
+    for axis in reversed(range(x.ndim)):
+        views.insert(0, window(views[0], axis, widths[axis][0], sizes(x)[axis]))
+    filled(views[0], x)
+    for axis, (inner, outer) in enumerate(itertools.pairwise(views)):
+        before, after = widths[axis]
+        borders = ((-before, before), (sizes(x)[axis], after))
+        for (start, width), value in zip(borders, values[axis], strict=True):
+            if width == 0:
+                continue
+            if mode != "constant":
+                value = _continued(inner, axis, start, width, mode)
+            window(outer, axis, before + start, width)[...] = as_numeric(value)
+    return views[-1]
+
+
+def _pair_for_each_axis(given: Any, ndim: int) -> list[list[Any]]:
+    """`given`, broadcast to the shape `(ndim, 2)`."""
+    rows = items_of(given)
+    if not any(map(is_sequence, rows)):
+        rows = [rows]
+    pairs = [items_of(row) for row in rows]
+    [columns] = set(map(len, pairs))
+    if len(pairs) not in (1, ndim) or columns not in (1, 2):
+        raise ValueError("could not broadcast to one pair for each axis")
+    return [pair * (2 // columns) for pair in pairs] * (ndim // len(pairs))
+
+
+def _continued(x: Any, axis: int, start: Size, count: Size, mode: str) -> Any:
+    """What lies at `count` positions from `start`, if `x` goes on beyond its ends."""
+    length = sizes(x)[axis]
+    require(at_least(length, 1, "can't extend an empty axis"))
+    last = from_size(length - 1)
+    positions = iota(count) + from_size(start)
+    if mode == "edge":
+        positions = np.minimum(np.maximum(positions, 0), last)
+    elif mode == "wrap":
+        positions = positions % from_size(length)
+    else:
+        mirror = 2 * length - (2 if mode == "reflect" else 1)
+        period = maximum(mirror, 1) if mode == "reflect" else mirror + 1
+        positions = positions % from_size(period)
+        positions = np.minimum(positions, from_size(mirror) - positions)
+    return x[along(axis, positions)]

@@ -1,0 +1,154 @@
+"""Reading and writing the elements that indices or conditions select."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast, from_sequence
+from dy2st.numpy_api.functions.arguments import ABSENT, array_method, axis_from, sizes
+from dy2st.numpy_api.functions.blocks import (
+    along,
+    choice,
+    copied,
+    delivered,
+    flattened,
+    forced,
+    iota,
+    on_axis,
+)
+from dy2st.numpy_api.functions.joining import stack
+from dy2st.numpy_api.indexing import nonzero_positions, transposed
+from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList, class_of, require
+from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype, store_result, weak_or_operand
+from dy2st_ops.relations import at_least
+
+_BOOL = np.dtype(np.bool_)
+_INT64 = np.dtype(np.int64)
+
+
+@implements(np.where)
+def where(condition: ArrayLike, x: ArrayLike = ABSENT, y: ArrayLike = ABSENT, /) -> Any:
+    if x is ABSENT:
+        return nonzero(condition)
+    if y is ABSENT:
+        raise ValueError("either both or neither of x and y should be given")
+    x, y = weak_or_operand(x), weak_or_operand(y)
+    try:
+        return as_array(choice(cast(condition, _BOOL), x, y, result_dtype(x, y)))
+    except OverflowError as error:
+        raise Unsupported("an int does not fit the dtype that `where` chooses in") from error
+
+
+@implements(np.select)
+def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Any:
+    conditions = [as_operand(condition) for condition in condlist]
+    choices = [weak_or_operand(value) for value in choicelist]
+    if not conditions or any(condition.dtype != bool for condition in conditions):
+        raise TypeError("the conditions must be boolean arrays")
+    dtype = result_dtype(*choices, default)
+    result = default
+    for condition, value in reversed(list(zip(conditions, choices, strict=True))):
+        result = choice(condition, value, result, dtype)
+    return copied(result, "C")
+
+
+@array_method("nonzero", np.nonzero)
+def nonzero(a: ArrayLike) -> tuple[Any, ...]:
+    mask = cast(a, _BOOL)
+    if not mask.ndim:
+        raise ValueError("Calling nonzero on 0d arrays is not allowed.")
+    return tuple(nonzero_positions(mask))
+
+
+@implements(np.flatnonzero)
+def flatnonzero(a: ArrayLike) -> Any:
+    return nonzero(flattened(cast(a, _BOOL)))[0]
+
+
+@implements(np.argwhere)
+def argwhere(a: ArrayLike) -> Any:
+    if not as_numeric(a).ndim:
+        raise Unsupported("`argwhere` of a single value")
+    return transposed(stack(nonzero(a)), (1, 0))
+
+
+def _as_positions(indices: ArrayLike) -> Any:
+    if isinstance(indices, list | tuple | TracedList):
+        return from_sequence(indices, _INT64)
+    positions = as_operand(indices)
+    if positions.dtype.kind not in "biu":
+        raise Unsupported("the indices are not integers")
+    return cast(positions, _INT64)
+
+
+@array_method("take", np.take)
+def take(
+    a: ArrayLike, indices: ArrayLike, axis: IntLike = None, out: Any = None, mode: Any = "raise"
+) -> Any:
+    x = as_array(a)
+    if axis is None or not x.ndim:
+        x = flattened(x)
+    axis = 0 if axis is None else axis_from(axis, x.ndim)
+    positions, length = _as_positions(indices), x.shape[axis]
+    if mode == "wrap":
+        require(at_least(sizes(x)[axis], 1, "cannot do a non-empty take from an empty axes"))
+        positions = call_ufunc(np.remainder, positions, length)
+    elif mode == "clip":
+        positions = call_ufunc(np.maximum, call_ufunc(np.minimum, positions, length - 1), 0)
+    elif mode != "raise":
+        raise Unsupported(f"`mode={mode!r}` is not supported")
+    taken = x[along(axis, positions)]
+    is_new_in_c_order = not taken.ndim or (x.ndim == 1 and positions.ndim == 1)
+    return delivered(taken if is_new_in_c_order else copied(taken, "C"), out)
+
+
+@implements(np.compress)
+def compress(condition: ArrayLike, a: ArrayLike, axis: IntLike = None, out: Any = None) -> Any:
+    [positions] = nonzero(condition)
+    return take(a, positions, axis, out)
+
+
+@implements(np.extract)
+def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
+    return take(arr, flatnonzero(condition))
+
+
+def _key_along(x: Any, indices: Any, axis: int) -> tuple[Any, ...]:
+    if not isinstance(indices, TracedArray) or indices.dtype.kind not in "iu":
+        raise IndexError("`indices` must be an integer array")
+    if indices.ndim != x.ndim:
+        raise ValueError("`indices` and `arr` must have the same number of dimensions")
+    return tuple(
+        indices if position == axis else on_axis(iota(length), position, x.ndim)
+        for position, length in enumerate(sizes(x))
+    )
+
+
+@implements(np.take_along_axis)
+def take_along_axis(arr: Any, indices: Any, axis: IntLike = -1) -> Any:
+    x = flattened(arr) if axis is None else as_array(arr)
+    return x[_key_along(x, indices, 0 if axis is None else axis_from(axis, x.ndim))]
+
+
+@implements(np.put_along_axis)
+def put_along_axis(arr: Any, indices: Any, values: ArrayLike, axis: IntLike) -> None:
+    if axis is None:
+        raise Unsupported("`put_along_axis` without an axis")
+    arr[_key_along(arr, indices, axis_from(axis, arr.ndim))] = values
+
+
+@implements(np.copyto)
+def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLike = True) -> None:
+    if not isinstance(dst, TracedArray):
+        raise TypeError("copyto() argument 1 must be a numpy.ndarray")
+    source = weak_or_operand(src)
+    if class_of(source) in (int, float, complex):
+        fits = casting == "unsafe" or result_dtype(dst, source) == dst.dtype
+        source = forced(source, dst.dtype) if fits else as_operand(source)
+    if source.ndim > dst.ndim:
+        raise Unsupported("the source of `copyto` has more axes than its destination")
+    store_result(dst, source, where, casting)
