@@ -18,8 +18,6 @@ from dy2st_ops.relations import Requirement
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import Array, Number, Type
 
-_FOLDABLE = (Arithmetic, Math, MakeComplex, ToNumber, ToScalar, Pointwise)
-
 
 class CertainFailure(Exception):
     """A check can never hold, so nothing behind it runs."""
@@ -28,6 +26,11 @@ class CertainFailure(Exception):
         super().__init__(message)
         self.error = error
         self.message = message
+
+
+def is_computable(op: Op) -> bool:
+    """Whether running its kernel on constants at compile time is cheap and harmless."""
+    return isinstance(op, (Constant, Arithmetic, Math, MakeComplex, ToNumber, ToScalar, Pointwise))
 
 
 def constant_of(value: Value) -> Any:
@@ -91,7 +94,7 @@ def _fold(node: Node, types: Sequence[Type]) -> Sequence[Any] | None:
     if (decided := op.fold(*node.operand_types)) is not None:
         return [decided]
     operands = [constant_of(operand) for operand in node.operands]
-    if isinstance(op, _FOLDABLE) and all(operand is not None for operand in operands):
+    if is_computable(op) and all(operand is not None for operand in operands):
         try:
             with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
                 results = op.kernel(*operands)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import enum
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,23 +10,30 @@ from typing import Any
 import numpy as np
 
 from dy2st_ops.ir import Node, Program, Region, Value
-from dy2st_ops.library.host import Operand, Unknown
+from dy2st_ops.library.host import Effect, Operand, Unknown
+from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.relations import Relation
-from dy2st_ops.sizes import FUNCTIONS, Expression, Symbol, format_size
+from dy2st_ops.sizes import FUNCTIONS, Expression, Symbol, as_symbol, format_size
 from dy2st_ops.text.references import reference_to
 from dy2st_ops.types import Array, Number, Object, Scalar, Type
 
 
-def format_program(program: Program) -> str:
-    return "\n".join(_Printer().program(program))
+def format_program(program: Program, *, locations: bool = False) -> str:
+    """With `locations`, each node also says which line of source it came from."""
+    return "\n".join(_Printer(locations).program(program))
 
 
 def format_type(type_: Type) -> str:
     return _Printer().type(type_)
 
 
+def dtype_name(dtype: np.dtype[Any]) -> str:
+    return "b8" if dtype.kind == "b" else f"{dtype.kind}{8 * dtype.itemsize}"
+
+
 class _Printer:
-    def __init__(self) -> None:
+    def __init__(self, locations: bool = False) -> None:
+        self._locations = locations
         self._values: dict[Value, str] = {}
         self._labels: dict[Node, str] = {}
         self._symbols: dict[Symbol, str] = {}
@@ -47,6 +53,8 @@ class _Printer:
 
     def _node(self, node: Node) -> str:
         op: Any = node.op
+        if isinstance(op, Undefined):
+            op = Undefined(op.infer())  # its sizes mean nothing, and may not be in scope
         text: str = op.name
         if fields := dataclasses.fields(op):
             text += f"[{self._items([getattr(op, field.name) for field in fields])}]"
@@ -54,6 +62,8 @@ class _Printer:
             text += f" {self._labels.get(node.target, '^?')}"
         if node.operands:
             text += f"({', '.join(self._values.get(value, '%?') for value in node.operands)})"
+        if self._locations and node.location:
+            text += f" at {node.location.file!a}:{node.location.line}"
         if node.results:
             text = f"{self._definitions(node.results)} = {text}"
         if node.region and op.name != "if":
@@ -73,28 +83,28 @@ class _Printer:
             case Number(kind, None):
                 return kind.__name__
             case Number(_, size):
-                return f"int[{self._size(size)}]"
+                return f"int[{self._size(size, None)}]"
             case Scalar(dtype):
-                return _dtype_name(dtype)
+                return dtype_name(dtype)
             case Array(dtype, shape, strides, read_only):
-                text = f"{_dtype_name(dtype)}[{', '.join(map(self._size, shape))}]"
+                text = f"{dtype_name(dtype)}[{', '.join(map(self._size, shape))}]"
                 if strides is not None:
-                    text += f"<{', '.join(map(self._size, strides))}>"
+                    text += f"<{', '.join(self._size(stride, None) for stride in strides)}>"
                 return f"const {text}" if read_only else text
             case Object():
                 return "object"
 
-    def _size(self, size: Any) -> str:
+    def _size(self, size: Any, usual_least: int | None = 0) -> str:
+        """Where a symbol is defined, its least value is written unless it is the usual one."""
         if size is None:
             return "?"
         if isinstance(size, Unknown):
-            return f"?{size.number}"
-        # A symbol's least value is written once, where the symbol is defined.
-        new = [name for name in getattr(size, "symbols", ()) if name not in self._symbols]
-        text = format_size(size, self._symbol)
-        if len(new) == 1 and new[0].least:
-            text += f" >= {new[0].least}"
-        return text
+            text, least = f"?{size.number}", size.least
+        else:
+            name = as_symbol(size)
+            least = usual_least if name is None or name in self._symbols else name.least
+            text = format_size(size, self._symbol)
+        return text if least == usual_least else f"{text} >= {'?' if least is None else least}"
 
     def _symbol(self, symbol: Symbol) -> str:
         if symbol not in self._symbols:
@@ -119,14 +129,15 @@ class _Printer:
                 return f"type({self.type(value)})"
             case Operand(position):
                 return f"operand({position})"
-            case enum.Enum():
+            case Effect():
                 return f"effect({value.value})"
             case np.dtype():
                 return f"dtype({value.str!a})"
-            case np.ndarray() | np.generic():
-                kind = "array" if isinstance(value, np.ndarray) else "scalar"
+            case np.ndarray():
                 parts = [value.dtype.name, value.shape, value.ravel().tolist()]
-                return f"{kind}({self._items(parts)})"
+                return f"array({self._items(parts)})"
+            case np.number() | np.bool_():
+                return f"scalar({self._items([value.dtype.name, value.item()])})"
             case complex():
                 return f"complex({self._items([value.real, value.imag])})"
             case tuple():
@@ -135,14 +146,11 @@ class _Printer:
                 return f"[{self._items(value)}]"
             case dict():
                 return f"dict({self._items(value.items())})"
-            case slice():
-                return f"slice({self._items([value.start, value.stop, value.step])})"
+            case slice() | range():
+                parts = [value.start, value.stop, value.step]
+                return f"{type(value).__name__}({self._items(parts)})"
             case float() if np.isnan(value) and np.signbit(value):
                 return "-nan"
             case None | bool() | int() | float() | str() | bytes():
                 return ascii(value)
         return "Ellipsis" if value is ... else f"@{reference_to(value)}"
-
-
-def _dtype_name(dtype: np.dtype[Any]) -> str:
-    return "b8" if dtype.kind == "b" else f"{dtype.kind}{8 * dtype.itemsize}"
