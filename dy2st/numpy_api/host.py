@@ -31,6 +31,17 @@ def _supported(dtype: Any) -> Any:
     return dtype
 
 
+def holds_stand_in(value: Any) -> bool:
+    """Whether a stand-in lies anywhere in nested containers."""
+    if isinstance(value, dict):
+        value = tuple(value.items())
+    elif isinstance(value, slice):
+        value = value.start, value.stop, value.step
+    if isinstance(value, tuple | list | set | frozenset):
+        return any(map(holds_stand_in, value))
+    return isinstance(value, Traced)
+
+
 def host(
     function: Callable[..., Any],
     arguments: Sequence[Any],
@@ -52,10 +63,12 @@ def host(
             return Operand(len(operands) - 1)
         if type(value) in (tuple, list):
             return type(value)(map(template, value))
-        if type(value) is dict:
+        if type(value) is dict and not holds_stand_in(tuple(value)):
             return {key: template(item) for key, item in value.items()}
         if type(value) is slice:
             return slice(*template((value.start, value.stop, value.step)))
+        if isinstance(value, list | dict | set) or holds_stand_in(value):
+            raise Unsupported(f"a `{type(value).__name__}` cannot be rebuilt inside a graph")
         return value
 
     types = tuple(_type_for(leaf, -1 - i) for i, leaf in enumerate(leaves(returns)))
