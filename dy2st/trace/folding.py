@@ -1,0 +1,65 @@
+"""A pure builtin whose arguments are all constant runs at capture."""
+
+from __future__ import annotations
+
+import enum
+import math
+import operator
+import types
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.trace.models import DECLINED
+from dy2st.trace.tracer import Raised, Tracer
+from dy2st.trace.values import Source, parts_of, with_parts
+
+_IMMUTABLE = (bool, int, float, complex, str, bytes, frozenset)
+_PLAIN = (*_IMMUTABLE, np.number, np.bool_, np.dtype, type, types.UnionType, enum.Enum)
+_NOT_FOLDED = ("call", "setitem", "delitem", "attrgetter", "itemgetter", "methodcaller")
+
+_PURE: frozenset[object] = frozenset(
+    [
+        *_IMMUTABLE,
+        *(abs, all, any, ascii, bin, chr, divmod, format, hash, hex, issubclass, len),
+        *(max, min, oct, ord, pow, repr, round, sorted, sum),
+        *(getattr(operator, name) for name in operator.__all__ if name not in _NOT_FOLDED),
+        *(function for function in vars(math).values() if callable(function)),
+        *(
+            method
+            for cls in (*_IMMUTABLE, np.dtype)
+            for name, method in vars(cls).items()
+            if callable(method) and name not in ("__iter__", "__new__")
+        ),
+    ]
+)
+
+
+def fold(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    if callee not in _PURE and not isinstance(callee, enum.EnumMeta):
+        return DECLINED
+    values = _plain(tracer, (*arguments, *keywords.values()))
+    if values is DECLINED:
+        return DECLINED
+    named = dict(zip(keywords, values[len(arguments) :], strict=True))
+    try:
+        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+            return tracer.adopt(callee(*values[: len(arguments)], **named))
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise Raised(error) from None
+
+
+def _plain(tracer: Tracer, value: Any) -> Any:
+    """`value` as a real constant, if it is one that runs none of the user's code."""
+    if isinstance(value, Source):
+        value = tracer.resolve(value)
+    if type(value) not in (tuple, slice):
+        return value if value is None or value is ... or isinstance(value, _PLAIN) else DECLINED
+    parts = []
+    for part in parts_of(value):
+        parts.append(_plain(tracer, part))
+        if parts[-1] is DECLINED:
+            return DECLINED
+    return with_parts(value, parts)

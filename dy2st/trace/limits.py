@@ -1,0 +1,24 @@
+"""Past these, capture stops and the function runs as Python."""
+
+from __future__ import annotations
+
+from dy2st.numpy_api.capture import Unsupported
+
+INSTRUCTIONS = 400_000  # evaluated in one capture, repeats included
+CALL_DEPTH = 64
+LOOP_DEPTH = 12
+REGION_DEPTH = 100
+UNROLLED_TRIPS = 1_000
+UNROLLED_UNSURE_TRIPS = 64  # of a loop whose end is decided at run time
+PATHS = 64  # that are followed at once because they cannot be merged
+ALTERNATIVES = 12  # types that one variable may have
+PICKED_ITEMS = 32  # of a list that is indexed by a run-time value
+CONTAINER_ITEMS = 4_096  # of a list, tuple or dict from outside
+
+
+class TooLarge(Exception):
+    """Unlike `Unsupported`, this gives up the whole capture."""
+
+    def __init__(self, cause: str, way_out: str = "") -> None:
+        super().__init__(cause)
+        self.reason = Unsupported(cause, way_out or "compile the functions that it calls instead")

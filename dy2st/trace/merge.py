@@ -1,0 +1,347 @@
+"""One state that covers several at the same position.
+
+The states are walked side by side, so each slot is a column with a value for each of them. Where a
+column differs, the result has a parameter; where its types differ, a `Choice`.
+"""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, lift, wrap
+from dy2st.read.flow import UNBOUND
+from dy2st.trace import growing_lists, limits
+from dy2st.trace.segments import Segment
+from dy2st.trace.state import Contents, Frame, State
+from dy2st.trace.tracer import Tracer
+from dy2st.trace.values import (
+    UNTOUCHED,
+    Choice,
+    Compound,
+    Items,
+    Record,
+    Ref,
+    Source,
+    Suspension,
+    constant_key,
+    parts_of,
+    with_parts,
+)
+from dy2st_ops.ir import Value
+from dy2st_ops.joins import TypeJoin, is_renaming
+from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.types import Object, Type, family, number, type_of
+
+ABSENT: Any = object()  # in a column: that state has no such slot
+Column: TypeAlias = Sequence[Any]
+
+
+class Unmergeable(Exception):
+    pass
+
+
+class Deferred:
+    """An argument that takes code to make, which is added only if the merge is kept."""
+
+    def __init__(self, type_: Type, make: Callable[..., Any], *arguments: Any) -> None:
+        self.type = type_
+        self.make = functools.partial(make, *arguments)
+
+
+class Merge:
+    def __init__(self, tracer: Tracer, states: Sequence[State], dominator: Segment) -> None:
+        self.parameters: list[Value] = []
+        self.grows_a_list = False
+        self._tracer = tracer
+        self._states = states
+        self._horizon = dominator.horizon
+        self._join_types = TypeJoin(dominator.horizon)
+        self._columns: list[Column] = []
+        self._made: dict[object, Any] = {}
+        self._heap: dict[Ref, Contents] = {}
+        self._owners: dict[tuple[int, Ref], Ref] = {}
+        self._widens_the_first = False
+
+        for state in states:
+            state.top.drop_dead_registers(waiting=False)
+        reachable = ({v for v in state.reachable() if isinstance(v, Ref)} for state in states)
+        self._shared: set[Ref] = set.intersection(*reachable)
+        frames = [self._frame(column) for column in zip(*(s.frames for s in states), strict=True)]
+        self._merge_kept_objects()
+        segment = Segment(dominator, parameters=self.parameters)
+        self.state = State(frames, self._heap, segment, dominator.checkpoint)
+
+    def arguments(self, row: int) -> list[Value]:
+        """What one of the states passes. This adds code to that state's segment."""
+        self._tracer.begin(self._states[row])
+        arguments = []
+        for parameter, column in zip(self.parameters, self._columns, strict=True):
+            value = column[row]
+            if value is ABSENT:
+                value = apply(Undefined(_without_sizes(parameter.type)))
+            arguments.append(lift(value.make() if isinstance(value, Deferred) else value))
+        return arguments
+
+    def changes_nothing(self, earlier: Merge) -> bool:
+        """Whether the first state, which is the result of `earlier`, covers the others."""
+        passed = [getattr(column[0], "value", None) for column in self._columns]
+        if self._widens_the_first or passed != earlier.parameters:
+            return False
+        old, new = ([p.type for p in merge.parameters] for merge in (earlier, self))
+        return is_renaming(old, new, self._horizon)
+
+    def _merge_kept_objects(self) -> None:
+        for row, state in enumerate(self._states):
+            for ref in state.kept_objects():
+                if ref.source or ref in self._shared:
+                    self._value([ref] * len(self._states))
+                elif (row, ref) not in self._owners:
+                    raise Unmergeable
+
+    def _frame(self, column: Column) -> Frame:
+        frames = _present(column)
+        if len({frame.place for frame in frames}) > 1:
+            raise Unmergeable
+
+        def merged(get: Callable[[Frame], Any]) -> Any:
+            return self._value(_each(column, get))
+
+        registers = {}
+        for register in sorted({register for frame in frames for register in frame.registers}):
+            registers[register] = merged(lambda f, r=register: f.registers.get(r, UNBOUND))  # type: ignore[misc]
+        return replace(
+            frames[0],
+            registers=registers,
+            globals=merged(lambda frame: frame.globals),
+            handled=merged(lambda frame: frame.handled),
+            generator=merged(lambda frame: frame.generator),
+        )
+
+    def _value(self, column: Column) -> Any:
+        present = _present(column)
+        if all(value is present[0] for value in present):
+            if isinstance(present[0], Choice):
+                return self._once(column, self._same_choice)
+            return present[0] if isinstance(present[0], Source) else self._alike(column)
+        column = [self._settled(value, row) for row, value in enumerate(column)]
+        groups: dict[object, list[Any]] = {}
+        numbers: list[list[int]] = []
+        for row, value in enumerate(column):
+            options = value.options if isinstance(value, Choice) else _present([value])
+            numbers.append([])
+            for option in map(self._read, options):
+                kind = self._kind(option, row)
+                group = groups.setdefault(kind, [ABSENT] * len(column))
+                if group[row] is not ABSENT:
+                    raise Unmergeable
+                group[row] = option
+                numbers[row].append(list(groups).index(kind))
+        if len(groups) == 1:
+            return self._alike(*groups.values())
+        if len(groups) > limits.ALTERNATIVES:
+            raise Unmergeable
+        self._widens_the_first |= len(numbers[0]) < len(groups)
+        tags = [_tag(value, mine) for value, mine in zip(column, numbers, strict=True)]
+        return Choice(self._parameter(tags), tuple(map(self._alike, groups.values())))
+
+    def _same_choice(self, column: Column) -> Choice:
+        choice: Choice = _present(column)[0]
+        old = parts_of(choice)
+        tag, *options = (self._value(_each(column, lambda _, p=part: p)) for part in old)  # type: ignore[misc]
+        is_unchanged = all(a is b for a, b in zip(old, (tag, *options), strict=True))
+        return choice if is_unchanged else Choice(tag, tuple(options))
+
+    def _settled(self, value: Any, row: int) -> Any:
+        return self._states[row].chosen.get(value, value) if isinstance(value, Choice) else value
+
+    def _read(self, value: Any) -> Any:
+        return self._tracer.outside.value(value) if isinstance(value, Source) else value
+
+    def _kind(self, value: Any, row: int) -> object:
+        """Equal for values that merge without a `Choice`."""
+        if isinstance(value, TracedObject):
+            return Object, value.cls
+        if isinstance(value, Ref):
+            if value.source or value in self._shared:
+                return value
+            contents = self._states[row].heap[value]
+            if isinstance(contents, Record) and value.cls is types.FunctionType:
+                return Ref, id(contents.entries["__code__"])
+            return Ref, value.cls
+        if isinstance(value, tuple | slice | Compound):
+            return type(value), getattr(value, "make", None), len(parts_of(value))
+        type_ = _type_of(value)
+        return ("constant", constant_key(value)) if type_ == Object() else family(type_)
+
+    def _alike(self, column: Column) -> Any:
+        present = _present(column)
+        first = present[0]
+        if isinstance(first, Ref):
+            return self._object(column)
+        if isinstance(first, tuple | slice | Compound):
+            old = parts_of(first)
+            rows = _each(column, parts_of)
+            parts = [self._value(_item(rows, i)) for i in range(len(old))]
+            is_unchanged = all(a is b for a, b in zip(old, parts, strict=True))
+            return first if is_unchanged else with_parts(first, parts)
+        return self._parameter(column)
+
+    def _parameter(self, column: Column) -> Any:
+        present = _present(column)
+        first = present[0]
+        keys = tuple(map(_identity, column))
+        is_visible = not isinstance(first, Traced) or self._is_visible(first.value)
+        if is_visible and not isinstance(first, Deferred) and len({*map(_identity, present)}) == 1:
+            return first
+        if keys not in self._made:
+            arriving = [None if value is ABSENT else _type_of(value) for value in column]
+            parameter = Value(self._join_types(arriving))
+            self.parameters.append(parameter)
+            self._columns.append(column)
+            is_object = isinstance(first, TracedObject)
+            self._made[keys] = TracedObject(parameter, first.cls) if is_object else wrap(parameter)
+        return self._made[keys]
+
+    def _is_visible(self, value: Value) -> bool:
+        return value.serial < self._horizon or value in self._tracer.outside.inputs
+
+    def _once(self, column: Column, make: Callable[[Column], Any]) -> Any:
+        key = make.__name__, *map(id, column)
+        if key not in self._made:
+            self._made[key] = make(column)
+        return self._made[key]
+
+    def _object(self, column: Column) -> Ref:
+        first: Ref = _present(column)[0]
+        is_shared = first.source is not None or first in self._shared
+        if is_shared:
+            column = [first] * len(column)
+        key = Ref, *column
+        if key in self._made:
+            merged: Ref = self._made[key]
+            return merged
+        merged = self._made[key] = first if is_shared else Ref(first.cls)
+        for row, ref in enumerate(column):
+            if ref is not ABSENT and self._owners.setdefault((row, ref), merged) is not merged:
+                raise Unmergeable  # it is one object on this path, and two on another
+        pairs = zip(self._states, column, strict=True)
+        contents = [ABSENT if ref is ABSENT else state.heap.get(ref) for state, ref in pairs]
+        if written := next(filter(None, _present(contents)), None):
+            join = {Record: self._record, Items: self._items, Suspension: self._suspension}
+            self._heap[merged] = join[type(written)](first, contents)
+        return merged
+
+    def _record(self, ref: Ref, column: Column) -> Record:
+        column = _each(column, lambda record: record or Record())
+        records: list[Record] = _present(column)
+        if len({record.removed for record in records}) > 1:
+            raise Unmergeable
+        removed = records[0].removed
+        keys = list(dict.fromkeys(key for record in records for key in record.entries))
+        for record in records:
+            mine, wanted = list(record.entries), [key for key in keys if key in record.entries]
+            if mine != wanted and self._new_keys(ref, mine) != self._new_keys(ref, wanted):
+                raise Unmergeable
+        entries = {}
+        for key in keys:
+            unwritten: Any = UNBOUND
+            if ref.source and key not in removed:
+                unwritten = self._tracer.outside.peek(ref, key) or UNTOUCHED
+            values = _each(column, lambda r, k=key, u=unwritten: r.entries.get(k, u))  # type: ignore[misc]
+            entries[key] = self._value(values)
+        return Record(entries, removed)
+
+    def _new_keys(self, ref: Ref, keys: list[Any]) -> list[Any]:
+        """The keys whose place depends on when they were written."""
+        outside = self._tracer.outside
+        return [key for key in keys if not ref.source or outside.entry(ref, key) is UNBOUND]
+
+    def _items(self, ref: Ref, column: Column) -> Items:
+        column = _each(column, lambda items: items or Items((), appended=True))
+        appended = all(items.appended for items in _present(column))
+
+        def contents(items: Items) -> Any:
+            if items.appended == appended:
+                return items.contents
+            if isinstance(items.contents, TracedList):
+                raise Unmergeable
+            return (*self._tracer.outside.contents(ref), *items.contents)
+
+        rows = _each(column, contents)
+        lengths = {len(row) if isinstance(row, tuple) else None for row in _present(rows)}
+        if len(lengths) == 1 and None not in lengths:
+            return Items(self._alike(rows), appended)
+        return Items(self._growing_list(_each(rows, self._holdable)), appended)
+
+    def _holdable(self, items: Any) -> Any:
+        items = self._read(items)
+        if isinstance(items, tuple):
+            items = with_parts(items, [*map(self._holdable, items)])
+        if not growing_lists.can_hold(items):
+            raise Unmergeable
+        return items
+
+    def _growing_list(self, rows: Column) -> TracedList:
+        self.grows_a_list |= any(isinstance(row, tuple) for row in rows)
+        each_kinds = [growing_lists.kinds_of(row) for row in _present(rows)]
+        kinds = growing_lists.united(kind for kinds in each_kinds for kind in kinds)
+        self._widens_the_first |= len(kinds) > len(each_kinds[0])
+        lists = [
+            Deferred(Object(), growing_lists.packed, row, list) if isinstance(row, tuple) else row
+            for row in rows
+        ]
+        return TracedList(self._parameter(lists).value, kinds)
+
+    def _suspension(self, ref: Ref, column: Column) -> Suspension:
+        states: list[Suspension] = _present(column)
+        if len({(s.frame is None, s.started, s.running) for s in states}) > 1:
+            raise Unmergeable
+        if states[0].frame is None:
+            return states[0]
+        return replace(states[0], frame=self._frame(_each(column, lambda held: held.frame)))
+
+
+def _present(column: Column) -> list[Any]:
+    return [value for value in column if value is not ABSENT]
+
+
+def _each(column: Column, get: Callable[[Any], Any]) -> list[Any]:
+    return [ABSENT if value is ABSENT else get(value) for value in column]
+
+
+def _item(rows: Column, position: int) -> list[Any]:
+    return _each(rows, lambda row: row[position])
+
+
+def _identity(value: Any) -> object:
+    if isinstance(value, Traced):
+        return value.value
+    return value if isinstance(value, Deferred) else constant_key(value)
+
+
+def _type_of(value: Any) -> Type:
+    if isinstance(value, Traced | Deferred):
+        type_: Type = value.value.type if isinstance(value, Traced) else value.type
+        return type_
+    return type_of(value)
+
+
+def _without_sizes(type_: Type) -> Type:
+    return Undefined(type_).infer()
+
+
+def _tag(value: Any, numbers: list[int]) -> Any:
+    """The new tag of a value whose options now have these numbers."""
+    if not isinstance(value, Choice):
+        return numbers[0] if numbers else ABSENT
+    if numbers == list(range(len(numbers))):
+        return value.tag
+    return Deferred(number(int), _renumbered, value.tag, numbers)
+
+
+def _renumbered(tag: Any, numbers: list[int]) -> Any:
+    return sum((tag == old) * new for old, new in enumerate(numbers))

@@ -1,0 +1,16 @@
+"""Builtins that work on the tracer's heap. Importing this registers them all."""
+
+from dy2st.trace.models import (  # noqa: F401
+    attributes,
+    classes,
+    dicts,
+    exceptions,
+    generators,
+    iteration,
+    operators,
+    sequences,
+    sets,
+)
+from dy2st.trace.models.registry import DECLINED, MODELS
+
+__all__ = ["DECLINED", "MODELS"]

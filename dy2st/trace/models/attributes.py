@@ -1,0 +1,299 @@
+"""Reading, writing and deleting attributes, by Python's rules for descriptors."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import functools
+import types
+from typing import Any
+
+from dy2st.numpy_api import registry
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.traced import Traced
+from dy2st.read import intrinsics
+from dy2st.read.flow import UNBOUND
+from dy2st.trace.libraries import is_library_object
+from dy2st.trace.models.lookup import (
+    BUILTIN_METHODS,
+    as_method,
+    bound,
+    class_attribute,
+    is_immutable,
+    special_method,
+)
+from dy2st.trace.models.registry import models
+from dy2st.trace.outside import MAPPINGS
+from dy2st.trace.polyfills import protocols
+from dy2st.trace.tracer import Raised, TailCall, Tracer
+from dy2st.trace.values import COMPOUND_FIELDS, Compound, Ref, Trail, class_of
+
+# Builtin classes whose attributes follow the rules of `object`.
+_ORDINARY = (
+    *(object, tuple, list, set, dict, collections.OrderedDict, types.SimpleNamespace),
+    *(BaseException, types.FunctionType, types.GeneratorType, property, functools.partial),
+)
+_FIELD_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
+
+
+def _own(name: str) -> list[Any]:
+    return [vars(cls)[name] for cls in _ORDINARY if name in vars(cls)]
+
+
+def _missing(owner: Any, name: str) -> Raised:
+    if isinstance(owner, type):
+        subject = f"type object '{owner.__name__}'"
+    elif isinstance(owner, types.ModuleType):
+        subject = f"module '{owner.__name__}'"
+    else:
+        is_array = class_of(owner).__module__ == "numpy"
+        subject = f"'{'numpy.' * is_array}{class_of(owner).__name__}' object"
+    return Raised(AttributeError(f"{subject} has no attribute '{name}'"))
+
+
+@models(getattr)
+def get_attribute(tracer: Tracer, owner: Any, name: Any, /, *default: Any) -> Any:
+    if default:
+        return TailCall(protocols.attribute_or, (owner, name, *default))
+    owner, name = tracer.resolve(owner), tracer.key(name)
+    if isinstance(owner, types.ModuleType):
+        return _module_attribute(tracer, owner, name)
+    if isinstance(owner, type):
+        return _type_attribute(tracer, owner, name)
+    if isinstance(owner, Compound):
+        return _compound_attribute(tracer, owner, name)
+    if not isinstance(owner, Ref | tuple | enum.Enum):
+        return _value_attribute(tracer, owner, name)
+    getter = special_method(tracer, owner, "__getattribute__")
+    if fallback := special_method(tracer, owner, "__getattr__"):
+        return TailCall(protocols.attribute_with_fallback, (getter, fallback, name))
+    return TailCall(getter, (name,))
+
+
+@models(*_own("__getattribute__"))
+def instance_attribute(tracer: Tracer, owner: Any, name: Any, /) -> Any:
+    owner, name = tracer.resolve(owner), tracer.key(name)
+    cls = class_of(owner)
+    if name == "__class__":
+        return cls
+    if isinstance(owner, enum.Enum) and name in ("name", "value", *vars(owner)):
+        return tracer.outside.hold(getattr(owner, name), f"{owner}.{name}")
+    found = class_attribute(tracer, cls, name)
+    if found is UNBOUND or not _defines(tracer, found, "__set__", "__delete__"):
+        fields = _instance_dict(tracer, owner)
+        if fields and (value := tracer.load(fields, name)) is not UNBOUND:
+            return value
+    if found is UNBOUND:
+        raise _missing(owner, name)
+    if isinstance(tracer.resolve(found), BUILTIN_METHODS):
+        return Compound(getattr, (owner, name))
+    return _described(tracer, found, owner, cls)
+
+
+def _defines(tracer: Tracer, attribute: Any, *names: str) -> bool:
+    kind = class_of(tracer.resolve(attribute))
+    return any(class_attribute(tracer, kind, name) is not UNBOUND for name in names)
+
+
+def _instance_dict(tracer: Tracer, owner: Any) -> Ref | None:
+    if not isinstance(owner, Ref) or not owner.cls.__dictoffset__ or owner.cls in MAPPINGS:
+        return None
+    fields = tracer.field(owner, "__dict__")
+    if fields is UNBOUND:  # a function that was made here has none yet
+        fields = tracer.new_dict({})
+        tracer.store(owner, "__dict__", fields)
+    assert isinstance(fields, Ref)
+    return fields
+
+
+def _described(tracer: Tracer, found: Any, instance: Any, cls: type) -> Any:
+    """What `__get__` makes of a class's attribute. `instance` is UNBOUND for the class itself."""
+    attribute = tracer.resolve(found)
+    if (method := as_method(tracer, attribute, instance, cls)) is not None:
+        return method
+    kind = class_of(attribute)
+    if not _defines(tracer, attribute, "__get__") or kind is types.MethodType:
+        return attribute
+    if instance is UNBOUND and (kind is property or is_library_object(attribute)):
+        return attribute
+    if kind is property:
+        return TailCall(tracer.load(attribute, "fget"), (instance,))
+    if kind.__name__ == "_tuplegetter":
+        return instance[attribute.__reduce__()[1][0]]
+    if kind in _FIELD_DESCRIPTORS:
+        return _field(tracer, instance, attribute)
+    owner = None if instance is UNBOUND else instance
+    return TailCall(special_method(tracer, attribute, "__get__"), (owner, cls))
+
+
+def _field_name(owner: Any, descriptor: Any) -> str:
+    """Refuses the attributes that C code computes."""
+    name: str = descriptor.__name__
+    is_slot = not is_immutable(descriptor.__objclass__) and name != "__weakref__"
+    is_known = descriptor.__objclass__ in (*_ORDINARY, StopIteration) or is_slot
+    is_record = isinstance(owner, Ref) and owner.cls not in (types.GeneratorType, *MAPPINGS)
+    if not is_known or not is_record or name == "__class__":
+        raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")
+    return name
+
+
+def _field(tracer: Tracer, owner: Any, descriptor: Any) -> Any:
+    name = _field_name(owner, descriptor)
+    if name == "__dict__":
+        return _instance_dict(tracer, owner)
+    value = tracer.load(owner, name)
+    if value is not UNBOUND:
+        return value
+    if owner.cls is types.FunctionType:
+        if name not in ("__name__", "__qualname__"):
+            raise Unsupported(f"`{name}` is read from a function that was made here")
+        return getattr(tracer.field(owner, "__code__"), f"co_{name.strip('_')}")
+    raise _missing(owner, name)
+
+
+def _module_attribute(tracer: Tracer, module: types.ModuleType, name: str) -> Any:
+    if name not in vars(module) and module.__name__.partition(".")[0] in ("numpy", "scipy"):
+        getattr(module, name, None)  # they import their parts when first asked
+    value = tracer.load(tracer.outside.namespace(module), name)
+    if value is not UNBOUND:
+        return value
+    if hasattr(type(module), name) or "__getattr__" in vars(module):
+        raise Unsupported(f"the module `{module.__name__}` computes its attribute `{name}`")
+    raise _missing(module, name)
+
+
+def _type_attribute(tracer: Tracer, cls: type, name: str) -> Any:
+    metaclass = type(cls)
+    if name in ("__name__", "__qualname__", "__mro__", "__bases__", "__module__", "__class__"):
+        return getattr(cls, name)
+    if isinstance(cls, enum.EnumMeta) and name in cls.__members__:
+        return cls.__members__[name]
+    on_metaclass = class_attribute(tracer, metaclass, name)
+    if on_metaclass is UNBOUND or not _defines(tracer, on_metaclass, "__set__"):
+        found = class_attribute(tracer, cls, name)
+        if found is not UNBOUND:
+            return _described(tracer, found, UNBOUND, cls)
+    if on_metaclass is not UNBOUND:
+        return _described(tracer, on_metaclass, cls, metaclass)
+    if hasattr(metaclass, "__getattr__"):
+        raise Unsupported(f"the class `{cls.__name__}` computes its attribute `{name}`")
+    raise _missing(cls, name)
+
+
+def _compound_attribute(tracer: Tracer, owner: Compound, name: str) -> Any:
+    if owner.make is super:
+        after, instance = map(tracer.resolve, owner.parts)
+        is_class = isinstance(instance, type) and issubclass(instance, after)
+        cls = instance if is_class else class_of(instance)
+        found = class_attribute(tracer, cls, name, after)
+        if found is UNBOUND:
+            raise _missing(owner, name)
+        return _described(tracer, found, UNBOUND if is_class else instance, cls)
+    fields = COMPOUND_FIELDS.get(owner.make, ())
+    if name in fields:
+        return owner.parts[fields.index(name)]
+    if owner.make is types.MethodType and not hasattr(types.MethodType, name):
+        return TailCall(getattr, (owner.parts[0], name))
+    raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")
+
+
+def _value_attribute(tracer: Tracer, owner: Any, name: str) -> Any:
+    """An attribute of a run-time value, or of a constant."""
+    cls = class_of(owner)
+    if name == "__class__":
+        return cls
+    if isinstance(owner, slice) and name in ("start", "stop", "step"):
+        return getattr(owner, name)
+    if isinstance(owner, Traced) and (getter := registry.find(registry.ATTRIBUTES, cls, name)):
+        return tracer.adopt(getter(owner))
+    is_method = isinstance(getattr(cls, name, None), BUILTIN_METHODS)
+    if is_method or registry.find(registry.METHODS, cls, name):
+        return Compound(getattr, (owner, name))
+    is_real = not isinstance(owner, Traced | Trail | slice)
+    if not hasattr(owner if is_real else cls, name):
+        raise _missing(owner, name)
+    if not is_real:
+        raise Unsupported(f"`{cls.__name__}.{name}` is not supported")
+    value = getattr(owner, name)
+    is_unchanging = type(value).__hash__ is not None
+    return value if is_unchanging else tracer.outside.hold(value, name)
+
+
+@models(hasattr)
+def has_attribute(tracer: Tracer, owner: Any, name: Any, /) -> Any:
+    value = tracer.resolve(owner)
+    if isinstance(value, Traced):
+        return hasattr(value.cls, tracer.key(name))
+    return TailCall(protocols.has_attribute, (owner, name))
+
+
+@models(setattr)
+def set_attribute(tracer: Tracer, owner: Any, name: Any, value: Any, /) -> Any:
+    return _change(tracer, owner, "__setattr__", name, value)
+
+
+@models(delattr)
+def delete_attribute(tracer: Tracer, owner: Any, name: Any, /) -> Any:
+    return _change(tracer, owner, "__delattr__", name)
+
+
+def _change(tracer: Tracer, owner: Any, method: str, name: Any, *value: Any) -> Any:
+    owner = tracer.resolve(owner)
+    if isinstance(owner, Ref):
+        return TailCall(special_method(tracer, owner, method), (name, *value))
+    name = tracer.key(name)
+    is_plain_class = isinstance(owner, type) and getattr(type(owner), method) is vars(type)[method]
+    is_open = type(owner) is types.ModuleType or (is_plain_class and not is_immutable(owner))
+    if not is_open or hasattr(type(owner), name):
+        raise Unsupported(f"the attribute `{name}` of a `{class_of(owner).__name__}` is changed")
+    return _store(tracer, owner, tracer.outside.namespace(owner), name, *value)
+
+
+@models(*_own("__setattr__"), *_own("__delattr__"))
+def change_instance_attribute(tracer: Tracer, owner: Any, name: Any, /, *value: Any) -> Any:
+    """Set an attribute, or with no value delete it."""
+    owner, name = tracer.resolve(owner), tracer.key(name)
+    found = class_attribute(tracer, class_of(owner), name)
+    if found is UNBOUND or not _defines(tracer, found, "__set__", "__delete__"):
+        if (fields := _instance_dict(tracer, owner)) is None:
+            raise AttributeError(f"the attribute '{name}' cannot be changed")
+        return _store(tracer, owner, fields, name, *value)
+    descriptor = tracer.resolve(found)
+    if class_of(descriptor) is property:
+        return TailCall(tracer.load(descriptor, "fset" if value else "fdel"), (owner, *value))
+    if isinstance(descriptor, _FIELD_DESCRIPTORS):
+        if name in ("__dict__", "__code__") or owner.cls is functools.partial:
+            raise Unsupported(f"an object's `{name}` is replaced")
+        return _store(tracer, owner, owner, _field_name(owner, descriptor), *value)
+    method = special_method(tracer, descriptor, "__set__" if value else "__delete__")
+    return TailCall(method, (owner, *value))
+
+
+def _store(tracer: Tracer, owner: Any, record: Ref, name: str, value: Any = UNBOUND) -> None:
+    if value is UNBOUND and tracer.load(record, name) is UNBOUND:
+        raise _missing(owner, name)
+    tracer.store(record, name, value)
+
+
+@models(vars)
+def variables(tracer: Tracer, owner: Any, /) -> Any:
+    return TailCall(getattr, (owner, "__dict__"))
+
+
+@models(intrinsics.special_method)
+def context_method(tracer: Tracer, manager: Any, name: str, /) -> Any:
+    manager = tracer.resolve(manager)
+    if isinstance(manager, Traced):
+        return _value_attribute(tracer, manager, name)
+    found = class_attribute(tracer, class_of(manager), name)
+    if found is UNBOUND:
+        raise TypeError("the object is not a context manager")
+    return bound(tracer, found, manager)
+
+
+@models(intrinsics.import_from)
+def import_from(tracer: Tracer, module: Any, name: str, /) -> Any:
+    try:
+        return get_attribute(tracer, module, name)
+    except Raised:
+        raise Unsupported(f"`{name}` is imported here", "import it at the top") from None

@@ -1,0 +1,159 @@
+"""Making instances, and asking about classes."""
+
+from __future__ import annotations
+
+import abc
+import functools
+import inspect
+import operator
+import types
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.traced import Traced, TracedArray, TracedObject, apply
+from dy2st.read import intrinsics
+from dy2st.read.flow import UNBOUND
+from dy2st.trace.libraries import is_library_class
+from dy2st.trace.models.iteration import static_items
+from dy2st.trace.models.lookup import class_attribute, is_immutable
+from dy2st.trace.models.registry import MODELS, models
+from dy2st.trace.outside import is_named_tuple
+from dy2st.trace.polyfills import protocols
+from dy2st.trace.tracer import TailCall, Tracer
+from dy2st.trace.values import Compound, Record, Ref, class_of, make_partial
+from dy2st_ops.library.memory import SameObject
+
+
+def construct(
+    tracer: Tracer, cls: type, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    caller = class_attribute(tracer, type(cls), "__call__")
+    if caller is not vars(type)["__call__"]:
+        return TailCall(caller, (cls, *arguments), keywords)
+    base = builtin_base(cls)
+    is_foreign = is_library_class(cls) and not issubclass(cls, BaseException)
+    if base.__new__ not in MODELS or is_foreign or hasattr(cls, "__del__"):
+        raise Unsupported(f"an object of class `{cls.__name__}` is made")
+    return TailCall(protocols.construct, (cls, *arguments), keywords)
+
+
+def builtin_base(cls: type) -> type:
+    return next(filter(is_immutable, cls.__mro__))
+
+
+@models(object.__new__, types.SimpleNamespace.__new__)
+def new_object(tracer: Tracer, cls: Any, /, *arguments: Any, **keywords: Any) -> Ref:
+    cls = tracer.resolve(cls)
+    base = builtin_base(cls)
+    if base not in (object, types.SimpleNamespace):
+        raise Unsupported(f"an object of class `{cls.__name__}` is made")
+    takes_none = cls.__new__ is not object.__new__ or cls.__init__ is object.__init__
+    if inspect.isabstract(cls) or (base is object and (arguments or keywords) and takes_none):
+        raise TypeError(f"{cls.__name__}() cannot be called so")
+    return tracer.new(cls, Record({"__dict__": tracer.new_dict({})} if cls.__dictoffset__ else {}))
+
+
+@models(object.__init__)
+def initialise_object(tracer: Tracer, instance: Any, /, *arguments: Any, **keywords: Any) -> None:
+    cls: Any = class_of(tracer.resolve(instance))
+    takes_none = cls.__init__ is not object.__init__ or cls.__new__ is object.__new__
+    if (arguments or keywords) and takes_none:
+        raise TypeError("object.__init__() takes exactly one argument")
+
+
+@models(types.SimpleNamespace.__init__)
+def initialise_namespace(tracer: Tracer, instance: Any, /, *mapping: Any, **values: Any) -> Any:
+    if mapping:
+        raise Unsupported("a `SimpleNamespace` is made from a mapping")
+    fields = tracer.field(tracer.resolve(instance), "__dict__")
+    for name, value in values.items():
+        tracer.store(fields, name, value)
+
+
+@models(tuple.__new__)
+def new_named_tuple(tracer: Tracer, cls: Any, iterable: Any = (), /) -> Any:
+    cls = tracer.resolve(cls)
+    if cls is not tuple and not is_named_tuple(cls):
+        raise Unsupported(f"an object of class `{cls.__name__}` is made")
+    items = static_items(tracer, iterable)
+    if items is None:
+        return TailCall(protocols.with_items, (tuple.__new__, (cls,), iterable))
+    return tuple.__new__(cls, items)
+
+
+@models(type)
+def type_of(tracer: Tracer, value: Any, /, *definition: Any) -> type:
+    if definition:
+        raise Unsupported("a class is made")
+    return class_of(tracer.resolve(value))
+
+
+@models(isinstance)
+def is_instance(tracer: Tracer, value: Any, classes: Any, /) -> bool:
+    classes = tracer.resolve(classes)
+    if isinstance(classes, tuple):
+        return any(is_instance(tracer, value, cls) for cls in classes)
+    checks = (type.__instancecheck__, abc.ABCMeta.__instancecheck__)
+    is_usual = isinstance(classes, type) and type(classes).__instancecheck__ in checks
+    if not is_usual and not isinstance(classes, types.UnionType):
+        raise Unsupported("`isinstance` is asked of a class that has a test of its own")
+    return issubclass(class_of(tracer.resolve(value)), classes)
+
+
+@models(intrinsics.is_sequence)
+def is_sequence(tracer: Tracer, subject: Any, /) -> bool:
+    is_text = is_instance(tracer, subject, (str, bytes, bytearray))
+    return is_instance(tracer, subject, Sequence) and not is_text
+
+
+@models(callable)
+def is_callable(tracer: Tracer, value: Any, /) -> bool:
+    return class_attribute(tracer, class_of(tracer.resolve(value)), "__call__") is not UNBOUND
+
+
+@models(super)
+def make_super(tracer: Tracer, cls: Any, instance: Any, /) -> Compound:
+    return Compound(super, (cls, instance))
+
+
+@models(functools.partial)
+def partial(tracer: Tracer, function: Any, /, *arguments: Any, **keywords: Any) -> Compound:
+    if not is_callable(tracer, function):
+        raise TypeError("the first argument must be callable")
+    return Compound(make_partial, (function, arguments, tracer.new_dict(keywords)))
+
+
+@models(functools.partial.__call__)
+def call_partial(tracer: Tracer, partial: Any, /, *arguments: Any, **keywords: Any) -> TailCall:
+    parts = (tracer.load(tracer.resolve(partial), name) for name in ("func", "args", "keywords"))
+    return TailCall(Compound(make_partial, tuple(parts)), arguments, keywords)
+
+
+@models(operator.is_)
+def is_same(tracer: Tracer, left: Any, right: Any, /) -> Any:
+    left, right = tracer.resolve(left), tracer.resolve(right)
+    cls = class_of(left)
+    if left is right or cls is not class_of(right):
+        return left is right
+    if isinstance(left, Ref) and isinstance(right, Ref):
+        tracer.outside.keep_distinct(left, right)
+        return False
+    if isinstance(left, Traced) and isinstance(right, Traced):
+        if left.value is right.value:
+            return True
+        if isinstance(left, TracedArray | TracedObject) and cls is not str:
+            return apply(SameObject(), left, right)
+    if cls in (bool, np.bool_):
+        return bool(left == right)
+    is_value = isinstance(left, Traced | Compound | tuple | slice) or isinstance(right, Traced)
+    if is_value or left == right:
+        raise Unsupported(f"`is` compares two values of class `{cls.__name__}`", "use `==`")
+    return False
+
+
+@models(operator.is_not)
+def is_other(tracer: Tracer, left: Any, right: Any, /) -> TailCall:
+    return TailCall(operator.not_, (is_same(tracer, left, right),))

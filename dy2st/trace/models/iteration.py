@@ -1,0 +1,172 @@
+"""Iterators. Ours are small Python classes, so a loop is traced like any other code."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import operator
+from typing import Any
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.numbers import as_index
+from dy2st.numpy_api.traced import TracedArray, TracedList, check, from_size, size_of
+from dy2st.read import intrinsics
+from dy2st.trace import limits
+from dy2st.trace.models.lookup import special_method
+from dy2st.trace.models.registry import DECLINED, models
+from dy2st.trace.outside import MAPPINGS
+from dy2st.trace.polyfills import iterators, protocols
+from dy2st.trace.state import State
+from dy2st.trace.tracer import Raised, TailCall, Tracer
+from dy2st.trace.values import Compound, Items, Record, Ref, class_of
+from dy2st_ops.sizes import floordiv, if_negative, maximum
+
+_VIEWS = {
+    getattr(cls, name): name
+    for cls in (dict, collections.OrderedDict)
+    for name in ("keys", "values", "items")
+}
+
+
+def static_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
+    """The items of a builtin container whose length is known now."""
+    value = tracer.resolve(iterable)
+    if isinstance(value, tuple) and type(value).__iter__ is tuple.__iter__:
+        return tuple(value)
+    if isinstance(value, str | bytes | frozenset | enum.EnumMeta):
+        return tuple(value)
+    if isinstance(value, Compound) and value.make in _VIEWS:
+        entries = tracer.entries(tracer.resolve(*value.parts))
+        return tuple(getattr(entries, _VIEWS[value.make])())
+    if isinstance(value, Compound) and value.make is range:
+        bounds = [*map(tracer.resolve, value.parts)]
+        is_known = all(type(bound) is int for bound in bounds)
+        is_short = is_known and not range(*bounds)[limits.CONTAINER_ITEMS :]
+        return tuple(range(*bounds)) if is_short else None
+    if not isinstance(value, Ref):
+        return None
+    if value.cls is list:
+        items = tracer.items(value)
+        return None if isinstance(items, TracedList) else items
+    if value.cls is set:
+        keys = tracer.keys(value)
+        return tuple(set(keys) if value in tracer.state.heap else keys)
+    return tuple(tracer.keys(value)) if value.cls in MAPPINGS else None
+
+
+def pinned_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
+    """Like `static_items`, but it guards the length of an array or a range to know it."""
+    value = tracer.resolve(iterable)
+    if isinstance(value, TracedArray) or class_of(value) is range:
+        sized = tracer.reveal(value)
+        count = operator.index(sized.shape[0]) if isinstance(value, TracedArray) else len(sized)
+        if count > limits.CONTAINER_ITEMS:
+            raise Unsupported(f"more than {limits.CONTAINER_ITEMS} items are spread out")
+        return tuple(sized)
+    items = static_items(tracer, value)
+    if items is None and class_of(value) is list:
+        raise Unsupported("a list that grew at run time is spread out", "keep it a list")
+    return items
+
+
+@models(range)
+def make_range(tracer: Tracer, /, *bounds: Any) -> Compound:
+    numbers = [as_index(tracer.reveal(bound)) for bound in bounds]
+    start, stop, step = (0, *numbers, 1) if len(numbers) == 1 else (*numbers, 1)[:3]
+    if len(numbers) > 3:
+        raise TypeError("range expected at most 3 arguments")
+    check(step != 0, "range() arg 3 must not be zero")
+    return Compound(range, (start, stop, step))
+
+
+@models(range.__len__)
+def range_length(tracer: Tracer, numbers: Any, /) -> Any:
+    start, stop, step = (size_of(tracer.resolve(part)) for part in tracer.resolve(numbers).parts)
+    span, stride = (if_negative(step, -size, size) for size in (stop - start, step))
+    return from_size(floordiv(maximum(span, 0) + stride - 1, stride))
+
+
+@models(iter)
+def iterate(tracer: Tracer, iterable: Any, /, *sentinel: Any) -> Any:
+    value = tracer.resolve(iterable)
+    if sentinel:
+        return TailCall(iterators.calls_until, (value, *sentinel))
+    if isinstance(value, Compound) and value.make is range:
+        fields = dict(zip(("next", "stop", "step"), value.parts, strict=True))
+        return tracer.new(iterators.RangeIterator, Record(fields))
+    if isinstance(value, TracedArray) and not value.ndim:
+        raise TypeError("iteration over a 0-d array")
+    if isinstance(value, TracedArray) or class_of(value) in (list, str):
+        return _walking(tracer, value)
+    if isinstance(value, Compound) and value.make in _VIEWS:
+        return TailCall(iterators.DictIterator, (*value.parts, _VIEWS[value.make]))
+    if class_of(value) in MAPPINGS:
+        return TailCall(iterators.DictIterator, (value, "keys"))
+    if (items := static_items(tracer, value)) is not None:
+        return _walking(tracer, items)
+    if method := special_method(tracer, value, "__iter__"):
+        return TailCall(method, ())
+    if isinstance(value, Ref) and special_method(tracer, value, "__getitem__"):
+        return TailCall(iterators.items_until_index_error, (value,))
+    raise Raised(TypeError(f"'{class_of(value).__name__}' object is not iterable"))
+
+
+def _walking(tracer: Tracer, sequence: Any) -> Ref:
+    return tracer.new(iterators.SequenceIterator, Record({"sequence": sequence, "next": 0}))
+
+
+@models(next)
+def advance(tracer: Tracer, iterator: Any, /, *default: Any) -> TailCall:
+    if default:
+        return TailCall(protocols.next_or, (iterator, *default))
+    if method := special_method(tracer, tracer.resolve(iterator), "__next__"):
+        return TailCall(method, ())
+    raise TypeError("the object is not an iterator")
+
+
+@models(intrinsics.unpack)
+def unpack(tracer: Tracer, iterable: Any, count: int, /) -> Any:
+    value = tracer.resolve(iterable)
+    if isinstance(value, TracedArray):
+        check(value.shape[0] == count, f"an array does not have {count} items to unpack")
+        return tuple(value[position] for position in range(count))
+    items = static_items(tracer, value)
+    if items is None:
+        return TailCall(protocols.unpack, (value, count))
+    if len(items) == count:
+        return items
+    raise ValueError(f"{len(items)} values cannot be unpacked into {count}")
+
+
+@models(intrinsics.unpack_starred)
+def unpack_starred(tracer: Tracer, iterable: Any, before: int, after: int, /) -> Any:
+    items = pinned_items(tracer, iterable)
+    if items is None:
+        return TailCall(protocols.with_items, (intrinsics.unpack_starred, (), iterable, before, after))
+    return tracer.adopt(intrinsics.unpack_starred(items, before, after))
+
+
+@models(tuple)
+def make_tuple(tracer: Tracer, iterable: Any = (), /) -> Any:
+    items = pinned_items(tracer, iterable)
+    return DECLINED if items is None else items
+
+
+def known_trips(state: State, iterator: Any) -> int | None:
+    """An estimate of how many items an iterator has left: the least of the counters inside it."""
+    counts = []
+    for ref in state.reachable_from([iterator]):
+        record = state.heap.get(ref) if isinstance(ref, Ref) else None
+        fields: Any = record.entries if isinstance(record, Record) else {}
+        if fields and ref.cls is iterators.RangeIterator:
+            bounds = [fields[name] for name in ("next", "stop", "step")]
+            if all(type(bound) is int for bound in bounds):
+                counts.append((bounds[1] - bounds[0]) // bounds[2])
+        elif fields and ref.cls is iterators.SequenceIterator:
+            sequence = fields["sequence"]
+            contents = state.heap.get(sequence) if isinstance(sequence, Ref) else None
+            items = contents.contents if isinstance(contents, Items) else sequence
+            length = items.value.type.shape[0] if isinstance(items, TracedArray) else None
+            if isinstance(items, tuple | str) or isinstance(length, int):
+                counts.append(len(items) if length is None else length)
+    return min(counts, default=None)

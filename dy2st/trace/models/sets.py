@@ -1,0 +1,77 @@
+"""Sets of constants."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.traced import Traced
+from dy2st.read import intrinsics
+from dy2st.read.flow import UNBOUND
+from dy2st.trace.models.iteration import static_items
+from dy2st.trace.models.registry import DECLINED, models
+from dy2st.trace.polyfills import containers
+from dy2st.trace.tracer import Raised, TailCall, Tracer
+from dy2st.trace.values import Record, Ref, class_of
+
+
+@models(intrinsics.build_set)
+def build_set(tracer: Tracer, /, *items: Any) -> Ref:
+    return tracer.new(set, Record(dict.fromkeys(map(tracer.key, items))))
+
+
+@models(set.__len__)
+def length(tracer: Tracer, members: Any, /) -> int:
+    return len(tracer.keys(tracer.resolve(members)))
+
+
+@models(set.__contains__, frozenset.__contains__)
+def contains(tracer: Tracer, members: Any, item: Any, /) -> Any:
+    known: Any = static_items(tracer, members)
+    if isinstance(tracer.resolve(item), Traced):
+        return TailCall(containers.contains, (known, item))
+    return tracer.key(item) in set(known)
+
+
+@models(set.add)
+def add(tracer: Tracer, members: Any, item: Any, /) -> None:
+    tracer.store(tracer.resolve(members), tracer.key(item), None)
+
+
+@models(set.discard)
+def discard(tracer: Tracer, members: Any, item: Any, /) -> None:
+    tracer.store(tracer.resolve(members), tracer.key(item), UNBOUND)
+
+
+@models(set.remove)
+def remove(tracer: Tracer, members: Any, item: Any, /) -> None:
+    if tracer.key(item) not in tracer.keys(tracer.resolve(members)):
+        raise Raised(KeyError(tracer.key(item)))
+    discard(tracer, members, item)
+
+
+@models(frozenset)
+def freeze(tracer: Tracer, iterable: Any = (), /) -> Any:
+    items = static_items(tracer, iterable)
+    return DECLINED if items is None else frozenset(map(tracer.key, items))
+
+
+def _computed(method: Callable[..., Any], tracer: Tracer, /, *operands: Any) -> Any:
+    """A method that changes no set."""
+    real = []
+    for operand in operands:
+        if (items := static_items(tracer, operand)) is None:
+            raise Unsupported("a set is combined with an iterator")
+        is_set = class_of(tracer.resolve(operand)) in (set, frozenset)
+        real.append((set if is_set else list)(map(tracer.key, items)))
+    return tracer.adopt(method(*real))
+
+
+for _name in (
+    *("union", "intersection", "difference", "symmetric_difference", "copy"),
+    *("issubset", "issuperset", "isdisjoint"),
+    *(f"__{name}__" for name in ("or", "and", "sub", "xor", "eq", "ne", "le", "lt", "ge", "gt")),
+):
+    models(getattr(set, _name))(functools.partial(_computed, getattr(set, _name)))

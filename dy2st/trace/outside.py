@@ -1,0 +1,344 @@
+"""Every read from outside the function, and the guard that makes it hold for a later call.
+
+The reads and guards become the lines of a Python function. Arrays and numbers become inputs of the
+program, whose signature is their guard. Only classes, modules, code and immutable values are held
+on to: anything else is found again through its source.
+"""
+
+from __future__ import annotations
+
+import collections
+import enum
+import sys
+import types
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.traced import TracedObject, wrap
+from dy2st.read.flow import UNBOUND
+from dy2st.trace import limits
+from dy2st.trace.libraries import is_library_object, is_ours, is_random_generator
+from dy2st.trace.values import Compound, Ref, Source
+from dy2st_ops.ir import Value
+from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
+from dy2st_ops.types import Array, Number, Object, Type, sizes_in, type_of
+
+MAPPINGS = (dict, collections.OrderedDict, types.MappingProxyType)
+
+_COMPARED_BY_VALUE = (str, bytes, int, frozenset, np.dtype, types.UnionType)
+_COMPARED_BY_IDENTITY = (type, types.ModuleType, types.CodeType, enum.Enum, np.ufunc)
+_SINGLETONS = (None, True, False, Ellipsis, NotImplemented)
+_FIXED_FIELDS = ("__globals__", "__closure__", "__builtins__")
+_CONSTANT_MODULES = ("numpy", "math", "cmath")
+
+
+def raw_field(owner: object, name: str) -> Any:
+    """A slot or a builtin object's field, past any hook of its class."""
+    try:
+        return object.__getattribute__(owner, name)
+    except (AttributeError, ValueError):  # an empty cell raises the second
+        return UNBOUND
+
+
+class Outside:
+    def __init__(self) -> None:
+        self.lines: list[str] = []
+        self.constants: dict[str, Any] = {}
+        self.inputs: dict[Value, Source] = {}
+        self.facts: dict[str, str] = {}  # by path, to tell the user what changed
+        self._examples: dict[Source, Any] = {}
+        self._held: dict[int, Source] = {}
+        self._values: dict[Source, Any] = {}
+        self._refs: dict[int, Ref] = {}
+        self._entries: dict[tuple[Ref, Any], Any] = {}
+        self._contents: dict[Ref, tuple[Any, ...]] = {}
+        self._declared: dict[Source, Type] = {}
+        self._sizes: dict[Symbol, tuple[Source, str, int]] = {}
+        self._guards: set[str] = set()
+
+    def argument(self, variable: str, path: str, example: Any, type_: Type | None = None) -> Source:
+        source = Source(variable, path)
+        self._examples[source] = example
+        if type_ is not None:
+            self._declared[source] = type_
+        return source
+
+    def hold(self, value: Any, path: str = "", trusted: bool = False) -> Source:
+        """A source for an object that the capture keeps."""
+        if id(value) not in self._held:
+            source = Source(f"k{len(self.constants)}", path, trusted)
+            self.constants[source.variable] = self._examples[source] = value
+            self._held[id(value)] = source
+        return self._held[id(value)]
+
+    def namespace(self, owner: type | types.ModuleType) -> Ref:
+        """The attributes of a class or a module, as a mapping."""
+        if isinstance(owner, types.ModuleType):
+            source = self.hold(vars(owner), owner.__name__, is_ours(owner.__name__))
+            return self._ref(source)
+        if id(owner) not in self._refs:
+            holder = self.hold(owner, owner.__name__, is_ours(owner.__module__))
+            self._refs[id(owner)] = Ref(type, holder)
+        return self._refs[id(owner)]
+
+    def example(self, source: Source) -> Any:
+        return self._examples[source]
+
+    def value(self, source: Source) -> Any:
+        if source not in self._values:
+            self._values[source] = self._read(source, self._examples[source])
+        return self._values[source]
+
+    def peek(self, ref: Ref, key: Any) -> Any:
+        """An entry's value if it has been read already, else None."""
+        source = self._entries.get((ref, key))
+        return source if source is UNBOUND or source in self._values else None
+
+    def entry(self, ref: Ref, key: Any) -> Any:
+        """The source of a mapping's item or an object's field, or UNBOUND."""
+        if (ref, key) not in self._entries:
+            assert ref.source is not None
+            self._entries[ref, key] = self._find_entry(ref.source, ref.cls, key)
+        return self._entries[ref, key]
+
+    def contents(self, ref: Ref) -> tuple[Any, ...]:
+        """The sources of a list's items, or the keys of a mapping or a set."""
+        if ref not in self._contents:
+            source = ref.source
+            assert source is not None
+            if ref.cls is list:
+                self._contents[ref] = self._items(source)
+            else:
+                self._contents[ref] = self._keys(source)
+        return self._contents[ref]
+
+    def is_input_size(self, name: Symbol) -> bool:
+        return name in self._sizes
+
+    def pin_size(self, name: Symbol) -> int:
+        """Guard the size or the int that a symbol stands for, and give it."""
+        source, suffix, size = self._sizes[name]
+        self._guard_class(source)
+        self._guard(source, f"{source.variable}{suffix} == {size}", str(size), suffix)
+        return size
+
+    def pin(self, value: Value) -> Any:
+        """Guard the value of a number or scalar that is an input, and give it."""
+        source = self.inputs[value]
+        example = self._examples[source]
+        self._guard_class(source)
+        self._guard(source, f"repr({source.variable}) == {self._name(repr(example))}", str(example))
+        return example
+
+    def lineage(self, cls: type) -> tuple[type, ...]:
+        """The method resolution order of a class that the user can change."""
+        source = self.namespace(cls).source
+        assert source is not None
+        if len(cls.__mro__) > 2:  # a class on `object` alone cannot get other bases
+            self._guard(source, f"{source.variable}.__mro__ is {self._name(cls.__mro__)}", "as it was")
+        return cls.__mro__
+
+    def keep_distinct(self, one: Ref, other: Ref) -> None:
+        """Guard that two objects are still two."""
+        if one.source and other.source and not (one.source.trusted or other.source.trusted):
+            condition = f"{one.source.variable} is not {other.source.variable}"
+            self._guard(one.source, condition, "another object", " ")
+
+    def keep_apart(self, written: Iterable[Ref]) -> None:
+        """Guard that a write to one of these changes no other object that was read."""
+        for cls in {ref.cls for ref in written}:
+            sources = [ref.source for ref in self._refs.values() if ref.cls is cls]
+            watched = [source for source in sources if source and not source.trusted]
+            if len(watched) > 1 and not all(map(self._is_held, watched)):
+                identities = ", ".join(f"id({source.variable})" for source in watched)
+                condition = f"len({{{identities}}}) == {len(watched)}"
+                self._guard(watched[0], condition, "apart from the others", " ")
+
+    def forget_examples(self) -> None:
+        self._examples.clear()
+
+    def _name(self, value: Any) -> str:
+        return self.hold(value).variable
+
+    def _is_held(self, source: Source) -> bool:
+        return source.variable in self.constants
+
+    def _guard(self, source: Source, condition: str, fact: str, aspect: str = "") -> None:
+        if not source.trusted and condition not in self._guards:
+            self._guards.add(condition)
+            self.lines.append(f"if not ({condition}): return MISS")
+            self.facts[source.path + aspect] = fact
+
+    def _guard_class(self, source: Source) -> None:
+        cls = type(self._examples[source])
+        if not self._is_held(source):
+            self._guard(source, f"type({source.variable}) is {self._name(cls)}", cls.__name__)
+
+    def _derive(self, parent: Source, expression: str, path: str, example: Any) -> Source:
+        if parent.trusted:
+            return self.hold(example, path, trusted=True)
+        source = Source(f"v{len(self._examples)}", path)
+        self._examples[source] = example
+        self.lines.append(f"{source.variable} = {expression}")
+        return source
+
+    def _field(self, source: Source, name: str) -> Source:
+        example = getattr(self._examples[source], name)
+        return self._derive(source, f"{source.variable}.{name}", f"{source.path}.{name}", example)
+
+    def _find_entry(self, source: Source, cls: type, key: Any) -> Any:
+        owner, variable = self._examples[source], source.variable
+        if cls is type:
+            owner, variable = vars(owner), self._name(vars(owner))
+        elif cls not in MAPPINGS:
+            return self._find_field(source, key)
+        if cls is type or "__name__" in owner or source.path.endswith(".__dict__"):
+            prefix = source.path.removesuffix(".__dict__")
+            path = str(key) if prefix.endswith("__globals__") else f"{prefix}.{key}"
+        else:
+            path = f"{source.path}[{key!r}]"
+        if key not in owner:
+            self._guard(source, f"{self._name(key)} not in {variable}", "absent", f" {key}")
+            return UNBOUND
+        found = self._derive(source, f"{variable}[{self._name(key)}]", path, owner[key])
+        if self._is_held(source) and source.path in _CONSTANT_MODULES:
+            self._values[found] = self._identical(found, owner[key])
+        return found
+
+    def _find_field(self, source: Source, name: str) -> Any:
+        owner = self._examples[source]
+        example = raw_field(owner, name)
+        path = source.path if name == "cell_contents" else f"{source.path}.{name}"
+        expression = f"{self._name(raw_field)}({source.variable}, {self._name(name)})"
+        if example is UNBOUND:
+            self._guard(source, f"{expression} is {self._name(UNBOUND)}", "absent", f".{name}")
+            return UNBOUND
+        if self._is_held(source) and name in _FIXED_FIELDS:
+            return self.hold(example, path, source.trusted)
+        if name.isascii() and name.isidentifier() and not hasattr(type(owner), "__getattr__"):
+            expression = f"{source.variable}.{name}"
+        return self._derive(source, expression, path, example)
+
+    def _length(self, source: Source) -> int:
+        length = len(self._examples[source])
+        if length > limits.CONTAINER_ITEMS:
+            cause = f"`{source.path}` has more than {limits.CONTAINER_ITEMS} items"
+            raise Unsupported(cause, "pass an array instead")
+        return length
+
+    def _items(self, source: Source) -> tuple[Source, ...]:
+        length, name = self._length(source), source.variable
+        self._guard(source, f"len({name}) == {length}", f"of length {length}", " (its length)")
+        items = enumerate(self._examples[source])
+        if self._is_held(source) and isinstance(self._examples[source], tuple):
+            return tuple(self.hold(x, f"{source.path}[{i}]", source.trusted) for i, x in items)
+        return tuple(self._derive(source, f"{name}[{i}]", f"{source.path}[{i}]", x) for i, x in items)
+
+    def _keys(self, source: Source) -> tuple[Any, ...]:
+        self._length(source)
+        keys = tuple(self._examples[source])
+        if not all(map(_is_plain_key, keys)):
+            raise Unsupported(f"`{source.path}` has keys that are not plain values")
+        # 1, 1.0 and True are equal keys, so anything but strings is compared by its text.
+        show: Callable[[Any], Any] = tuple if all(type(key) is str for key in keys) else _keys_text
+        condition = f"{self._name(show)}({source.variable}) == {self._name(show(keys))}"
+        self._guard(source, condition, f"with the keys {list(keys)}", " (its keys)")
+        return keys
+
+    def _read(self, source: Source, example: Any) -> Any:
+        cls, variable = type(example), source.variable
+        if any(example is singleton for singleton in _SINGLETONS):
+            return self._identical(source, example)
+        type_ = self._declared.get(source) or _general_type(example)
+        if not isinstance(type_, Object):
+            return example if source.trusted else wrap(self._input(source, type_))
+        if isinstance(example, _COMPARED_BY_IDENTITY) or is_library_object(example):
+            return self._identical(source, example)
+        self._guard_class(source)
+        if cls in _COMPARED_BY_VALUE or isinstance(example, np.dtype):
+            self._guard(source, f"{variable} == {self._name(example)}", repr(example))
+            return example
+        if is_random_generator(example):
+            return TracedObject(self._input(source, type_), cls)
+        if isinstance(example, tuple) and (cls is tuple or is_named_tuple(cls)):
+            return tuple.__new__(cls, self._items(source))
+        if cls in (slice, range):
+            parts = tuple(self._field(source, name) for name in ("start", "stop", "step"))
+            return slice(*parts) if cls is slice else Compound(range, parts)
+        if cls is types.MethodType:
+            return Compound(cls, (self._field(source, "__func__"), self._field(source, "__self__")))
+        if cls is types.BuiltinMethodType:
+            name = self.value(self._field(source, "__name__"))
+            return Compound(getattr, (self._field(source, "__self__"), name))
+        return self._ref(source)
+
+    def _identical(self, source: Source, example: Any) -> Any:
+        # A bound method is made anew each time that it is looked up.
+        is_bound = isinstance(example, types.BuiltinMethodType | types.MethodType)
+        test = f"{source.variable} is {self._name(example)}"
+        if is_bound:
+            test += f" or type({source.variable}) is {self._name(type(example))}"
+            test += f" and {source.variable} == {self._name(example)}"
+        self._guard(source, test, getattr(example, "__name__", None) or repr(example))
+        return example
+
+    def _input(self, source: Source, type_: Type) -> Value:
+        value = Value(type_)
+        self.inputs[value] = source
+        example = self._examples[source]
+        if not isinstance(type_, Object):
+            self.facts[source.path] = _describe(example)
+        for axis, size in enumerate(sizes_in(type_)):
+            suffix, actual = ("", example) if type(example) is int else _axis_of(example, axis)
+            for name in symbols_of(size):
+                self._sizes.setdefault(name, (source, suffix, actual))
+        return value
+
+    def _ref(self, source: Source) -> Ref:
+        example = self._examples[source]
+        ref = self._refs.setdefault(id(example), Ref(type(example), source))
+        assert ref.source is not None
+        if ref.source is not source and not ref.source.trusted:
+            same = f"{source.variable} is {ref.source.variable}"
+            self._guard(source, same, f"the same object as `{ref.source.path}`", " ")
+        return Ref(type(example), source) if ref.source.trusted and not source.trusted else ref
+
+
+def _axis_of(array: Any, axis: int) -> tuple[str, int]:
+    return f".shape[{axis}]", array.shape[axis]
+
+
+def _general_type(example: Any) -> Type:
+    """Each axis gets a symbol of its own, whatever its size happens to be."""
+    type_ = type_of(example)
+    if isinstance(type_, Array):
+        shape: Sequence[Size] = [symbol() for _ in type_.shape]
+        return Array(type_.dtype, tuple(shape))
+    return Number(int, symbol(least=None)) if type(example) is int and type_ != Object() else type_
+
+
+def _describe(example: Any) -> str:
+    if isinstance(example, np.ndarray):
+        return f"a {example.ndim}-d {example.dtype} array"
+    return type(example).__name__
+
+
+def is_named_tuple(cls: type) -> bool:
+    return hasattr(cls, "_fields") and cls.__dictoffset__ == 0 and cls.__module__ not in _BUILT_IN
+
+
+def _is_plain_key(key: Any) -> bool:
+    if type(key) is tuple:
+        return all(map(_is_plain_key, key))
+    plain = (str, bytes, int, float, bool, type(None))
+    return type(key) in plain or isinstance(key, np.number | enum.Enum)
+
+
+def _keys_text(mapping: Iterable[Any]) -> str:
+    return repr(tuple(mapping))
+
+
+_BUILT_IN = frozenset(sys.builtin_module_names)

@@ -1,0 +1,255 @@
+"""Methods of lists, tuples, ranges, dicts and sets that compare items or consume iterators."""
+
+from __future__ import annotations
+
+import operator
+from collections import OrderedDict
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from dy2st.trace.polyfills.registry import MISSING, polyfills
+
+
+def same_or_equal(left: Any, right: Any) -> bool:
+    return left is right or bool(left == right)
+
+
+@polyfills(list)
+def make_list(iterable: Iterable[Any], /) -> list[Any]:
+    items: list[Any] = []
+    extend(items, iterable)
+    return items
+
+
+@polyfills(tuple)
+def make_tuple(iterable: Iterable[Any], /) -> tuple[Any, ...]:
+    items: tuple[Any, ...] = ()
+    for item in iterable:
+        items += (item,)
+    return items
+
+
+@polyfills(list.extend)
+def extend(items: list[Any], iterable: Iterable[Any], /) -> None:
+    for item in items[:] if iterable is items else iterable:
+        items.append(item)
+
+
+@polyfills(list.__iadd__)
+def extend_in_place(items: list[Any], iterable: Iterable[Any], /) -> list[Any]:
+    items.extend(iterable)
+    return items
+
+
+@polyfills(list.__contains__, tuple.__contains__)
+def contains(items: Iterable[Any], wanted: Any, /) -> bool:
+    for item in items:  # noqa: SIM110
+        if same_or_equal(item, wanted):
+            return True
+    return False
+
+
+def array_contains(array: Any, wanted: Any) -> bool:
+    return bool((array == wanted).any())
+
+
+@polyfills(list.count, tuple.count)
+def count(items: Any, wanted: Any, /) -> int:
+    found = 0
+    for item in items:
+        found += same_or_equal(item, wanted)
+    return found
+
+
+@polyfills(list.index, tuple.index)
+def index(items: Any, wanted: Any, start: int = 0, stop: int | None = None, /) -> int:
+    for position in range(len(items))[start:stop]:
+        if same_or_equal(items[position], wanted):
+            return position
+    return refused_call(items.index, wanted, start, len(items) if stop is None else stop)
+
+
+@polyfills(list.remove)
+def remove(items: list[Any], wanted: Any, /) -> None:
+    for position in range(len(items)):
+        if same_or_equal(items[position], wanted):
+            del items[position]
+            return
+    refused_call(items.remove, wanted)
+
+
+def refused_call(method: Callable[..., Any], *arguments: Any) -> Any:
+    """Makes the call again, for Python's own error."""
+    return method(*arguments)
+
+
+@polyfills(list.sort)
+def sort(items: list[Any], /, *, key: Any = None, reverse: bool = False) -> None:
+    items[:] = sorted(items, key=key, reverse=reverse)
+
+
+def _lexicographic(cls: Any, compare: Callable[[Any, Any], Any]) -> None:
+    is_equality = compare in (operator.eq, operator.ne)
+
+    @polyfills(getattr(cls, f"__{compare.__name__}__"))
+    def comparison(left: Any, right: Any, /) -> Any:
+        if not isinstance(right, cls):
+            return NotImplemented
+        if not is_equality or len(left) == len(right):
+            for position in range(min(len(left), len(right))):
+                if not same_or_equal(left[position], right[position]):
+                    if is_equality:
+                        return compare is operator.ne
+                    return compare(left[position], right[position])
+        return compare(len(left), len(right))
+
+
+for _compare in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
+    _lexicographic(list, _compare)
+    _lexicographic(tuple, _compare)
+
+
+@polyfills(range.__getitem__)
+def range_item(numbers: range, key: Any, /) -> Any:
+    start, step = numbers.start, numbers.step
+    if type(key) is slice:
+        first, last, stride = slice_indices(key, len(numbers))
+        return range(start + first * step, start + last * step, stride * step)
+    position = operator.index(key)
+    if position < 0:
+        position += len(numbers)
+    if not 0 <= position < len(numbers):
+        raise IndexError("range object index out of range")
+    return start + position * step
+
+
+@polyfills(slice.indices)
+def slice_indices(key: slice, size: int, /) -> tuple[int, int, int]:
+    step = 1 if key.step is None else operator.index(key.step)
+    if step == 0:
+        raise ValueError("slice step cannot be zero")
+    low, high = (0, size) if step > 0 else (-1, size - 1)
+    start, stop = (low, high) if step > 0 else (high, low)
+    return _bound(key.start, start, size, low, high), _bound(key.stop, stop, size, low, high), step
+
+
+def _bound(given: Any, default: int, size: int, low: int, high: int) -> int:
+    if given is None:
+        return default
+    position = operator.index(given)
+    return max(position + size, low) if position < 0 else min(position, high)
+
+
+@polyfills(range.__contains__)
+def range_contains(numbers: range, value: Any, /) -> bool:
+    if type(value) is not int:
+        return contains(numbers, value)
+    position, remainder = divmod(value - numbers.start, numbers.step)
+    return remainder == 0 and 0 <= position < len(numbers)
+
+
+@polyfills(dict)
+def make_dict(other: Any = MISSING, /, **keywords: Any) -> dict[Any, Any]:
+    mapping: dict[Any, Any] = {}
+    initialise_dict(mapping, other, **keywords)
+    return mapping
+
+
+@polyfills(OrderedDict.__init__)
+def initialise_dict(mapping: Any, other: Any = MISSING, /, **keywords: Any) -> None:
+    if other is not MISSING:
+        mapping.update(other)
+    mapping.update(keywords)
+
+
+@polyfills(dict.update, OrderedDict.update)
+def update(mapping: Any, other: Any, /, **keywords: Any) -> None:
+    if hasattr(type(other), "keys"):
+        for key in other.keys():  # noqa: SIM118
+            mapping[key] = other[key]
+    else:
+        for key, value in other:
+            mapping[key] = value
+    mapping.update(keywords)
+
+
+@polyfills(dict.copy, OrderedDict.copy)
+def copy_dict(mapping: Any, /) -> Any:
+    return type(mapping)(mapping)
+
+
+@polyfills(dict.fromkeys)
+def from_keys(keys: Iterable[Any], value: Any = None, /) -> dict[Any, Any]:
+    return {key: value for key in keys}  # noqa: C420
+
+
+@polyfills(dict.setdefault, OrderedDict.setdefault)
+def set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    if key not in mapping:
+        mapping[key] = default
+    return mapping[key]
+
+
+@polyfills(dict.pop, OrderedDict.pop)
+def pop(mapping: Any, key: Any, default: Any = MISSING, /) -> Any:
+    if default is not MISSING and key not in mapping:
+        return default
+    value = mapping[key]
+    del mapping[key]
+    return value
+
+
+@polyfills(dict.popitem)
+def pop_item(mapping: Any, /) -> tuple[Any, Any]:
+    if not mapping:
+        raise KeyError("popitem(): dictionary is empty")
+    key = tuple(mapping)[-1]
+    return key, mapping.pop(key)
+
+
+@polyfills(dict.clear, OrderedDict.clear)
+def clear(mapping: Any, /) -> None:
+    for key in tuple(mapping):
+        del mapping[key]
+
+
+@polyfills(dict.__or__)
+def merged(mapping: Any, other: Any, /) -> Any:
+    return {**mapping, **other} if type(other) is dict else NotImplemented
+
+
+@polyfills(dict.__ior__, set.__ior__)
+def merge_in_place(container: Any, other: Any, /) -> Any:
+    container.update(other)
+    return container
+
+
+@polyfills(dict.__eq__)
+def equal_dicts(left: Any, right: Any, /) -> Any:
+    if not isinstance(right, dict):
+        return NotImplemented
+    if len(left) != len(right):
+        return False
+    return all(key in right and same_or_equal(left[key], right[key]) for key in left)
+
+
+@polyfills(dict.__ne__)
+def unequal_dicts(left: Any, right: Any, /) -> Any:
+    return not equal_dicts(left, right) if isinstance(right, dict) else NotImplemented
+
+
+@polyfills(set)
+def make_set(iterable: Iterable[Any] = (), /) -> set[Any]:
+    return {item for item in iterable}  # noqa: C416
+
+
+@polyfills(frozenset)
+def make_frozenset(iterable: Iterable[Any], /) -> frozenset[Any]:
+    return frozenset(tuple(iterable))  # noqa: C414
+
+
+@polyfills(set.update)
+def update_set(members: set[Any], /, *iterables: Iterable[Any]) -> None:
+    for iterable in iterables:
+        for item in iterable:
+            members.add(item)

@@ -1,0 +1,191 @@
+"""Iterators. They are classes and not generators, so that every trip starts from one place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, Self
+
+from dy2st.trace.polyfills.containers import same_or_equal
+from dy2st.trace.polyfills.registry import polyfills
+
+
+class BuiltinIterator:
+    __slots__ = ()
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        raise NotImplementedError
+
+
+class RangeIterator(BuiltinIterator):
+    __slots__ = ("next", "step", "stop")
+
+    next: int
+    step: int
+    stop: int
+
+    def __next__(self) -> int:
+        value = self.next
+        if value < self.stop if self.step > 0 else value > self.stop:
+            self.next = value + self.step
+            return value
+        raise StopIteration
+
+
+class SequenceIterator(BuiltinIterator):
+    __slots__ = ("next", "sequence")
+
+    next: int
+    sequence: Any
+
+    def __next__(self) -> Any:
+        position = self.next
+        if position < len(self.sequence):
+            self.next = position + 1
+            return self.sequence[position]
+        raise StopIteration
+
+
+class ReversedIterator(BuiltinIterator):
+    __slots__ = ("positions", "sequence")
+
+    def __init__(self, sequence: Any) -> None:
+        self.sequence = sequence
+        self.positions = iter(range(len(sequence) - 1, -1, -1))
+
+    def __next__(self) -> Any:
+        return self.sequence[next(self.positions)]
+
+
+class DictIterator(BuiltinIterator):
+    __slots__ = ("keys", "mapping", "size", "view")
+
+    def __init__(self, mapping: Any, view: str) -> None:
+        self.mapping, self.view = mapping, view
+        self.keys, self.size = iter(tuple(mapping)), len(mapping)
+
+    def __next__(self) -> Any:
+        if len(self.mapping) != self.size:
+            raise RuntimeError("dictionary changed size during iteration")
+        key = next(self.keys)
+        if self.view == "keys":
+            return key
+        return self.mapping[key] if self.view == "values" else (key, self.mapping[key])
+
+
+@polyfills(enumerate)
+class Enumerate(BuiltinIterator):
+    __slots__ = ("count", "items")
+
+    def __init__(self, iterable: Iterable[Any], start: int = 0) -> None:
+        self.items, self.count = iter(iterable), range(start, 0).start
+
+    def __next__(self) -> tuple[int, Any]:
+        pair = self.count, next(self.items)
+        self.count += 1
+        return pair
+
+
+@polyfills(zip)
+class Zip(BuiltinIterator):
+    __slots__ = ("iterators", "strict")
+
+    def __init__(self, *iterables: Iterable[Any], strict: bool = False) -> None:
+        self.iterators, self.strict = _each(iter, iterables), strict
+
+    def __next__(self) -> tuple[Any, ...]:
+        if not self.iterators:
+            raise StopIteration
+        return _next_in_step(self.iterators, 0) if self.strict else _each(next, self.iterators)
+
+
+def _each(function: Callable[[Any], Any], items: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Halving keeps the calls shallow, and costs capture less than a loop does."""
+    if len(items) > 1:
+        half = len(items) // 2
+        return _each(function, items[:half]) + _each(function, items[half:])
+    return (function(items[0]),) if items else ()
+
+
+def _next_in_step(iterators: tuple[Iterator[Any], ...], position: int) -> tuple[Any, ...]:
+    if position == len(iterators):
+        return ()
+    try:
+        item = next(iterators[position])
+    except StopIteration:
+        pass
+    else:
+        return (item, *_next_in_step(iterators, position + 1))
+    if position:
+        raise _uneven(position, "shorter")
+    for other in range(1, len(iterators)):
+        for _ in iterators[other]:
+            raise _uneven(other, "longer")
+    raise StopIteration
+
+
+def _uneven(position: int, how: str) -> ValueError:
+    earlier = " 1" if position == 1 else f"s 1-{position}"
+    return ValueError(f"zip() argument {position + 1} is {how} than argument{earlier}")
+
+
+@polyfills(map)
+class Map(BuiltinIterator):
+    __slots__ = ("arguments", "function")
+
+    def __init__(self, function: Callable[..., Any], /, *iterables: Any, **options: Any) -> None:
+        self.function, self.arguments = function, Zip(*iterables, **options)
+
+    def __next__(self) -> Any:
+        return self.function(*next(self.arguments))
+
+
+@polyfills(filter)
+class Filter(BuiltinIterator):
+    __slots__ = ("function", "items")
+
+    def __init__(self, function: Callable[[Any], Any] | None, iterable: Iterable[Any], /) -> None:
+        self.function, self.items = function, iter(iterable)
+
+    def __next__(self) -> Any:
+        for item in self.items:
+            if item if self.function is None else self.function(item):
+                return item
+        raise StopIteration
+
+
+@polyfills(reversed)
+def reverse(sequence: Any, /) -> Any:
+    cls = type(sequence)
+    if cls is range:
+        step = sequence.step
+        last = sequence.start + (len(sequence) - 1) * step
+        return iter(range(last, sequence.start - step, -step))
+    if cls in _UNINDEXED:
+        return ReversedIterator(tuple(sequence))
+    if cls is not list and hasattr(cls, "__reversed__"):
+        return cls.__reversed__(sequence)
+    if not hasattr(cls, "__getitem__"):
+        raise TypeError(f"'{cls.__name__}' object is not reversible")
+    return ReversedIterator(sequence)
+
+
+_UNINDEXED = (dict, type({}.keys()), type({}.values()), type({}.items()))
+
+
+def calls_until(function: Callable[[], Any], sentinel: Any) -> Iterator[Any]:
+    while not same_or_equal(sentinel, item := function()):
+        yield item
+
+
+def items_until_index_error(sequence: Any) -> Iterator[Any]:
+    position = 0
+    while True:
+        try:
+            item = sequence[position]
+        except (IndexError, StopIteration):
+            return
+        yield item
+        position += 1

@@ -1,0 +1,333 @@
+"""What the meaning of an instruction is written against: the current path and its heap.
+
+An instruction asks questions with `decide`. The first that has no answer yet raises `Undecided`;
+its effects on the heap are undone, and it runs again on each of two new paths.
+"""
+
+from __future__ import annotations
+
+import re
+import types
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.registry import Composite
+from dy2st.numpy_api.traced import Traced, TracedList, check, lift, wrap
+from dy2st.read import Frontend
+from dy2st.read.flow import UNBOUND
+from dy2st.trace import limits
+from dy2st.trace.outside import MAPPINGS, Outside
+from dy2st.trace.segments import Segment
+from dy2st.trace.state import Contents, State
+from dy2st.trace.values import (
+    UNTOUCHED,
+    Choice,
+    Compound,
+    Items,
+    Record,
+    Ref,
+    Source,
+    class_of,
+    parts_of,
+    with_parts,
+)
+from dy2st_ops.builder import Builder, is_computable
+from dy2st_ops.ir import Node, Value
+from dy2st_ops.library.host import Effect, Host
+from dy2st_ops.sizes import substitute, symbols_of
+from dy2st_ops.types import Array, Number
+
+
+class Undecided(Exception):
+    def __init__(self, condition: Value) -> None:
+        self.condition = condition
+
+
+class Raised(Exception):
+    """The traced code raises this real exception, or this `Ref` to one."""
+
+    def __init__(self, exception: BaseException | Ref, again: bool = False) -> None:
+        self.exception = exception
+        self.again = again
+
+
+class NotConcrete(Unsupported):
+    """Python needs a value that exists only at run time. Unrolling a loop may provide it."""
+
+    def __init__(self, obstacles: set[Value]) -> None:
+        cause = "Python needs a value here that is known only at run time"
+        super().__init__(cause, "keep the data in arrays, or pass the value as an argument")
+        self.obstacles = obstacles
+
+
+@dataclass(frozen=True, slots=True)
+class TailCall:
+    """The outcome of a call is that of another call."""
+
+    callee: Any
+    arguments: Sequence[Any]
+    keywords: Mapping[str, Any] | None = None
+
+
+class Tracer:
+    def __init__(self, outside: Outside, frontend: Frontend) -> None:
+        self.outside = outside
+        self.frontend = frontend
+        self.builder = Builder([])
+        self.state = State([], {}, Segment(None))
+        self.chosen: dict[Choice, Any] = {}
+        self.counters: set[Value] = set()  # the parameters of the loops that may be unrolled
+        self._asked = 0
+        self._undo: list[tuple[Ref, Contents | None]] = []
+
+    def begin(self, state: State) -> None:
+        """Make `state` current, before an instruction."""
+        self.state = state
+        self.builder.nodes = state.segment.nodes
+        self._asked = 0
+        self.chosen.clear()
+        self._undo.clear()
+
+    def undo(self) -> None:
+        for ref, contents in reversed(self._undo):
+            if contents is None:
+                del self.state.heap[ref]
+            else:
+                self.state.heap[ref] = contents
+        self._undo.clear()
+
+    def decide(self, condition: Value) -> bool:
+        if self._asked == len(self.state.answers):
+            raise Undecided(condition)
+        self._asked += 1
+        return self.state.answers[self._asked - 1]
+
+    def resolve(self, value: Any) -> Any:
+        """Read a source, and settle a choice."""
+        if isinstance(value, Choice):
+            if value in self.state.chosen:
+                return self.resolve(self.state.chosen[value])
+            if value not in self.chosen:
+                self.chosen[value] = self.pick(value.options, value.tag)
+            value = self.chosen[value]
+        return self.outside.value(value) if isinstance(value, Source) else value
+
+    def pick(self, options: Sequence[Any], position: Any) -> Any:
+        """Fork on a run-time position, which is known to be that of one of the options."""
+        earlier = enumerate(options[:-1])
+        return next((option for number, option in earlier if position == number), options[-1])
+
+    def concrete(self, number: Value) -> Any:
+        """Compute a value now, and guard the inputs that it comes from."""
+        steps = self._derivation(number)
+        values: dict[Value, Any] = {}
+        for value in steps:
+            if self._is_input_size(value):
+                size = value.type.size
+                pinned = {name: self.outside.pin_size(name) for name in symbols_of(size)}
+                values[value] = substitute(size, pinned)
+            elif value.node is None:
+                values[value] = self.outside.pin(value)
+            else:
+                values[value] = value.node.op.kernel(*map(values.get, value.node.operands))
+        return values[number]
+
+    def _derivation(self, number: Value) -> list[Value]:
+        """All that a value is computed from, oldest first."""
+        found, obstacles, pending = set(), set(), [number]
+        while pending:
+            value = pending.pop()
+            if value in found:
+                continue
+            found.add(value)
+            if self._is_input_size(value):
+                continue
+            if isinstance(value.type, Array):
+                obstacles.add(value)
+            elif value.node is not None and _is_recomputable(value.node):
+                pending += value.node.operands
+            elif value not in self.outside.inputs:
+                obstacles.add(value)
+        if obstacles:
+            raise NotConcrete(obstacles)
+        return sorted(found, key=lambda value: (value.node is not None, value.serial))
+
+    def _is_input_size(self, value: Value) -> bool:
+        size = value.type.size if isinstance(value.type, Number) else None
+        return size is not None and all(map(self.outside.is_input_size, symbols_of(size)))
+
+    def position(self, index: Any, count: int) -> int:
+        """A constant for an index into `count` items: by unrolling, by a guard, or by forks."""
+        if isinstance(index, int):
+            return index
+        try:
+            self._derivation(index.value)
+        except NotConcrete as needed:
+            if count > limits.PICKED_ITEMS or needed.obstacles <= self.counters:
+                raise
+        else:
+            if count > limits.ALTERNATIVES or index.value in self.outside.inputs:
+                return int(self.concrete(index.value))
+        check((index >= -count) & (index < count), "index out of range", IndexError)
+        return int(self.pick(range(count), index % count))
+
+    def compose(
+        self,
+        composite: Composite,
+        original: Any,
+        arguments: Sequence[Any],
+        keywords: Mapping[str, Any],
+    ) -> Any:
+        positional = [*map(self.reveal, arguments)]
+        named = {name: self.reveal(value) for name, value in keywords.items()}
+        try:
+            return self.adopt(composite(*positional, **named))
+        except TypeError as error:
+            if _is_badly_bound(error):
+                name = getattr(original, "__name__", "the function")
+                raise Unsupported(f"`{name}` is not supported with these arguments") from error
+            raise
+
+    def key(self, value: Any) -> Any:
+        """A constant to use as the key of a dict or a set."""
+        value = self.resolve(value)
+        if isinstance(value, Traced):
+            return self.concrete(value.value)
+        if isinstance(value, Ref | Compound):
+            raise Unsupported(f"a `{class_of(value).__name__}` is used as a key")
+        return with_parts(value, [*map(self.key, value)]) if isinstance(value, tuple) else value
+
+    def new(self, cls: type, contents: Contents) -> Ref:
+        ref = Ref(cls)
+        self.write(ref, contents)
+        return ref
+
+    def new_list(self, items: Sequence[Any]) -> Ref:
+        return self.new(list, Items(tuple(items)))
+
+    def new_dict(self, entries: Mapping[Any, Any]) -> Ref:
+        return self.new(dict, Record(entries))
+
+    def write(self, ref: Ref, contents: Contents) -> None:
+        self._undo.append((ref, self.state.heap.get(ref)))
+        self.state.heap[ref] = contents
+
+    def record(self, ref: Ref) -> Record:
+        record = self.state.heap.get(ref) or Record()
+        assert isinstance(record, Record)
+        return record
+
+    def load(self, ref: Ref, key: Any) -> Any:
+        """An entry, or UNBOUND. It is not read yet, unless its presence depends on that."""
+        record = self.record(ref)
+        value = record.entries.get(key, UNBOUND if key in record.removed else UNTOUCHED)
+        if isinstance(value, Choice) and any(o is UNBOUND or o is UNTOUCHED for o in value.options):
+            value = self.resolve(value)
+        if value is not UNTOUCHED:
+            return value
+        return self.outside.entry(ref, key) if ref.source else UNBOUND
+
+    def field(self, ref: Ref, name: str) -> Any:
+        return self.resolve(self.load(ref, name))
+
+    def store(self, ref: Ref, key: Any, value: Any) -> None:
+        """Write an entry. UNBOUND removes it."""
+        record = self.record(ref)
+        entries, removed = dict(record.entries), record.removed
+        is_last = key not in entries or key == next(reversed(entries))
+        if value is UNBOUND or not (is_last or self._keeps_its_place(entries[key])):
+            entries.pop(key, None)
+        if value is not UNBOUND:
+            entries[key] = value
+        elif ref.source:
+            removed |= {key}
+        self.write(ref, Record(entries, removed))
+
+    def _keeps_its_place(self, old: Any) -> bool:
+        if isinstance(old, Choice) and any(option is UNBOUND for option in old.options):
+            return self.resolve(old) is not UNBOUND
+        return True
+
+    def keys(self, ref: Ref) -> list[Any]:
+        record = self.record(ref)
+        original = self.outside.contents(ref) if ref.source else ()
+        kept = dict.fromkeys(key for key in original if key not in record.removed)
+        written = [k for k in record.entries if k not in kept and self.load(ref, k) is not UNBOUND]
+        return [*kept, *written]
+
+    def entries(self, ref: Ref) -> dict[Any, Any]:
+        return {key: self.load(ref, key) for key in self.keys(ref)}
+
+    def list_contents(self, ref: Ref) -> Items:
+        contents = self.state.heap.get(ref) or Items((), appended=True)
+        assert isinstance(contents, Items)
+        return contents
+
+    def items(self, ref: Ref) -> tuple[Any, ...] | TracedList:
+        held = self.list_contents(ref)
+        if not held.appended:
+            return held.contents
+        if isinstance(held.contents, TracedList):
+            raise Unsupported("a list from outside is read after it grew at run time")
+        return (*self.outside.contents(ref), *held.contents)
+
+    def reveal(self, value: Any, depth: int = 0) -> Any:
+        """Plain data for a composite: real containers of constants and stand-ins."""
+        value = self.resolve(value)
+        if depth > 64:
+            raise Unsupported("containers nest too deep, or hold themselves")
+        if isinstance(value, Compound) and value.make is range:
+            return range(*map(self.key, value.parts))
+        if isinstance(value, tuple | slice):
+            return with_parts(value, [self.reveal(part, depth + 1) for part in parts_of(value)])
+        if not isinstance(value, Ref | Compound):
+            return value
+        if isinstance(value, Ref) and value.cls is list:
+            items = self.items(value)
+            return items if isinstance(items, TracedList) else [*self.reveal(items, depth)]
+        if isinstance(value, Ref) and value.cls in (dict, set):
+            keys = self.keys(value)
+            if value.cls is set:
+                return set(keys)
+            return {key: self.reveal(self.load(value, key), depth + 1) for key in keys}
+        raise Unsupported(_foreign_cause(class_of(value)), _foreign_way_out(class_of(value)))
+
+    def adopt(self, value: Any) -> Any:
+        """The reverse of `reveal`: containers and arrays that a composite made become ours."""
+        if isinstance(value, tuple | slice):
+            return with_parts(value, [*map(self.adopt, parts_of(value))])
+        if isinstance(value, np.ndarray):
+            return wrap(lift(value))
+        if isinstance(value, TracedList):
+            return self.new(list, Items(value))
+        if type(value) is list:
+            return self.new_list([*map(self.adopt, value)])
+        if type(value) in MAPPINGS and type(value) is not types.MappingProxyType:
+            return self.new(type(value), Record({k: self.adopt(v) for k, v in value.items()}))
+        if type(value) is set:
+            return self.new(set, Record(dict.fromkeys(value)))
+        return value
+
+
+def _is_recomputable(node: Node) -> bool:
+    is_pure_call = isinstance(node.op, Host) and node.op.effect is Effect.NONE
+    return len(node.results) == 1 and (is_computable(node.op) or is_pure_call)
+
+
+def _is_badly_bound(error: TypeError) -> bool:
+    """Whether a composite lacks a parameter that the real function may have."""
+    return re.search(r"\(\) (got|takes|missing) ", str(error)) is not None
+
+
+def _foreign_cause(cls: type) -> str:
+    if cls is np.ndarray:
+        return "an array has a dtype that is not supported"
+    return f"an object of class `{cls.__name__}` is used as data"
+
+
+def _foreign_way_out(cls: type) -> str:
+    return "use a plain array of a numeric dtype" if issubclass(cls, np.ndarray) else ""
