@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import heapq
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -276,8 +276,12 @@ def _trips_left(state: State, unknown: int) -> int:
 
 
 def user_location(state: State) -> Location:
-    frames: Iterable[Any] = reversed(state.frames)
-    frame = next((frame for frame in frames if not is_own_code(frame.flow.code)), state.top)
+    return frames_location(state.frames)
+
+
+def frames_location(frames: Sequence[Any]) -> Location:
+    """The innermost line of the user's, for traced frames and for real ones."""
+    frame = next((f for f in reversed(frames) if not is_own_code(f.flow.code)), frames[-1])
     return Location(frame.flow.code.co_filename, frame.instruction.line)
 
 

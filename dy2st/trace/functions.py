@@ -27,12 +27,17 @@ def activate(
     parameters = _bind(tracer, function, code, arguments, keywords)
     if not is_own_code(code) and any(frame.flow is flow for frame in tracer.state.frames):
         parameters = [_pinned(tracer, parameter) for parameter in parameters]
-    cells = tracer.field(function, "__closure__") if code.co_freevars else ()
-    registers = dict(enumerate([*parameters, *cells]))
-    frame = Frame(flow, tracer.load(function, "__globals__"), registers)
+    frame = frame_of(tracer, function, parameters)
     if flow.is_generator:
         return tracer.new(types.GeneratorType, Suspension(frame))
     return Activation(frame)
+
+
+def frame_of(tracer: Tracer, function: Ref, parameters: Sequence[Any]) -> Frame:
+    code = tracer.field(function, "__code__")
+    cells = tracer.field(function, "__closure__") if code.co_freevars else ()
+    registers = dict(enumerate([*parameters, *cells]))
+    return Frame(_flow_of(tracer, code), tracer.load(function, "__globals__"), registers)
 
 
 def _flow_of(tracer: Tracer, code: types.CodeType) -> Flow:

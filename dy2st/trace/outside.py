@@ -11,7 +11,7 @@ import collections
 import enum
 import sys
 import types
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ def raw_field(owner: object, name: str) -> Any:
 
 
 class Outside:
-    def __init__(self) -> None:
+    def __init__(self, declared: Mapping[str, Type]) -> None:
         self.lines: list[str] = []
         self.constants: dict[str, Any] = {}
         self.inputs: dict[Value, Source] = {}
@@ -55,16 +55,21 @@ class Outside:
         self._refs: dict[int, Ref] = {}
         self._entries: dict[tuple[Ref, Any], Any] = {}
         self._contents: dict[Ref, tuple[Any, ...]] = {}
-        self._declared: dict[Source, Type] = {}
+        self._declared = declared
         self._sizes: dict[Symbol, tuple[Source, str, int]] = {}
         self._guards: set[str] = set()
 
-    def argument(self, variable: str, path: str, example: Any, type_: Type | None = None) -> Source:
+    def argument(self, variable: str, path: str, example: Any) -> Source:
         source = Source(variable, path)
         self._examples[source] = example
-        if type_ is not None:
-            self._declared[source] = type_
         return source
+
+    def is_unbound(self, source: Source) -> bool:
+        """Whether an argument is a register that holds nothing."""
+        unbound = self._examples[source] is UNBOUND
+        test = f"{source.variable} {'is' if unbound else 'is not'} {self._name(UNBOUND)}"
+        self._guard(source, test, "unbound" if unbound else "bound", " ")
+        return unbound
 
     def hold(self, value: Any, path: str = "", trusted: bool = False) -> Source:
         """A source for an object that the capture keeps."""
@@ -159,6 +164,7 @@ class Outside:
 
     def forget_examples(self) -> None:
         self._examples.clear()
+        self._values.clear()
 
     def _name(self, value: Any) -> str:
         return self.hold(value).variable
@@ -169,7 +175,7 @@ class Outside:
     def _guard(self, source: Source, condition: str, fact: str, aspect: str = "") -> None:
         if not source.trusted and condition not in self._guards:
             self._guards.add(condition)
-            self.lines.append(f"if not ({condition}): return MISS")
+            self.lines.append(f"if not ({condition}): raise Miss")
             self.facts[source.path + aspect] = fact
 
     def _guard_class(self, source: Source) -> None:
@@ -252,7 +258,7 @@ class Outside:
         cls, variable = type(example), source.variable
         if any(example is singleton for singleton in _SINGLETONS):
             return self._identical(source, example)
-        type_ = self._declared.get(source) or _general_type(example)
+        type_ = self._declared.get(source.path) or _general_type(example)
         if not isinstance(type_, Object):
             return example if source.trusted else wrap(self._input(source, type_))
         if isinstance(example, _COMPARED_BY_IDENTITY) or is_library_object(example):

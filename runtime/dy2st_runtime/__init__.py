@@ -1,1 +1,1 @@
-"""Placeholder."""
+"""Runs programs: the passes, the reference interpreter and the native back end."""

@@ -10,6 +10,15 @@ from dy2st.read import intrinsics
 from dy2st.trace.polyfills.registry import polyfills
 
 
+def forwarding(target: Callable[..., Any]) -> Callable[..., Any]:
+    """A plain function for any callable, so that every capture starts in a frame."""
+
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        return target(*args, **kwargs)
+
+    return forward
+
+
 def attribute_or(owner: Any, name: str, default: Any) -> Any:
     try:
         return getattr(owner, name)

@@ -1,0 +1,42 @@
+"""A call's arguments, as the values of the function's parameters."""
+
+from __future__ import annotations
+
+import inspect
+import types
+from typing import Any
+
+from dy2st.read.builder import parameter_count
+from dy2st.trace.capture import argument_name
+
+_VARIADIC = inspect.CO_VARARGS | inspect.CO_VARKEYWORDS
+
+
+class Binder:
+    """Python does the binding, in a function of the same signature that returns its parameters."""
+
+    def __init__(self, function: types.FunctionType) -> None:
+        self.code = code = function.__code__
+        self._function = function
+        count = parameter_count(code)
+        self.variables = "".join(f"{argument_name(position)}, " for position in range(count))
+        template = eval(f"lambda {self.variables}: ({self.variables})").__code__
+        self._binding = template.replace(
+            co_argcount=code.co_argcount,
+            co_posonlyargcount=code.co_posonlyargcount,
+            co_kwonlyargcount=code.co_kwonlyargcount,
+            co_flags=template.co_flags | code.co_flags & _VARIADIC,
+            co_varnames=code.co_varnames[:count],
+        )
+        is_plain = count == code.co_argcount
+        self.plain_count = count if is_plain else -1  # so many positional arguments need no binding
+
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...] | None:
+        """None if the function refuses the call. Defaults are read anew, since they can change."""
+        binding = types.FunctionType(self._binding, {}, None, self._function.__defaults__)
+        binding.__kwdefaults__ = self._function.__kwdefaults__
+        try:
+            parameters: tuple[Any, ...] = binding(*args, **kwargs)
+        except TypeError:
+            return None
+        return parameters

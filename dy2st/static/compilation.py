@@ -1,0 +1,106 @@
+"""All that is compiled for one function, and the slow path that adds to it."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.read import Frontend
+from dy2st.static.entry import Entry
+from dy2st.static.errors import CaptureError, RecaptureWarning
+from dy2st.trace.capture import Start, capture
+from dy2st.trace.exits import Reason
+from dy2st_ops.ir import Location
+from dy2st_ops.types import Type
+from dy2st_runtime.faults import FaultWarning, report_fault
+from dy2st_runtime.runner import Backend
+
+MOST_CAPTURES = 32  # at one place
+
+
+@dataclass(slots=True)
+class Stats:
+    captures: int = 0  # programs made
+    graph_breaks: int = 0  # distinct places at which a call was handed to Python
+    eager_calls: int = 0  # calls that ran as Python from their start
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    full_graph: bool
+    frontend: Frontend
+    backend: Backend
+
+
+@dataclass(eq=False, slots=True)
+class Entrance:
+    """The captures that start at one place."""
+
+    location: Location
+    variables: str
+    entries: list[tuple[Entry, Callable[..., bool]]] = field(default_factory=list)
+    refusal: Reason | None = None  # why no more are made
+
+    def find(self, values: Sequence[Any]) -> Entry | None:
+        return next((entry for entry, fits in self.entries if fits(*values)), None)
+
+
+class Compilation:
+    def __init__(self, name: str, options: Options) -> None:
+        self.name = name
+        self.options = options
+        self.stats = Stats()
+        self.breaks: dict[Reason, None] = {}
+        self.is_too_fragmented = False
+        self.lock = threading.RLock()
+
+    def add_entry(
+        self, entrance: Entrance, start: Start, values: Sequence[Any], declared: Mapping[str, Type]
+    ) -> Entry | None:
+        """A new capture, or None once the entrance has a `refusal`."""
+        if entrance.refusal:
+            return None
+        if len(entrance.entries) >= MOST_CAPTURES:
+            self._stop_recapturing(entrance)
+            return None
+        try:
+            made = capture(self.name, start, self.options.frontend, declared)
+            entry = Entry(made, self.options.backend)
+            fits = entry.tester(entrance.variables)
+            if not fits(*values):
+                raise AssertionError("the guards refuse the call that they were made for")
+        except Unsupported as refusal:
+            entrance.refusal = Reason(entrance.location, refusal.cause, refusal.way_out)
+        except FaultWarning:
+            raise
+        except Exception as error:
+            entrance.refusal = Reason(entrance.location, "dy2st failed", "report this")
+            report_fault(f"capturing `{self.name}`", error)
+        else:
+            self.stats.captures += 1
+            entrance.entries.append((entry, fits))
+            return entry
+        return None
+
+    def note_break(self, reason: Reason) -> None:
+        if self.options.full_graph:
+            raise CaptureError(reason)
+        if reason not in self.breaks:
+            self.breaks[reason] = None
+            self.stats.graph_breaks += 1
+            logging.getLogger("dy2st").info("graph break at %s: %s", reason.location, reason.cause)
+
+    def _stop_recapturing(self, entrance: Entrance) -> None:
+        facts = [entry.facts for entry, _ in entrance.entries]
+        path = max(facts[-1], key=lambda path: len({f.get(path) for f in facts}), default="")
+        cause = f"`{self.name}` was captured {MOST_CAPTURES} times: `{path.strip()}` kept changing"
+        way_out = "keep it the same between calls, or pass it in an array"
+        entrance.refusal = Reason(entrance.location, cause, way_out)
+        if not self.options.full_graph:
+            message = f"{cause}. New kinds of call run as Python; {way_out}."
+            warnings.warn_explicit(message, RecaptureWarning, *entrance.location)

@@ -1,0 +1,106 @@
+"""The generated function that guards a capture, runs its program and leaves by one of its exits.
+
+A user's text never enters this code: every name and key is a constant that it refers to.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from types import CodeType
+from typing import Any
+
+from dy2st import evaluate
+from dy2st.static.exit_code import exit_lines, restart_state
+from dy2st.trace.capture import Capture
+from dy2st.trace.exits import ExitKind, ExitState
+from dy2st_ops.library.control import RESTART, Exit
+from dy2st_runtime.interpreter import Outcome
+from dy2st_runtime.passes import optimise
+from dy2st_runtime.runner import Backend, Runner
+
+_INLINE_RETURNS = 4
+
+
+class Miss(Exception):
+    """A guard does not hold."""
+
+
+@dataclass(frozen=True, slots=True)
+class SideExit:
+    """The call is not over: Python takes it on from these frames."""
+
+    state: ExitState
+    frames: list[evaluate.Frame]
+
+
+class Entry:
+    def __init__(self, capture: Capture, backend: Backend) -> None:
+        self.program = optimise(capture.program)
+        self.runner = Runner(self.program, backend)
+        self._outside = capture.outside
+        self._outside.forget_examples()
+        self._states = {**dict(enumerate(capture.exits)), RESTART: restart_state(capture.first_frames)}
+        self._leavers: dict[int, tuple[CodeType, CodeType]] = {}
+        self._inputs = "".join(f"{source.variable}, " for source in self._outside.inputs.values())
+        numbers = [node.op.number for node in self.program.body.walk() if isinstance(node.op, Exit)]
+        self.exits = {number: self._states[number] for number in numbers}
+        logging.getLogger("dy2st").debug("captured %s", self.program)
+
+    @property
+    def facts(self) -> Mapping[str, str]:
+        return self._outside.facts
+
+    def function(
+        self, signature: str, prologue: Iterable[str], missed: str, names: Mapping[str, Any]
+    ) -> Callable[..., Any]:
+        """`prologue` sets the arguments' variables. `names` has `resume`, for a `SideExit`."""
+        returns = [item for item in self.exits.items() if item[1].kind is ExitKind.RETURN]
+        leaving = []
+        for number, state in returns[:_INLINE_RETURNS]:
+            statements, result = exit_lines(state, self._outside)
+            leaving += [f"if outcome[0] == {number}:", *_indented([*statements, f"return {result}"])]
+        leaving.append("return leave(outcome, locals(), resume)")
+        running = [f"outcome = runner.call({self._inputs})", "if outcome:", *_indented(leaving)]
+        body = [*prologue, *self._guarded(running), f"return {missed}"]
+        return self._define(signature, body, {"leave": self._leave, **names})
+
+    def tester(self, variables: str) -> Callable[..., bool]:
+        """A function that tells whether this entry is for such arguments, and runs nothing."""
+        body = [*self._guarded([f"return runner.accepts([{self._inputs}])"]), "return False"]
+        return self._define(variables, body, {})
+
+    def _guarded(self, lines: list[str]) -> list[str]:
+        # A read raises when an object has lost the attribute, item or content that it had.
+        handler = ["except (Miss, AttributeError, LookupError, ValueError):", "    pass"]
+        guards = self._outside.lines or ["pass"]
+        return ["try:", *_indented(guards), *handler, "else:", *_indented(lines)]
+
+    def _define(self, signature: str, body: list[str], names: Mapping[str, Any]) -> Any:
+        source = "\n".join([f"def entry({signature}):", *_indented(body)])
+        namespace = {**self._outside.constants, "Miss": Miss, "runner": self.runner, **names}
+        exec(compile(source, "<dy2st entry>", "exec"), namespace)
+        return namespace.pop("entry")
+
+    def _leave(
+        self, outcome: Outcome, variables: dict[str, Any], resume: Callable[[SideExit], Any]
+    ) -> Any:
+        """Most exits are never taken, so their code is made when one first is."""
+        number = outcome[0]
+        state = self._states[number]
+        if number not in self._leavers:
+            statements, result = exit_lines(state, self._outside)
+            self._leavers[number] = (
+                compile("\n".join(statements), "<dy2st exit>", "exec"),
+                compile(result, "<dy2st exit>", "eval"),
+            )
+        statements_code, result_code = self._leavers[number]
+        exec(statements_code, self._outside.constants, variables)
+        left = eval(result_code, self._outside.constants, variables)
+        variables.clear()
+        return left if state.kind is ExitKind.RETURN else resume(SideExit(state, left))
+
+
+def _indented(lines: Iterable[str]) -> list[str]:
+    return [f"    {line}" for line in lines]

@@ -1,0 +1,253 @@
+"""`to_static`, and the callable that it gives."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar, get_args, overload
+
+from dy2st.read import Frontend
+from dy2st.static.binding import Binder
+from dy2st.static.compilation import Compilation, Entrance, Options, Stats
+from dy2st.static.entry import Entry
+from dy2st.static.errors import CaptureError
+from dy2st.static.gate import GATE, error_state
+from dy2st.static.input_spec import InputSpec, check_arguments, declared_types, example_for, matched
+from dy2st.static.resuming import Resumer
+from dy2st.trace.capture import at_call
+from dy2st.trace.exits import ExitKind, Reason
+from dy2st.trace.libraries import LEFT_TO_PYTHON, is_library_object
+from dy2st.trace.polyfills.protocols import forwarding
+from dy2st.trace.values import Transparent
+from dy2st_ops.ir import Location, Program
+from dy2st_runtime.runner import Backend
+
+_Callable = TypeVar("_Callable", bound=Callable[..., Any])
+_SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+
+class StaticFunction(Transparent):
+    """`__call__` is a slot: it holds the newest entry, which hands a miss on to the one before."""
+
+    __slots__ = ("__call__", "__dict__", "__weakref__")
+
+    __call__: Callable[..., Any]
+    __wrapped__: Callable[..., Any]
+
+    def __init__(
+        self, target: Callable[..., Any], options: Options, input_spec: Sequence[Any] | None
+    ) -> None:
+        is_function = isinstance(target, types.FunctionType)
+        functools.update_wrapper(self, target, updated=("__dict__",) if is_function else ())
+        function: Any = target
+        if not is_function or is_library_object(target):
+            function = forwarding(target)
+        self._function: types.FunctionType = function
+        self._input_spec = input_spec
+        self._compilation = Compilation(getattr(target, "__name__", type(target).__name__), options)
+        self._resumer = Resumer(self._compilation, self._give_up)
+        self._start_afresh()
+
+    @property
+    def stats(self) -> Stats:
+        return self._compilation.stats
+
+    def program(self, *args: Any, **kwargs: Any) -> Program:
+        """The program for such arguments, which is not run. Without any, for the `input_spec`."""
+        if self._input_spec is not None and not args and not kwargs:
+            args = tuple(map(example_for, self._input_spec))
+        return self._entry_for(args, kwargs).program
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if instance is None or not hasattr(type(self.__wrapped__), "__get__"):
+            return self
+        return types.MethodType(self, instance)
+
+    def __repr__(self) -> str:
+        return f"to_static({self.__wrapped__!r})"
+
+    def _start_afresh(self) -> None:
+        self._binder = Binder(self._function)
+        code = self._function.__code__
+        self._entrance = Entrance(_location_of(self.__wrapped__, code), self._binder.variables)
+        if code.co_flags & _SUSPENDS:
+            cause = f"`{code.co_name}` is a generator or a coroutine"
+            way_out = "compile the function that consumes it"
+            self._entrance.refusal = Reason(self._entrance.location, cause, way_out)
+        self._install(self._call_unseen)
+
+    def _install(self, newest: Callable[..., Any]) -> None:
+        self._newest = newest
+        self.__call__ = newest if self._input_spec is None else self._call_checked
+
+    def _give_up(self) -> None:
+        if not self._compilation.options.full_graph:
+            self._compilation.is_too_fragmented = True
+            self._install(self._call_eagerly)
+
+    def _call_checked(self, /, *args: Any, **kwargs: Any) -> Any:
+        if GATE.enabled and (parameters := self._binder.bind(args, kwargs)) is not None:
+            check_arguments(self._described(parameters))
+        return self._newest(*args, **kwargs)
+
+    def _call_eagerly(self, /, *args: Any, **kwargs: Any) -> Any:
+        self.stats.eager_calls += 1
+        return self.__wrapped__(*args, **kwargs)
+
+    def _call_unseen(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The end of the chain of entries."""
+        if self._function.__code__ is not self._binder.code:
+            self._start_afresh()
+        parameters = self._binder.bind(args, kwargs)
+        if parameters is None or not GATE.admits():
+            return self._call_eagerly(*args, **kwargs)
+        if self._find_or_capture(parameters):
+            return self._newest(*args, **kwargs)
+        assert self._entrance.refusal is not None
+        self._compilation.note_break(self._entrance.refusal)
+        return self._call_eagerly(*args, **kwargs)
+
+    def _entry_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
+        parameters = self._binder.bind(args, kwargs)
+        if parameters is None:
+            raise TypeError(f"`{self._compilation.name}` cannot be called with these arguments")
+        check_arguments(self._described(parameters))
+        entry = self._find_or_capture(parameters)
+        if entry is None:
+            assert self._entrance.refusal is not None
+            raise CaptureError(self._entrance.refusal)
+        return entry
+
+    def _find_or_capture(self, parameters: tuple[Any, ...]) -> Entry | None:
+        with self._compilation.lock:
+            entry = self._entrance.find(parameters)
+            if entry is None:
+                start = at_call(self._function, parameters)
+                declared = declared_types(self._described(parameters))
+                entry = self._compilation.add_entry(self._entrance, start, parameters, declared)
+                if entry is not None:
+                    self._install(self._chained(entry))
+        return entry
+
+    def _chained(self, entry: Entry) -> Callable[..., Any]:
+        variables = self._binder.variables
+        prologue = [
+            "if error_state() is not gate.open_for and not gate.admits():",
+            "    return eagerly(*args, **kwargs)",
+            f"if len(args) == {self._binder.plain_count} and not kwargs:",
+            f"    ({variables}) = args",
+            "elif (parameters := bind(args, kwargs)) is not None:",
+            f"    ({variables}) = parameters",
+            "else:",
+            "    return following(*args, **kwargs)",
+        ]
+        names = {"error_state": error_state, "gate": GATE, "bind": self._binder.bind}
+        names |= {"eagerly": self._call_eagerly, "following": self._newest}
+        names["resume"] = self._resumer.resume
+        if self._compilation.options.full_graph and (reason := _certain_break(entry)):
+            names["runner"] = _Refusing(entry, reason)
+        return entry.function("*args, **kwargs", prologue, "following(*args, **kwargs)", names)
+
+    def _described(self, parameters: tuple[Any, ...]) -> list[tuple[str, InputSpec, Any]]:
+        """Specs describe the positional arguments, from the first that is not `self` or `cls`."""
+        code = self._binder.code
+        places = list(zip(code.co_varnames[: code.co_argcount], parameters, strict=False))
+        if places and places[0][0] in ("self", "cls"):
+            del places[0]
+        if code.co_flags & inspect.CO_VARARGS:
+            position = code.co_argcount + code.co_kwonlyargcount
+            name = code.co_varnames[position]
+            places += [(f"{name}[{i}]", value) for i, value in enumerate(parameters[position])]
+        pairs = zip(self._input_spec or (), places, strict=False)
+        return [found for spec, (path, value) in pairs for found in matched(spec, value, path)]
+
+
+class _Refusing:
+    """Stands in for the runner of a program that cannot end without a break: nothing happens."""
+
+    def __init__(self, entry: Entry, reason: Reason) -> None:
+        self._entry, self._reason = entry, reason
+
+    def call(self, *inputs: Any) -> None:
+        if self._entry.runner.accepts(inputs):
+            raise CaptureError(self._reason)
+
+
+def _certain_break(entry: Entry) -> Reason | None:
+    states = entry.exits.values()
+    if any(state.kind is ExitKind.RETURN for state in states):
+        return None
+    return next((state.reason for state in states if state.kind is ExitKind.BREAK), None)
+
+
+def _location_of(target: object, fallback: types.CodeType) -> Location:
+    method = inspect.getattr_static(type(target), "__call__", None)
+    code = getattr(target, "__code__", None) or getattr(method, "__code__", fallback)
+    return Location(code.co_filename, code.co_firstlineno)
+
+
+@overload
+def to_static(
+    fn: Callable[..., Any],
+    *,
+    input_spec: Sequence[Any] | None = None,
+    full_graph: bool = False,
+    frontend: Frontend = "auto",
+    backend: Backend = "native",
+) -> StaticFunction: ...
+
+
+@overload
+def to_static(
+    *,
+    input_spec: Sequence[Any] | None = None,
+    full_graph: bool = False,
+    frontend: Frontend = "auto",
+    backend: Backend = "native",
+) -> Callable[[Callable[..., Any]], StaticFunction]: ...
+
+
+def to_static(
+    fn: Any = None,
+    *,
+    input_spec: Sequence[Any] | None = None,
+    full_graph: bool = False,
+    frontend: Frontend = "auto",
+    backend: Backend = "native",
+) -> Any:
+    """Compile a function, a method or a callable object, which goes on behaving as it did.
+
+    What cannot be captured runs as Python, or with `full_graph=True` raises `CaptureError`.
+    """
+    _check_choice("frontend", frontend, get_args(Frontend))
+    _check_choice("backend", backend, get_args(Backend))
+    if input_spec is not None and not isinstance(input_spec, list | tuple):
+        raise TypeError("input_spec is a list with an `InputSpec` for each positional argument")
+    options = Options(bool(full_graph), frontend, backend)
+
+    def decorate(target: Any) -> Any:
+        if isinstance(target, staticmethod | classmethod):
+            return type(target)(decorate(target.__func__))
+        if not callable(target):
+            raise TypeError(f"to_static needs something to call, not a {type(target).__name__}")
+        while isinstance(target, StaticFunction):
+            target = target.__wrapped__
+        return StaticFunction(target, options, input_spec)
+
+    return decorate if fn is None else decorate(fn)
+
+
+def not_to_static(fn: _Callable) -> _Callable:
+    """Leave a function to Python: a call of it from compiled code is a graph break."""
+    function: Any = getattr(fn, "__func__", fn)
+    if not isinstance(function, types.FunctionType):
+        raise TypeError(f"not_to_static needs a function, not a {type(fn).__name__}")
+    LEFT_TO_PYTHON.add(function.__code__)
+    return fn
+
+
+def _check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise ValueError(f"{option} must be one of {', '.join(map(repr, choices))}, not {value!r}")

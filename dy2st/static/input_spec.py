@@ -1,0 +1,96 @@
+"""Declared inputs: they allow capture without data, and refuse arguments that do not fit."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from dy2st_ops.sizes import Size, symbol
+from dy2st_ops.types import Array, DType, Type, is_supported
+
+_EXAMPLE_SIZE = 2
+
+
+@dataclass(frozen=True, init=False)
+class InputSpec:
+    """An array argument. A size is an int, None or -1 for any, or a name that ties axes together."""
+
+    shape: tuple[int | str | None, ...]
+    dtype: DType
+    name: str | None
+
+    def __init__(
+        self, shape: Sequence[int | str | None], dtype: Any = "float32", name: str | None = None
+    ) -> None:
+        if not isinstance(shape, Sequence) or isinstance(shape, str):
+            raise TypeError(f"a shape is a list of sizes, such as [None, 3], and not {shape!r}")
+        if not is_supported(np.dtype(dtype)):
+            raise TypeError(f"the dtype {np.dtype(dtype)} is not supported: use a numeric one")
+        vars(self).update(shape=tuple(map(_size, shape)), dtype=np.dtype(dtype), name=name)
+
+
+def _size(size: Any) -> int | str | None:
+    if size is None or isinstance(size, str):
+        return size
+    if operator.index(size) < -1:
+        raise ValueError(f"a size is 0 or more, None, -1 or a name, and not {size}")
+    return None if size == -1 else operator.index(size)
+
+
+def example_for(spec: Any) -> Any:
+    """An argument for a spec, or for containers of them. Anything else stands for itself."""
+    if isinstance(spec, InputSpec):
+        shape = [size if isinstance(size, int) else _EXAMPLE_SIZE for size in spec.shape]
+        return np.broadcast_to(np.zeros((), spec.dtype), shape)
+    if type(spec) in (list, tuple):
+        return type(spec)(map(example_for, spec))
+    return {key: example_for(item) for key, item in spec.items()} if type(spec) is dict else spec
+
+
+def matched(spec: Any, argument: Any, path: str) -> Iterator[tuple[str, InputSpec, Any]]:
+    """Each `InputSpec` inside `spec`, with the path and the value that it describes."""
+    if isinstance(spec, InputSpec):
+        yield path, spec, argument
+    elif type(spec) in (list, tuple, dict):
+        for key, item in spec.items() if isinstance(spec, dict) else enumerate(spec):
+            try:
+                value = argument[key]
+            except (LookupError, TypeError):
+                raise TypeError(f"`{path}` lacks the item {key!r} that input_spec has") from None
+            yield from matched(item, value, f"{path}[{key!r}]")
+
+
+def check_arguments(described: Sequence[tuple[str, InputSpec, Any]]) -> None:
+    named: dict[str, tuple[int, str]] = {}
+    for path, spec, value in described:
+        name = spec.name or path
+        wanted = f"input_spec asks for {spec.dtype}{list(spec.shape)}"
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"`{name}` is a {type(value).__name__}, but {wanted}")
+        complaint = f"`{name}` is {value.dtype}{list(value.shape)}, but {wanted}"
+        if value.dtype != spec.dtype:
+            raise TypeError(complaint)
+        if value.ndim != len(spec.shape):
+            raise ValueError(complaint)
+        for actual, size in zip(value.shape, spec.shape, strict=True):
+            if isinstance(size, str):
+                first, owner = named.setdefault(size, (actual, name))
+                if first != actual:
+                    raise ValueError(f"{complaint}, and {size!r} is {first} in `{owner}`")
+            elif size not in (None, actual):
+                raise ValueError(complaint)
+
+
+def declared_types(described: Sequence[tuple[str, InputSpec, Any]]) -> dict[str, Type]:
+    symbols: dict[str, Size] = {}
+
+    def symbolic(size: int | str | None) -> Size:
+        if isinstance(size, str):
+            return symbols.setdefault(size, symbol(name=size))
+        return symbol() if size is None else size
+
+    return {path: Array(spec.dtype, tuple(map(symbolic, spec.shape))) for path, spec, _ in described}

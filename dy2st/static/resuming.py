@@ -1,0 +1,122 @@
+"""Behind a side exit: the evaluator carries the call on, and compiled code is entered again."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from dy2st.evaluate import Frame, Machine
+from dy2st.read.flow import Register
+from dy2st.static.compilation import Compilation, Entrance
+from dy2st.static.entry import SideExit
+from dy2st.static.gate import GATE, error_state
+from dy2st.trace.capture import argument_name, at_frames, live_in, values_in
+from dy2st.trace.exits import ExitKind, Reason
+from dy2st.trace.explorer import frames_location
+from dy2st_runtime.faults import report_fault
+
+_MISSED: Any = object()
+
+# Leaving and entering again takes some microseconds, which pieces this short cannot win back.
+_SHORT_PIECE_SECONDS = 50e-6
+_MOST_SHORT_PIECES = 200
+# The evaluator is slower than Python, so checks that fail as a rule cost more than they save.
+_MOST_FAILED_CHECKS = 16
+
+
+@dataclass(slots=True)
+class _Reentry:
+    entrance: Entrance
+    live: list[list[Register]]
+    call: Callable[..., Any] = lambda *values: _MISSED
+
+
+class Resumer:
+    def __init__(self, compilation: Compilation, give_up: Callable[[], None]) -> None:
+        self._compilation = compilation
+        self._give_up = give_up
+        self._reentries: dict[object, _Reentry] = {}
+        self._short_pieces = 0
+        self._failed_checks = 0
+
+    def resume(self, outcome: Any) -> Any:
+        while type(outcome) is SideExit:
+            if outcome.state.kind is not ExitKind.BREAK:
+                return self._finish(outcome)
+            self._compilation.note_break(outcome.state.reason)
+            started = time.perf_counter()
+            machine = Machine(outcome.frames)
+            outcome = None
+            machine.step()
+            while not machine.done and any(frame.generator for frame in machine.frames):
+                machine.step()
+            outcome = _MISSED if machine.done else self._enter(machine.frames)
+            if outcome is _MISSED:
+                return machine.finish()
+            self._count_piece(time.perf_counter() - started)
+        return outcome
+
+    def _finish(self, leaving: SideExit) -> Any:
+        """A check has failed, or an error is due. Mostly the evaluator raises it."""
+        location, predicted = frames_location(leaving.frames), leaving.state.reason
+        machine = Machine(leaving.frames)
+        if predicted:
+            machine.step()
+            if not machine.done and not _stands_in_a_handler(machine, leaving):
+                report_fault(f"capturing {predicted.location}", predicted.cause)
+        result = machine.finish()
+        cause = "a check failed from here on, and Python went on without an error"
+        way_out = "test the condition before the step that can fail, and keep ints within 64 bits"
+        self._compilation.note_break(Reason(location, cause, way_out))
+        self._failed_checks += 1
+        if self._failed_checks == _MOST_FAILED_CHECKS:
+            self._give_up()
+        return result
+
+    def _enter(self, frames: Sequence[Frame]) -> Any:
+        if self._compilation.is_too_fragmented:
+            return _MISSED
+        if error_state() is not GATE.open_for and not GATE.admits():
+            return _MISSED
+        position = tuple((frame.flow, frame.block, frame.index) for frame in frames)
+        reentry = self._reentries.get(position)
+        if reentry is None:
+            reentry = self._reentries.setdefault(position, _new_reentry(frames))
+        values = values_in(frames, reentry.live)
+        outcome = reentry.call(*values)
+        if outcome is _MISSED and self._capture(reentry, frames, values):
+            return reentry.call(*values)
+        return outcome
+
+    def _capture(self, reentry: _Reentry, frames: Sequence[Frame], values: list[Any]) -> bool:
+        entrance = reentry.entrance
+        with self._compilation.lock:
+            entry = self._compilation.add_entry(entrance, at_frames(frames), values, {})
+            if entry is not None:
+                names = {"following": reentry.call, "resume": lambda leaving: leaving}
+                missed = f"following({entrance.variables})"
+                reentry.call = entry.function(entrance.variables, [], missed, names)
+        return entry is not None
+
+    def _count_piece(self, seconds: float) -> None:
+        """A long piece makes up for as many short ones as would fit in it."""
+        self._short_pieces = max(0, self._short_pieces + 1 - int(seconds / _SHORT_PIECE_SECONDS))
+        if self._short_pieces == _MOST_SHORT_PIECES:
+            self._give_up()
+
+
+def _new_reentry(frames: Sequence[Frame]) -> _Reentry:
+    live = live_in(frames)
+    count = len(values_in(frames, live))
+    variables = "".join(f"{argument_name(position)}, " for position in range(count))
+    return _Reentry(Entrance(frames_location(frames), variables), live)
+
+
+def _stands_in_a_handler(machine: Machine, leaving: SideExit) -> bool:
+    """Whether the one step that the machine took raised an exception that a frame caught."""
+    before = leaving.state.frames[len(machine.frames) - 1]
+    handler = before.flow.blocks[before.block].handler
+    frame = machine.frames[-1]
+    return handler is not None and (frame.block, frame.index) == (handler.block, 0)

@@ -1,0 +1,110 @@
+"""Checks that a program is well formed: scopes, terminators, jumps and types."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from dy2st_ops.ir import Node, Program, Region, Value
+from dy2st_ops.joins import bind_sizes
+from dy2st_ops.library.control import Block, Checkpoint, Exit, Fail, If, Jump, Loop
+from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.sizes import Symbol, substitute
+from dy2st_ops.types import Number, Type, family, named_sizes, sizes_in
+
+
+class Malformed(Exception):
+    pass
+
+
+def check_program(program: Program) -> None:
+    _Checker().region(program.body, horizon=0)
+
+
+class _Checker:
+    def __init__(self) -> None:
+        self._in_scope: set[Value | Symbol | Node] = set()
+        self._defined: set[Value] = set()
+
+    def region(self, region: Region, horizon: int) -> None:
+        entered = self._define(region.parameters, horizon)
+        if not region.nodes or not region.nodes[-1].op.is_terminator:
+            raise Malformed("a region does not end in a terminator")
+        for node in region.nodes:
+            if node.op.is_terminator and node is not region.nodes[-1]:
+                raise _malformed(node, "is not the last of its region")
+            entered += self._node(node)
+        self._in_scope.difference_update(entered)
+
+    def _define(self, values: Iterable[Value], horizon: int) -> list[Value | Symbol]:
+        entered: list[Value | Symbol] = []
+        for value in values:
+            if value in self._defined:
+                raise Malformed("a value is defined twice")
+            self._defined.add(value)
+            names = [name for _, name in named_sizes(value.type) if name.serial >= horizon]
+            entered += [value, *(name for name in names if name not in self._in_scope)]
+        self._in_scope.update(entered)
+        return entered
+
+    def _node(self, node: Node) -> list[Value | Symbol]:
+        if not self._in_scope.issuperset(node.operands):
+            raise _malformed(node, "uses a value that is not in scope")
+        if any(result.node is not node for result in node.results):
+            raise _malformed(node, "has a result that belongs to another node")
+        if isinstance(node.op, Block | Loop | If) != (node.region is not None):
+            raise _malformed(node, "lacks a region, or has one in excess")
+        self._check_meaning(node)
+        if node.region:
+            self._in_scope.add(node)
+            self.region(node.region, node.horizon)
+            self._in_scope.remove(node)
+        entered = self._define(node.results, node.horizon)
+        if not self._in_scope.issuperset(node.symbols()):
+            raise _malformed(node, "uses a size that is not in scope")
+        return entered
+
+    def _check_meaning(self, node: Node) -> None:
+        match node.op:
+            case Jump():
+                if node.target not in self._in_scope or isinstance(node.target.op, If):
+                    raise _malformed(node, "has no block or loop around it to go to")
+                _check_arrival(node, node.target)
+            case Loop():
+                _check_arrival(node, node)
+            case If():
+                if node.operand_types != [Number(bool)]:
+                    raise _malformed(node, "does not test one bool")
+            case Block() | Checkpoint() | Exit() | Fail():
+                pass
+            case op:
+                try:
+                    inferred = op.result_types(node.operand_types)
+                except Exception as error:
+                    raise _malformed(node, f"does not take these operands: {error}") from error
+                _check_cover(node, inferred, [result.type for result in node.results], node.horizon)
+
+
+def _check_arrival(node: Node, target: Node) -> None:
+    if len(node.operands) != len(target.receivers):
+        raise _malformed(node, "passes the wrong number of values")
+    pairs = zip(node.operands, target.receivers, strict=True)
+    defined = [(given, taken) for given, taken in pairs if not isinstance(given.op, Undefined)]
+    arriving, declared = ([pair[side].type for pair in defined] for side in (0, 1))
+    _check_cover(node, arriving, declared, target.horizon)
+
+
+def _check_cover(
+    node: Node, actual: Sequence[Type], declared: Sequence[Type], horizon: int
+) -> None:
+    """The declared types must follow from the actual ones, whatever their new symbols are."""
+    if [*map(family, actual)] != [*map(family, declared)]:
+        raise _malformed(node, f"gives {actual}, where {declared} is declared")
+    bound = bind_sizes(declared, actual, horizon)
+    for given, wanted in zip(actual, declared, strict=True):
+        if sizes_in(given) != tuple(substitute(size, bound) for size in sizes_in(wanted)):
+            raise _malformed(node, f"gives {given}, where {wanted} is declared")
+
+
+def _malformed(node: Node, complaint: str) -> Malformed:
+    place = f" from {node.location}" if node.location else ""
+    return Malformed(f"`{node.op.name}`{place} {complaint}")
