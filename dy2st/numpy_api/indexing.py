@@ -171,7 +171,9 @@ def slice_bounds(item: slice, size: Size) -> tuple[Size, Size, Size]:
     """The start, the length and the step of a slice of `size` elements."""
     step: Size = 1 if item.step is None else size_of(as_index(item.step))
     require(at_least(maximum(step, -step), 1, "slice step cannot be zero"))
-    start, stop = (None if end is None else size_of(as_index(end)) for end in (item.start, item.stop))
+    start, stop = (
+        None if end is None else size_of(as_index(end)) for end in (item.start, item.stop)
+    )
     first, length = _forward_bounds(start, stop, step, size)
     if not isinstance(step, int) or step < 0:
         # Walking backwards is walking forwards from the other end, where position p is -1 - p.

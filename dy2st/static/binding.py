@@ -20,7 +20,8 @@ class Binder:
         self._function = function
         count = parameter_count(code)
         self.variables = "".join(f"{argument_name(position)}, " for position in range(count))
-        template = eval(f"lambda {self.variables}: ({self.variables})").__code__
+        source = f"lambda {self.variables}: ({self.variables})"
+        template = eval(compile(source, "<dy2st binding>", "eval")).__code__
         self._binding = template.replace(
             co_argcount=code.co_argcount,
             co_posonlyargcount=code.co_posonlyargcount,

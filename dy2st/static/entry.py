@@ -41,7 +41,10 @@ class Entry:
         self.runner = Runner(self.program, backend)
         self._outside = capture.outside
         self._outside.forget_examples()
-        self._states = {**dict(enumerate(capture.exits)), RESTART: restart_state(capture.first_frames)}
+        self._states = {
+            **dict(enumerate(capture.exits)),
+            RESTART: restart_state(capture.first_frames),
+        }
         self._leavers: dict[int, tuple[CodeType, CodeType]] = {}
         self._inputs = "".join(f"{source.variable}, " for source in self._outside.inputs.values())
         numbers = [node.op.number for node in self.program.body.walk() if isinstance(node.op, Exit)]
@@ -60,7 +63,10 @@ class Entry:
         leaving = []
         for number, state in returns[:_INLINE_RETURNS]:
             statements, result = exit_lines(state, self._outside)
-            leaving += [f"if outcome[0] == {number}:", *_indented([*statements, f"return {result}"])]
+            leaving += [
+                f"if outcome[0] == {number}:",
+                *_indented([*statements, f"return {result}"]),
+            ]
         leaving.append("return leave(outcome, locals(), resume)")
         running = [f"outcome = runner.call({self._inputs})", "if outcome:", *_indented(leaving)]
         body = [*prologue, *self._guarded(running), f"return {missed}"]

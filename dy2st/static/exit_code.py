@@ -59,7 +59,10 @@ class _Writer:
             case Ref():
                 return value.source.variable if value.source else self._objects[value]
             case Choice(tag, options):
-                tests = [f"{self.value(o)} if {self.value(tag)} == {i} else" for i, o in enumerate(options)]
+                tests = [
+                    f"{self.value(o)} if {self.value(tag)} == {i} else"
+                    for i, o in enumerate(options)
+                ]
                 return f"({' '.join(tests[:-1])} {self.value(options[-1])})"
             case Compound(make, parts):
                 return self._call(make, *parts)

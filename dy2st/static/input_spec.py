@@ -93,4 +93,6 @@ def declared_types(described: Sequence[tuple[str, InputSpec, Any]]) -> dict[str,
             return symbols.setdefault(size, symbol(name=size))
         return symbol() if size is None else size
 
-    return {path: Array(spec.dtype, tuple(map(symbolic, spec.shape))) for path, spec, _ in described}
+    return {
+        path: Array(spec.dtype, tuple(map(symbolic, spec.shape))) for path, spec, _ in described
+    }

@@ -120,7 +120,9 @@ def at_frames(frames: Sequence[evaluate.Frame]) -> Start:
             handled = source("the exception being handled", frame.handled)
             names = frame.flow.register_names
             registers = {r: source(names[r] or "a value", frame.registers[r]) for r in live}
-            traced.append(Frame(frame.flow, namespace, registers, frame.block, frame.index, handled))
+            traced.append(
+                Frame(frame.flow, namespace, registers, frame.block, frame.index, handled)
+            )
         return traced
 
     return start

@@ -143,7 +143,9 @@ class Outside:
         source = self.namespace(cls).source
         assert source is not None
         if len(cls.__mro__) > 2:  # a class on `object` alone cannot get other bases
-            self._guard(source, f"{source.variable}.__mro__ is {self._name(cls.__mro__)}", "as it was")
+            self._guard(
+                source, f"{source.variable}.__mro__ is {self._name(cls.__mro__)}", "as it was"
+            )
         return cls.__mro__
 
     def keep_distinct(self, one: Ref, other: Ref) -> None:
@@ -241,7 +243,9 @@ class Outside:
         items = enumerate(self._examples[source])
         if self._is_held(source) and isinstance(self._examples[source], tuple):
             return tuple(self.hold(x, f"{source.path}[{i}]", source.trusted) for i, x in items)
-        return tuple(self._derive(source, f"{name}[{i}]", f"{source.path}[{i}]", x) for i, x in items)
+        return tuple(
+            self._derive(source, f"{name}[{i}]", f"{source.path}[{i}]", x) for i, x in items
+        )
 
     def _keys(self, source: Source) -> tuple[Any, ...]:
         self._length(source)

@@ -12,7 +12,15 @@ import numpy as np
 from dy2st_ops.ir import Location, Node, Value
 from dy2st_ops.library.control import Check, Require
 from dy2st_ops.library.elementwise import Pointwise
-from dy2st_ops.library.numbers import Arithmetic, Constant, MakeComplex, Math, SizeOf, ToNumber, ToScalar
+from dy2st_ops.library.numbers import (
+    Arithmetic,
+    Constant,
+    MakeComplex,
+    Math,
+    SizeOf,
+    ToNumber,
+    ToScalar,
+)
 from dy2st_ops.op import Failure, Op
 from dy2st_ops.relations import Requirement
 from dy2st_ops.sizes import Size

@@ -8,11 +8,15 @@ from dy2st.numpy_api.functions import (  # noqa: F401
     allocation,
     attributes,
     copying,
+    curves,
+    decompositions,
     differences,
     dtypes,
     einsum,
     elementwise,
     error_state,
+    histograms,
+    index_tables,
     index_tricks,
     joining,
     moments,
@@ -23,15 +27,17 @@ from dy2st.numpy_api.functions import (  # noqa: F401
     rearranging,
     reductions,
     repeating,
+    sample_statistics,
     selection,
     shapes,
+    sorting,
     text,
     triangles,
     ufunc_methods,
 )
 
 # A module is imported when capture first meets a function from the package that it covers.
-_ON_DEMAND: dict[str, str] = {}
+_ON_DEMAND = {"numpy.fft": "fft", "numpy.random": "random"}
 
 
 def load_for(function: object) -> None:

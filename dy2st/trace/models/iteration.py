@@ -142,7 +142,9 @@ def unpack(tracer: Tracer, iterable: Any, count: int, /) -> Any:
 def unpack_starred(tracer: Tracer, iterable: Any, before: int, after: int, /) -> Any:
     items = pinned_items(tracer, iterable)
     if items is None:
-        return TailCall(protocols.with_items, (intrinsics.unpack_starred, (), iterable, before, after))
+        return TailCall(
+            protocols.with_items, (intrinsics.unpack_starred, (), iterable, before, after)
+        )
     return tracer.adopt(intrinsics.unpack_starred(items, before, after))
 
 

@@ -130,7 +130,10 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
     if class_of(left) is str and name == "mod":
         return DECLINED
     bare = name.rstrip("_")
-    attempts = [(left, f"__{bare}__", right), (right, f"__{_REFLECTED.get(name, 'r' + bare)}__", left)]
+    attempts = [
+        (left, f"__{bare}__", right),
+        (right, f"__{_REFLECTED.get(name, 'r' + bare)}__", left),
+    ]
     if _goes_first(right, left, attempts[1][1], name in COMPARISONS):
         attempts.reverse()
     if in_place:
