@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextvars
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,26 @@ from dy2st_ops.types import Array, named_sizes
 from dy2st_runtime.faults import report_fault
 
 Outcome = tuple[Any, ...]  # the number of an exit, then its values
-Observer = Callable[[Node, Sequence[Any]], None]
+
+
+class Observer:
+    """Watches the programs that are interpreted while it is the value of `OBSERVER`."""
+
+    def started(self, program: Program, inputs: Sequence[Any]) -> None:
+        pass
+
+    def branched(self, node: Node, taken: bool) -> None:
+        pass
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        """The results to go on with."""
+        return results
+
+    def failed(self, node: Node, error: Exception) -> None:
+        pass
+
+
+OBSERVER = contextvars.ContextVar("observer", default=Observer())  # noqa: B039 (it has no state)
 
 
 class _Jumping(NamedTuple):
@@ -25,8 +44,9 @@ class _Jumping(NamedTuple):
     values: Sequence[Any]
 
 
-def interpret(program: Program, inputs: Sequence[Any], observer: Observer | None = None) -> Outcome:
-    """`observer` sees each op with its results."""
+def interpret(program: Program, inputs: Sequence[Any]) -> Outcome:
+    observer = OBSERVER.get()
+    observer.started(program, inputs)
     run = _Run(observer)
     run.assign(program.body.parameters, inputs, horizon=0)
     leaving = run.region(program.body, (RESTART,))
@@ -34,7 +54,7 @@ def interpret(program: Program, inputs: Sequence[Any], observer: Observer | None
 
 
 class _Run:
-    def __init__(self, observer: Observer | None) -> None:
+    def __init__(self, observer: Observer) -> None:
         self._observer = observer
         self._values: dict[Value, Any] = {}
         self._sizes: dict[Symbol, Size] = {}
@@ -61,6 +81,7 @@ class _Run:
                 case Jump():
                     return _Jumping(node.target, operands)
                 case If(when):
+                    self._observer.branched(node, operands[0] == when)
                     if operands[0] == when:
                         assert node.region is not None
                         return self.region(node.region, checkpoint)
@@ -94,16 +115,16 @@ class _Run:
             else:
                 returned = self._quiet.run(op.kernel, *operands)
             results = [returned] if len(node.results) == 1 else returned or ()
+            results = self._observer.applied(node, operands, results)
             self.assign(node.results, results, node.horizon)
             self._check_sizes(node.results, results)
         except Exception as error:
+            self._observer.failed(node, error)
             if node.op.may_fail(*node.operand_types):
                 return False
             if not isinstance(error, MemoryError):
                 report_fault(f"running `{op.name}` from {node.location}", error)
             raise
-        if self._observer:
-            self._observer(node, results)
         return True
 
     def _evaluate(self, size: Size) -> Size:
