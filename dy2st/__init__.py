@@ -1,9 +1,40 @@
 """A dynamic-to-static compiler for NumPy: unchanged code, the same answer, native speed."""
 
-from dy2st import ops
-from dy2st.static.errors import CaptureError
-from dy2st.static.function import not_to_static, to_static
-from dy2st.static.gate import enable_to_static
-from dy2st.static.input_spec import InputSpec
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["CaptureError", "InputSpec", "enable_to_static", "not_to_static", "ops", "to_static"]
+if TYPE_CHECKING:
+    from dy2st import ops as ops
+    from dy2st.static.errors import CaptureError as CaptureError
+    from dy2st.static.function import not_to_static as not_to_static
+    from dy2st.static.function import to_static as to_static
+    from dy2st.static.gate import enable_to_static as enable_to_static
+    from dy2st.static.input_spec import InputSpec as InputSpec
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that `dy2st run` starts a script before NumPy.
+_HOMES = {
+    "CaptureError": "dy2st.static.errors",
+    "InputSpec": "dy2st.static.input_spec",
+    "enable_to_static": "dy2st.static.gate",
+    "not_to_static": "dy2st.static.function",
+    "ops": "dy2st.ops",
+    "to_static": "dy2st.static.function",
+}
+
+__all__ = list(_HOMES)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'dy2st' has no attribute {name!r}")
+        home = importlib.import_module(_HOMES[name])
+        globals()[name] = value = getattr(home, name, home)
+        return value

@@ -152,7 +152,8 @@ def _field(tracer: Tracer, owner: Any, descriptor: Any) -> Any:
 
 
 def _module_attribute(tracer: Tracer, module: types.ModuleType, name: str) -> Any:
-    if name not in vars(module) and module.__name__.partition(".")[0] in ("numpy", "scipy"):
+    package = module.__name__.partition(".")[0]
+    if name not in vars(module) and package in ("dy2st", "numpy", "scipy"):
         getattr(module, name, None)  # they import their parts when first asked
     value = tracer.load(tracer.outside.namespace(module), name)
     if value is not UNBOUND:

@@ -1,0 +1,5 @@
+import sys
+
+from dy2st.cli import main
+
+sys.exit(main())

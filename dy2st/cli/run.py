@@ -1,0 +1,41 @@
+"""`dy2st run`: what `python` does, with the array code compiled."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import dy2st
+from dy2st.cli.terminal import Subparsers, add_command
+from dy2st.scripts.running import ModuleScript, Script
+from dy2st.scripts.source import UsageError
+
+
+def add_parser(subparsers: Subparsers) -> None:
+    examples = ["dy2st run simulate.py --steps 100", "dy2st run -m package.module"]
+    parser = add_command(subparsers, "run", "run a script with its array code compiled", examples)
+    parser.usage = "%(prog)s (SCRIPT | -m MODULE) [ARGS]"
+    parser.add_argument("-m", dest="is_module", action="store_true", help="run a module by name")
+    parser.add_argument(
+        "words",
+        nargs=argparse.REMAINDER,
+        metavar="SCRIPT [ARGS]",
+        help="as you give them to python",
+    )
+    parser.set_defaults(handler=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not arguments.words:
+        raise UsageError("name what to run: `dy2st run SCRIPT` or `dy2st run -m MODULE`")
+    target, *rest = arguments.words
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        return dy2st.to_static(function)
+
+    script = (
+        ModuleScript(target, decorate) if arguments.is_module else Script(Path(target), decorate)
+    )
+    return script.run(rest)

@@ -1,0 +1,101 @@
+"""Loading the user's modules with their array code decorated. No file or line changes."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import functools
+import sys
+import types
+from collections.abc import Callable, Sequence
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from dy2st.scripts.outline import Loop
+from dy2st.scripts.selection import Skipped, assigned_names, select
+
+Decorator: TypeAlias = Callable[[Any], Callable[..., Any]]
+
+# A built-in, so that the user's namespaces hold only their own names.
+_DECORATOR = "__dy2st_decorate__"
+
+
+class Instrumenter(MetaPathFinder):
+    """Finds the modules in `folder`, and the packages there, ahead of Python's own finder."""
+
+    def __init__(self, folder: Path, decorate: Decorator) -> None:
+        self.skipped: dict[str, list[Skipped]] = {}
+        self._folder = folder
+        self._decorate = decorate
+
+    def install(self) -> None:
+        setattr(builtins, _DECORATOR, self._decorate)
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+
+    def owns(self, name: str, file: str | None) -> bool:
+        """A virtual environment inside the folder does not count: its packages start further in."""
+        if not file or name.partition(".")[0] in ("dy2st", "dy2st_ops", "dy2st_runtime"):
+            return False
+        top = self._folder / name.partition(".")[0]
+        return Path(file) == top.with_name(f"{top.name}.py") or Path(file).is_relative_to(top)
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: types.ModuleType | None = None
+    ) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(name, path, target)
+        if spec and type(spec.loader) is SourceFileLoader and self.owns(name, spec.origin):
+            spec.loader = _Loader(name, spec.loader.path, self)
+            return spec
+        return None
+
+    def compile(self, tree: ast.Module, filename: str) -> types.CodeType:
+        try:
+            selection = select(tree, self._folder)
+        except RecursionError:
+            self.skipped[filename] = [Skipped(1, "the module", "it nests too deep")]
+            return compile(tree, filename, "exec", dont_inherit=True)
+        self.skipped[filename] = selection.skipped
+        for function in selection.functions:
+            function.decorator_list.append(_at(function, ast.Name(_DECORATOR, ast.Load())))
+        for loop in selection.loops:
+            _lift(tree, loop)
+        return compile(tree, filename, "exec", dont_inherit=True)
+
+
+class _Loader(SourceFileLoader):
+    """Bypasses `__pycache__`, which plain Python shares."""
+
+    def __init__(self, name: str, path: str, instrumenter: Instrumenter) -> None:
+        super().__init__(name, path)
+        self._compile = functools.partial(instrumenter.compile, filename=path)
+
+    def get_code(self, fullname: str) -> types.CodeType:
+        return self._compile(ast.parse(self.get_data(self.path), self.path))
+
+
+def _lift(tree: ast.Module, loop: Loop) -> None:
+    """Replace a loop by a function that is defined, called and forgotten."""
+    name = f"loop_at_line_{loop.lineno}"
+    names = ", ".join(assigned_names(loop))
+    template = f"@{_DECORATOR}\ndef {name}(): {f'global {names}' if names else 'pass'}\n"
+    statements = ast.parse(f"{template}try: {name}()\nfinally: del {name}").body
+    for statement in statements:
+        _at(loop, statement)
+    assert isinstance(statements[0], ast.FunctionDef)
+    block = next(
+        block
+        for node in ast.walk(tree)
+        for _, block in ast.iter_fields(node)
+        if isinstance(block, list) and loop in block
+    )
+    position = block.index(loop)
+    block[position : position + 1] = statements
+    statements[0].body.append(loop)
+
+
+def _at(place: ast.stmt, new: Any) -> Any:
+    for node in ast.walk(new):
+        ast.copy_location(node, place)
+    return new
