@@ -1,4 +1,7 @@
-"""Checks that a program is well formed: scopes, terminators, jumps and types."""
+"""Checks that a program is well formed: scopes, terminators, jumps, signatures and types.
+
+It takes on trust that what an op `requires` of sizes and indices holds where the op stands.
+"""
 
 from __future__ import annotations
 
@@ -8,8 +11,10 @@ from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.joins import bind_sizes
 from dy2st_ops.library.control import Block, Checkpoint, Exit, Fail, If, Jump, Loop
 from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.signatures import takes, wrong_attribute
 from dy2st_ops.sizes import Symbol, substitute
-from dy2st_ops.types import Number, Type, family, named_sizes, sizes_in
+from dy2st_ops.text.printer import format_type
+from dy2st_ops.types import Type, family, named_sizes, sizes_in, symbols_in
 
 
 class Malformed(Exception):
@@ -27,6 +32,8 @@ class _Checker:
 
     def region(self, region: Region, horizon: int) -> None:
         entered = self._define(region.parameters, horizon)
+        if not all(self._in_scope.issuperset(symbols_in(p.type)) for p in region.parameters):
+            raise Malformed("a parameter's type uses a size that is not in scope")
         if not region.nodes or not region.nodes[-1].op.is_terminator:
             raise Malformed("a region does not end in a terminator")
         for node in region.nodes:
@@ -53,6 +60,12 @@ class _Checker:
             raise _malformed(node, "has a result that belongs to another node")
         if isinstance(node.op, Block | Loop | If) != (node.region is not None):
             raise _malformed(node, "lacks a region, or has one in excess")
+        if node.region and node.region.parameters and not isinstance(node.op, Loop):
+            raise _malformed(node, "has parameters, which only a loop takes")
+        if name := wrong_attribute(node.op):
+            raise _malformed(node, f"has a wrong `{name}`")
+        if not takes(node.op, node.operand_types):
+            raise _malformed(node, f"does not take {_listed(node.operand_types)}")
         self._check_meaning(node)
         if node.region:
             self._in_scope.add(node)
@@ -64,17 +77,16 @@ class _Checker:
         return entered
 
     def _check_meaning(self, node: Node) -> None:
+        if node.results and (node.op.is_terminator or isinstance(node.op, If | Checkpoint)):
+            raise _malformed(node, "has results")
         match node.op:
             case Jump():
-                if node.target not in self._in_scope or isinstance(node.target.op, If):
+                if node.target is None or not self._is_a_label(node.target):
                     raise _malformed(node, "has no block or loop around it to go to")
                 _check_arrival(node, node.target)
             case Loop():
                 _check_arrival(node, node)
-            case If():
-                if node.operand_types != [Number(bool)]:
-                    raise _malformed(node, "does not test one bool")
-            case Block() | Checkpoint() | Exit() | Fail():
+            case If() | Block() | Checkpoint() | Exit() | Fail():
                 pass
             case op:
                 try:
@@ -83,10 +95,14 @@ class _Checker:
                     raise _malformed(node, f"does not take these operands: {error}") from error
                 _check_cover(node, inferred, [result.type for result in node.results], node.horizon)
 
+    def _is_a_label(self, node: Node) -> bool:
+        return node in self._in_scope and not isinstance(node.op, If)
+
 
 def _check_arrival(node: Node, target: Node) -> None:
     if len(node.operands) != len(target.receivers):
         raise _malformed(node, "passes the wrong number of values")
+    _check_families(node, node.operand_types, [value.type for value in target.receivers])
     pairs = zip(node.operands, target.receivers, strict=True)
     defined = [(given, taken) for given, taken in pairs if not isinstance(given.op, Undefined)]
     arriving, declared = ([pair[side].type for pair in defined] for side in (0, 1))
@@ -97,12 +113,24 @@ def _check_cover(
     node: Node, actual: Sequence[Type], declared: Sequence[Type], horizon: int
 ) -> None:
     """The declared types must follow from the actual ones, whatever their new symbols are."""
-    if [*map(family, actual)] != [*map(family, declared)]:
-        raise _malformed(node, f"gives {actual}, where {declared} is declared")
+    _check_families(node, actual, declared)
     bound = bind_sizes(declared, actual, horizon)
     for given, wanted in zip(actual, declared, strict=True):
         if sizes_in(given) != tuple(substitute(size, bound) for size in sizes_in(wanted)):
-            raise _malformed(node, f"gives {given}, where {wanted} is declared")
+            raise _mismatch(node, [given], [wanted])
+
+
+def _check_families(node: Node, actual: Sequence[Type], declared: Sequence[Type]) -> None:
+    if [*map(family, actual)] != [*map(family, declared)]:
+        raise _mismatch(node, actual, declared)
+
+
+def _mismatch(node: Node, actual: Sequence[Type], declared: Sequence[Type]) -> Malformed:
+    return _malformed(node, f"gives {_listed(actual)}, where {_listed(declared)} is declared")
+
+
+def _listed(types: Sequence[Type]) -> str:
+    return f"({', '.join(map(format_type, types))})"
 
 
 def _malformed(node: Node, complaint: str) -> Malformed:

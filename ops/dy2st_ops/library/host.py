@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from dy2st_ops.op import Failure, Op, op
 from dy2st_ops.sizes import Size, symbol
-from dy2st_ops.types import Object, Type, family, map_sizes, type_of
+from dy2st_ops.types import Array, Object, Type, family, map_sizes, type_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,17 @@ def fill_in(template: Any, operands: Sequence[Any]) -> Any:
     if type(template) is slice:
         return slice(*fill_in((template.start, template.stop, template.step), operands))
     return template
+
+
+def operands_in(template: Any) -> Iterator[int]:
+    """The positions that `fill_in` would look up."""
+    if isinstance(template, Operand):
+        yield template.position
+    elif type(template) is slice:
+        yield from operands_in((template.start, template.stop, template.step))
+    elif type(template) in (tuple, list, dict):
+        for item in template.values() if type(template) is dict else template:
+            yield from operands_in(item)
 
 
 class Effect(enum.Enum):
@@ -117,8 +128,8 @@ def _fits(value: Any, wanted: Type) -> bool:
     if isinstance(wanted, Object):
         return True
     actual = type_of(value)
-    if getattr(wanted, "read_only", False):
-        wanted = replace(wanted, read_only=False)  # type: ignore[call-arg]
+    if isinstance(wanted, Array):
+        wanted = replace(wanted, read_only=False)
     return family(actual) == family(wanted)
 
 

@@ -1,5 +1,7 @@
 """Reads the text that `printer` writes.
 
+What it gives is well formed only once the checker has said so.
+
 Reading imports nothing and calls nothing that the text names. Running a program does call the
 functions that its host ops name, so text from elsewhere needs a `resolve` that refuses the others.
 """
@@ -17,12 +19,11 @@ from dy2st_ops.library.control import Block, If, Jump, Loop
 from dy2st_ops.op import OPS, Op
 from dy2st_ops.sizes import Size, next_serial
 from dy2st_ops.text import references
-from dy2st_ops.text.printer import format_type
 from dy2st_ops.text.terms import TermReader
 from dy2st_ops.text.tokens import Line, ParseError
-from dy2st_ops.types import Array, Type, family
+from dy2st_ops.types import Type
 
-__all__ = ["ParseError", "parse_program"]
+__all__ = ["ParseError", "parse_program", "parse_term"]
 
 MOST_CHARACTERS = 2**28
 MOST_NESTED_REGIONS = 400
@@ -49,8 +50,17 @@ def parse_program(text: str, resolve: Callable[[str], Any] = references.resolve)
     return parser.program
 
 
+def parse_term(text: str, resolve: Callable[[str], Any] = references.resolve) -> Any:
+    """The value that `format_term` wrote."""
+    line = Line(1, text)
+    term = TermReader(line, {}, resolve).attribute()
+    line.expect_end()
+    return term
+
+
 def _lines(text: str) -> Iterator[Line]:
-    lines = (Line(number, content) for number, content in enumerate(text.split("\n"), start=1))
+    contents = text.removeprefix("\ufeff").split("\n")
+    lines = (Line(number, content) for number, content in enumerate(contents, start=1))
     return (line for line in lines if not line.at_end)
 
 
@@ -144,7 +154,6 @@ class _Parser:
         if isinstance(node.op, Block | Loop | If):
             self._region_of(node, line, scope)
         node.results = _define(line, scope, results, node)
-        _check_types(line, node)
         scope.region.nodes.append(node)
 
     def _region_of(self, node: Node, line: Line, scope: _Scope) -> None:
@@ -179,25 +188,3 @@ def _define(
             line.fail(f"{name} is defined twice")
         scope.new_values[name] = Value(type_, node)
     return list(scope.new_values.values())
-
-
-def _check_types(line: Line, node: Node) -> None:
-    """Kinds, dtypes and ranks must fit. Sizes are left to the checker."""
-    if isinstance(node.op, Block):
-        return
-    if isinstance(node.op, Jump | Loop):
-        written = [value.type for value in (node.target or node).receivers]
-        given, role = node.operand_types, "passes"
-    else:
-        written, role = [value.type for value in node.results], "gives"
-        try:
-            given = list(node.op.result_types(node.operand_types))
-        except Exception as error:  # type rules take well-formed operands for granted
-            line.fail(f"`{node.op.name}` does not apply to these attributes and operands: {error}")
-    if [*map(_kind, given)] != [*map(_kind, written)]:
-        found, wanted = (", ".join(map(format_type, types)) for types in (given, written))
-        line.fail(f"`{node.op.name}` {role} ({found}), not ({wanted})")
-
-
-def _kind(type_: Type) -> object:
-    return (type_.dtype, type_.ndim) if isinstance(type_, Array) else family(type_)

@@ -15,7 +15,7 @@ from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.relations import Relation
 from dy2st_ops.sizes import FUNCTIONS, Expression, Symbol, as_symbol, format_size
 from dy2st_ops.text.references import reference_to
-from dy2st_ops.types import Array, Number, Object, Scalar, Type
+from dy2st_ops.types import Array, Number, Object, Scalar, Type, is_supported
 
 
 def format_program(program: Program, *, locations: bool = False) -> str:
@@ -25,6 +25,11 @@ def format_program(program: Program, *, locations: bool = False) -> str:
 
 def format_type(type_: Type) -> str:
     return _Printer().type(type_)
+
+
+def format_term(value: Any) -> str:
+    """A value as it is written among the attributes of an op."""
+    return _Printer().attribute(value)
 
 
 def dtype_name(dtype: np.dtype[Any]) -> str:
@@ -117,9 +122,9 @@ class _Printer:
         return self._symbols[symbol]
 
     def _items(self, items: Any) -> str:
-        return ", ".join(map(self._attribute, items))
+        return ", ".join(map(self.attribute, items))
 
-    def _attribute(self, value: Any) -> str:
+    def attribute(self, value: Any) -> str:
         match value:
             case Expression():
                 return f"size({self._size(value)})"
@@ -132,12 +137,12 @@ class _Printer:
             case Effect():
                 return f"effect({value.value})"
             case np.dtype():
-                return f"dtype({value.str!a})"
+                return dtype_name(value) if is_supported(value) else f"dtype({value.str!a})"
             case np.ndarray():
-                parts = [value.dtype.name, value.shape, value.ravel().tolist()]
+                parts = [value.dtype, value.shape, value.ravel().tolist()]
                 return f"array({self._items(parts)})"
             case np.number() | np.bool_():
-                return f"scalar({self._items([value.dtype.name, value.item()])})"
+                return f"{self.attribute(value.dtype)}({self.attribute(value.item())})"
             case complex():
                 return f"complex({self._items([value.real, value.imag])})"
             case tuple():

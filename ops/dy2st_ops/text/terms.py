@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
+import operator
 import re
 from collections.abc import Callable, Iterator, MutableMapping
 from typing import Any
@@ -15,7 +17,17 @@ from dy2st_ops.relations import Comparison, Relation
 from dy2st_ops.sizes import FUNCTIONS, Size, symbol, terms_of, weight_of
 from dy2st_ops.text.printer import dtype_name
 from dy2st_ops.text.tokens import Line
-from dy2st_ops.types import DTYPES, NUMBER_DTYPES, Array, DType, Number, Object, Scalar, Type
+from dy2st_ops.types import (
+    DTYPES,
+    NUMBER_DTYPES,
+    Array,
+    DType,
+    Number,
+    Object,
+    Scalar,
+    Type,
+    is_supported,
+)
 
 MOST_NESTED_TERMS = 64
 MOST_ATOMS = 4096
@@ -34,10 +46,17 @@ def _dtype(name: str) -> DType:
     return np.dtype(name)
 
 
-def _array(dtype: str, shape: tuple[int, ...], elements: list[Any]) -> Any:
+def _array(dtype: DType, shape: tuple[int, ...], elements: list[Any]) -> Any:
+    if not isinstance(dtype, np.dtype) or not is_supported(dtype):
+        raise ValueError("the dtype of an array must be numeric")
     if not all(type(element) in NUMBER_DTYPES for element in elements):
         raise ValueError("the elements of an array must be numbers")
-    return np.array(elements, _dtype(dtype)).reshape(shape)
+    with np.errstate(all="ignore"):
+        return np.array(elements, dtype).reshape(shape)
+
+
+def _scalar(dtype: DType, value: Any) -> Any:
+    return _array(dtype, (), [value])[()]
 
 
 _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
@@ -45,10 +64,10 @@ _CONSTRUCTORS: dict[str, Callable[..., Any]] = {
     "complex": complex,
     "dict": lambda *items: dict(items),
     "dtype": _dtype,
-    "operand": Operand,
+    "operand": lambda position: Operand(operator.index(position)),
     "range": range,
-    "scalar": lambda dtype, value: _array(dtype, (), [value])[()],
     "slice": slice,
+    **{name: functools.partial(_scalar, dtype) for name, dtype in _DTYPES.items()},
 }
 
 
@@ -170,6 +189,8 @@ class TermReader:
             if line.skip("["):
                 return line.items(self.attribute, "]")
             name = line.take("name", "an attribute")
+            if name in _DTYPES and line.next.text != "(":
+                return _DTYPES[name]
             return _WORDS[name] if name in _WORDS else self._call(name)
 
     def _magnitude(self) -> float:
@@ -184,7 +205,7 @@ class TermReader:
         try:
             return self._resolve(name)
         except LookupError:
-            self._line.fail(f"`{name}` is no function or class of a module that is loaded")
+            self._line.fail(f"`{name}` is not a function or a class that may be used here")
 
     def _call(self, name: str) -> Any:
         line = self._line
