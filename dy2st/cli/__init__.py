@@ -16,7 +16,11 @@ import dy2st
 from dy2st.cli.terminal import tell
 from dy2st.scripts.source import UsageError
 
-_COMMANDS = ("run",)
+_COMMANDS = (
+    "run",
+    "convert",
+    "export",
+)
 _EXAMPLES = """\
 examples:
   dy2st run simulate.py --steps 100    run a script with its array code compiled

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from dy2st.printable import printable
+from dy2st.scripts.source import UsageError
+from dy2st_runtime.files import replacing
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,6 +33,17 @@ def add_command(
     )
 
 
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--input",
+        action="append",
+        default=[],
+        dest="inputs",
+        metavar="[NAME:]VALUE",
+        help="an argument: a type such as 'x:float32[batch,3]', a .npy file, or a literal",
+    )
+
+
 def console(stderr: bool = False) -> Console:
     """It has colour only on a terminal without `NO_COLOR`, and reads no markup in a string."""
     from rich.console import Console
@@ -42,3 +56,17 @@ def console(stderr: bool = False) -> Console:
 
 def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def write_output(path: Path | None, data: bytes) -> None:
+    """None is standard output."""
+    if path is None:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(data)
+    except OSError as error:
+        raise UsageError(f"cannot write {path}: {error.strerror}") from None

@@ -13,8 +13,8 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from dy2st.scripts.outline import Loop
-from dy2st.scripts.selection import Skipped, assigned_names, select
+from dy2st.scripts.rewriting import rewrite
+from dy2st.scripts.selection import Skipped, select
 
 Decorator: TypeAlias = Callable[[Any], Callable[..., Any]]
 
@@ -51,16 +51,9 @@ class Instrumenter(MetaPathFinder):
         return None
 
     def compile(self, tree: ast.Module, filename: str) -> types.CodeType:
-        try:
-            selection = select(tree, self._folder)
-        except RecursionError:
-            self.skipped[filename] = [Skipped(1, "the module", "it nests too deep")]
-            return compile(tree, filename, "exec", dont_inherit=True)
+        selection = select(tree, self._folder)
         self.skipped[filename] = selection.skipped
-        for function in selection.functions:
-            function.decorator_list.append(_at(function, ast.Name(_DECORATOR, ast.Load())))
-        for loop in selection.loops:
-            _lift(tree, loop)
+        rewrite(tree, selection, _DECORATOR)
         return compile(tree, filename, "exec", dont_inherit=True)
 
 
@@ -73,29 +66,3 @@ class _Loader(SourceFileLoader):
 
     def get_code(self, fullname: str) -> types.CodeType:
         return self._compile(ast.parse(self.get_data(self.path), self.path))
-
-
-def _lift(tree: ast.Module, loop: Loop) -> None:
-    """Replace a loop by a function that is defined, called and forgotten."""
-    name = f"loop_at_line_{loop.lineno}"
-    names = ", ".join(assigned_names(loop))
-    template = f"@{_DECORATOR}\ndef {name}(): {f'global {names}' if names else 'pass'}\n"
-    statements = ast.parse(f"{template}try: {name}()\nfinally: del {name}").body
-    for statement in statements:
-        _at(loop, statement)
-    assert isinstance(statements[0], ast.FunctionDef)
-    block = next(
-        block
-        for node in ast.walk(tree)
-        for _, block in ast.iter_fields(node)
-        if isinstance(block, list) and loop in block
-    )
-    position = block.index(loop)
-    block[position : position + 1] = statements
-    statements[0].body.append(loop)
-
-
-def _at(place: ast.stmt, new: Any) -> Any:
-    for node in ast.walk(new):
-        ast.copy_location(node, place)
-    return new

@@ -26,7 +26,12 @@ _INTERRUPTED = 130
 class Script:
     """A file to run. `decorate` is applied to its array code, and to that of its siblings."""
 
-    def __init__(self, path: Path, decorate: Decorator, folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        path: Path,
+        decorate: Decorator = lambda function: function,
+        folder: Path | None = None,
+    ) -> None:
         self.path = path / "__main__.py" if (path / "__main__.py").is_file() else path
         self.folder = folder or self.path.resolve().parent
         self.instrumenter = Instrumenter(self.folder, decorate)
@@ -43,7 +48,8 @@ class Script:
         is_free = self.path.stem not in sys.modules and self.path.stem.isidentifier()
         module = self._new_module(self.path.stem if is_free else "__script__")
         try:
-            self._execute(module)
+            with contextlib.redirect_stdout(sys.stderr):  # the command's own result goes there
+                self._execute(module)
         except UsageError:
             raise
         except (Exception, SystemExit) as error:

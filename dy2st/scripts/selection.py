@@ -20,6 +20,7 @@ _HARMLESS_DECORATORS = (
     *(f"functools.{name}" for name in ("cache", "cached_property", "lru_cache")),
 )
 _FUNCTION_ONLY = ("__code__", "__defaults__", "__globals__", "__closure__", "__kwdefaults__")
+_FUNCTION_READERS = ("dis", "dy2st", "inspect", "numba")
 _TIED_TO_ITS_SCOPE = {
     ast.AnnAssign: "an annotated assignment",
     ast.AsyncFunctionDef: "a definition",
@@ -38,6 +39,9 @@ class Skipped:
     what: str
     why: str
 
+    def __str__(self) -> str:
+        return f"skipped {self.what}: {self.why}"
+
 
 @dataclass(slots=True)
 class Selection:
@@ -48,26 +52,14 @@ class Selection:
 
 def select(tree: ast.Module, folder: Path) -> Selection:
     """`folder` holds the modules that count as the user's own."""
-    selector = _Selector(Outline(tree, folder))
-    selector.consider_functions()
-    selector.consider_loops(tree)
+    try:
+        selector = _Selector(Outline(tree, folder))
+        selector.consider_functions()
+        selector.consider_loops(tree)
+    except RecursionError:
+        return Selection(skipped=[Skipped(1, "the module", "its calls nest too deep to follow")])
     selector.selection.skipped.sort(key=lambda skipped: skipped.line)
     return selector.selection
-
-
-def assigned_names(loop: Loop) -> list[str]:
-    """The module's variables that a loop binds or deletes."""
-    nodes = list(walk_scope([loop]))
-    targets = [node.target for node in nodes if isinstance(node, ast.comprehension)]
-    private = set(walk_scope(targets))
-    names = set()
-    for node in nodes:
-        match node:
-            case ast.Name(name, ast.Store() | ast.Del()) if node not in private:
-                names.add(name)
-            case ast.ExceptHandler(name=str(name)):
-                names.add(name)
-    return sorted(names)
 
 
 class _Selector:
@@ -75,12 +67,7 @@ class _Selector:
         self.selection = Selection()
         self._outline = outline
         self._survey = Survey(outline)
-        self._inspected = {
-            node.value.id
-            for node in ast.walk(outline.tree)
-            if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
-            if node.attr in _FUNCTION_ONLY
-        }
+        self._inspected = set(_inspected_names(outline))
 
     def consider_functions(self) -> None:
         for function in walk_scope(self._outline.tree.body):
@@ -125,7 +112,7 @@ class _Selector:
             if origin not in _HARMLESS_DECORATORS:
                 return f"its decorator `{ast.unparse(node)}` may need a plain function"
         if function.name in self._inspected:
-            return "the module looks inside the function object"
+            return "the module uses it in a way that needs a plain function"
         if function in work.reaches and function in self._outline.tree.body:
             return "it is recursive"
         return ""
@@ -136,6 +123,18 @@ class _Selector:
     def _skip(self, node: ast.stmt, what: str, why: str, work: Work) -> None:
         if work.touches_arrays:
             self.selection.skipped.append(Skipped(node.lineno, what, why))
+
+
+def _inspected_names(outline: Outline) -> Iterator[str]:
+    """The names that are used in a way that needs a real function."""
+    for node in ast.walk(outline.tree):
+        match node:
+            case ast.Attribute(ast.Name(name), attribute) if attribute in _FUNCTION_ONLY:
+                yield name
+            case ast.Call(reader, [ast.Name(name), *_]):
+                called = reader.func if isinstance(reader, ast.Call) else reader
+                if outline.origin(called).partition(".")[0] in _FUNCTION_READERS:
+                    yield name
 
 
 def _uncalled(decorators: list[ast.expr]) -> Iterator[ast.expr]:

@@ -46,6 +46,13 @@ class Survey:
         self._outline = outline
         self._arrays = Arrays(outline)
         self._functions: dict[Function, Work] = {}
+        self._handles: set[str] = set()  # variables that hold a file, a plot or the like
+        for node in ast.walk(outline.tree):
+            match node:
+                case ast.Assign([target], ast.Call() as call) if self._foreign(call):
+                    self._note_handles(target)
+                case ast.withitem(ast.Call() as call, ast.expr() as target) if self._foreign(call):
+                    self._note_handles(target)
 
     def of_function(self, function: Function) -> Work:
         if function not in self._functions:
@@ -58,7 +65,7 @@ class Survey:
         repeated: set[ast.AST] = set()
         for node in walk_scope(statements):
             if isinstance(node, Loop | _COMPREHENSIONS) and node not in repeated:
-                repeated.update(walk_scope(_repeated_parts(node)))
+                repeated.update(walk_scope([node]))
             work.add(self._of_node(node), node in repeated)
         return work
 
@@ -67,6 +74,8 @@ class Survey:
         match node:
             case ast.Call():
                 return self._of_call(node)
+            case ast.For(_, ast.Name(name)) if name in self._handles:
+                return Work(foreign_calls=[f"next({name})"])
             case ast.BinOp() | ast.UnaryOp() | ast.Compare():
                 return _operation(holds(node))
             case ast.AugAssign(target, _, value):
@@ -76,20 +85,28 @@ class Survey:
         return Work()
 
     def _of_call(self, call: ast.Call) -> Work:
-        origin = self._outline.origin(call.func)
-        is_known = origin.partition(".")[0] in _CAPTURED_MODULES or self._outline.is_beside(origin)
-        if origin in _NEVER_CAPTURED or not is_known:
-            return Work(foreign_calls=[origin.removeprefix("builtins.")])
+        if foreign := self._foreign(call):
+            return Work(foreign_calls=[foreign])
         callees = self._outline.callees(call)
         work = Work(reaches=set(callees)) if callees else _operation(self._arrays.holds(call))
         for callee in callees:
             work.add(self.of_function(callee), in_a_loop=False)
         return work
 
+    def _foreign(self, call: ast.Call) -> str:
+        """The name of what is called, if capture cannot follow it."""
+        match call.func:
+            case ast.Attribute(ast.Name(owner), method) if owner in self._handles:
+                return f"{owner}.{method}"
+        origin = self._outline.origin(call.func)
+        is_known = origin.partition(".")[0] in _CAPTURED_MODULES or self._outline.is_beside(origin)
+        return origin.removeprefix("builtins.") if origin in _NEVER_CAPTURED or not is_known else ""
+
+    def _note_handles(self, target: ast.expr) -> None:
+        for node in target.elts if isinstance(target, ast.Tuple) else [target]:
+            if isinstance(node, ast.Name) and not self._arrays.holds(node):
+                self._handles.add(node.id)
+
 
 def _operation(holds: Holds) -> Work:
     return Work(operations=int(holds is Holds.ARRAY), touches_arrays=bool(holds))
-
-
-def _repeated_parts(loop: ast.AST) -> list[ast.AST]:
-    return list(loop.body) if isinstance(loop, ast.For) else list(ast.iter_child_nodes(loop))
