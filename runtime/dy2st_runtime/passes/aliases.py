@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Block, Jump, Loop
 from dy2st_ops.library.host import Effect, Host
+from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.types import Array, Object
 
 
@@ -87,7 +88,7 @@ class Aliases:
                 are_arrays = isinstance(older.type, Array) and isinstance(newer.type, Array)
                 if are_arrays and not self._inputs_are_apart:
                     return True
-            elif not is_fresh(newer) and newer.op is not None and newer.op.name != "undefined":
+            elif not is_fresh(newer) and not isinstance(newer.op, Undefined):
                 return True
         return False
 

@@ -1,0 +1,34 @@
+"""Rules that give an op's results in simpler terms, or None where they do not apply."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from dy2st_ops.builder import Builder, constant_of
+from dy2st_ops.ir import Value
+from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.memory import Store
+from dy2st_ops.op import Op
+
+Rewritten: TypeAlias = Sequence[Value] | None
+Rule: TypeAlias = Callable[[Builder, Op, Sequence[Value]], Rewritten]
+
+
+def store_to_itself(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """`x[i] += y` ends by storing the view that it has just changed, which changes nothing."""
+    return [] if isinstance(op, Store) and operands[0] is operands[1] else None
+
+
+def square_by_power(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """A real `x ** 2` is `x * x`, to the last bit."""
+    if op == Ufunc(np.power) and operands[0].type.dtype.kind != "c":
+        base, exponent = operands
+        if constant_of(exponent) == 2:
+            return builder.emit(Ufunc(np.square), base)
+    return None
+
+
+IDENTITIES: tuple[Rule, ...] = (store_to_itself, square_by_power)

@@ -1,0 +1,188 @@
+"""Builds a program anew through a `Builder`, which infers its types again and folds constants.
+
+Branches that are decided go away, and so do blocks that are left in one way only.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dy2st_ops.builder import Builder, CertainFailure, constant_of
+from dy2st_ops.ir import Node, Program, Region, Value
+from dy2st_ops.joins import TypeJoin, is_renaming
+from dy2st_ops.library.control import Block, Checkpoint, Exit, Fail, If, Jump, Loop
+from dy2st_ops.library.numbers import Constant, Undefined
+from dy2st_ops.op import Op
+from dy2st_ops.sizes import Size, Symbol, as_symbol, substitute, symbol
+from dy2st_ops.types import Array, Number, Type, named_sizes, sizes_in
+
+
+class Rewriter:
+    """A subclass overrides `rewrite` to give an op other code."""
+
+    def __init__(self, *, with_layouts: bool = False) -> None:
+        self.builder = Builder([], with_layouts=with_layouts)
+        self.values: dict[Value, Value] = {}
+        self._sizes: dict[Symbol, Size] = {}
+        self._targets: dict[Node, Node] = {}
+
+    def program(self, program: Program, input_types: Sequence[Type] | None = None) -> Program:
+        old = program.body.parameters
+        inputs = [Value(type_) for type_ in input_types or [value.type for value in old]]
+        self.bind(old, [*map(self._as_constant, inputs)], horizon=0)
+        self.region(program.body)
+        return Program(program.name, Region(inputs, self.builder.nodes))
+
+    def rewrite(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
+        """The new results of an old node, whose op and operands are given in their new terms."""
+        return self.builder.emit(op, *operands)
+
+    def bind(self, old: Sequence[Value], new: Sequence[Value], horizon: int) -> None:
+        for before, after in zip(old, new, strict=True):
+            self.values[before] = after
+            for position, name in named_sizes(before.type):
+                if name.serial >= horizon:
+                    self._sizes[name] = sizes_in(after.type)[position]
+
+    def region(self, region: Region) -> None:
+        """Append the region's nodes, up to the first that nothing gets past."""
+        for node in region.nodes:
+            self.builder.location = node.location
+            try:
+                self._node(node, [self.values[operand] for operand in node.operands])
+            except CertainFailure as failure:
+                self._append(Fail(failure.error, failure.message), [])
+            if self.builder.nodes and self.builder.nodes[-1].op.is_terminator:
+                return
+
+    def nested(self, region: Region) -> Region:
+        outer, self.builder.nodes = self.builder.nodes, []
+        self.region(region)
+        inner, self.builder.nodes = self.builder.nodes, outer
+        return Region([], inner)
+
+    def loop(self, node: Node, operands: list[Value]) -> None:
+        """Widen the types at the header until every trip comes back within them."""
+        assert node.region is not None
+        loop = self._labelled(node, operands)
+        types = self._first_guess(node, operands)
+        # What the first trip lacks is whatever the others pass, once they have been seen.
+        unseen = [isinstance(operand.op, Undefined) for operand in operands]
+        while True:
+            parameters = [Value(type_) for type_ in types]
+            self.bind(node.region.parameters, parameters, node.horizon)
+            body = self.nested(node.region)
+            repeats = [jump.operands for jump in _jumps_to(loop, body)]
+            assumed = [
+                a if new else p for a, p, new in zip(operands, parameters, unseen, strict=True)
+            ]
+            wider = _joined([assumed, operands, *repeats], loop.horizon)
+            if is_renaming(types, wider, loop.horizon):
+                break
+            types, unseen = wider, [False] * len(operands)
+        loop.region = Region(parameters, body.nodes)
+        self.builder.nodes.append(loop)
+
+    def _node(self, node: Node, operands: list[Value]) -> None:
+        match node.op:
+            case If(when):
+                assert node.region is not None
+                condition = constant_of(*operands)
+                if condition is None:
+                    region = self.nested(node.region)
+                    self._append(node.op, operands).region = region
+                elif condition == when:
+                    self.region(node.region)
+            case Block():
+                self._block(node)
+            case Loop():
+                self.loop(node, operands)
+            case Jump():
+                assert node.target is not None
+                self._append(node.op, operands).target = self._targets[node.target]
+            case Checkpoint() | Exit() | Fail():
+                self._append(node.op, operands)
+            case op:
+                op = op.map_sizes(lambda size: substitute(size, self._sizes))
+                self.bind(node.results, self.rewrite(node, op, operands), node.horizon)
+
+    def _append(self, op: Op, operands: list[Value]) -> Node:
+        self.builder.nodes.append(Node(op, operands, location=self.builder.location))
+        return self.builder.nodes[-1]
+
+    def _labelled(self, node: Node, operands: list[Value]) -> Node:
+        self._targets[node] = Node(node.op, operands, location=node.location)
+        return self._targets[node]
+
+    def _block(self, node: Node) -> None:
+        assert node.region is not None
+        block = self._labelled(node, [])
+        block.region = self.nested(node.region)
+        jumps = _jumps_to(block, block.region)
+        if not jumps:
+            self.builder.nodes += block.region.nodes
+        elif jumps == block.region.nodes[-1:]:
+            self.builder.nodes += block.region.nodes[:-1]
+            self.bind(node.results, jumps[0].operands, node.horizon)
+        else:
+            self.builder.nodes.append(block)
+            self.bind(node.results, self._results(block, jumps), node.horizon)
+
+    def _results(self, block: Node, jumps: list[Node]) -> list[Value]:
+        """A value that all jumps agree on does not go through the block."""
+        columns = list(zip(*(jump.operands for jump in jumps), strict=True))
+        agreed = [self._agreed(column, block.horizon) for column in columns]
+        for jump in jumps:
+            jump.operands = [v for v, same in zip(jump.operands, agreed, strict=True) if not same]
+        types = _joined([jump.operands for jump in jumps], block.horizon)
+        block.results = [Value(type_, block) for type_ in types]
+        passed = iter(block.results)
+        return [same or next(passed) for same in agreed]
+
+    def _agreed(self, column: Sequence[Value], horizon: int) -> Value | None:
+        defined = [value for value in column if not isinstance(value.op, Undefined)]
+        if not defined:
+            return self.builder.one(Undefined(column[0].type))
+        first = defined[0]
+        if first.serial < horizon and all(value is first for value in defined):
+            return first
+        if constant_of(first) is not None and all(value.op == first.op for value in defined):
+            return self.builder.constant(constant_of(first))
+        return None
+
+    def _first_guess(self, node: Node, operands: Sequence[Value]) -> list[Type]:
+        """Arrays are taken to keep their shapes, and ints that changed before to change again."""
+        counters: dict[Symbol, Size] = {}
+        types: list[Type] = []
+        for parameter, operand in zip(node.receivers, operands, strict=True):
+            name = as_symbol(parameter.type.size) if isinstance(parameter.type, Number) else None
+            if name is not None and name.serial >= node.horizon:
+                types.append(Number(int, counters.setdefault(name, symbol(least=None))))
+            elif isinstance(operand.op, Undefined) and isinstance(operand.type, Array):
+                types.append(_any_of(operand.type))
+            else:
+                types.append(operand.type)
+        return types
+
+    def _as_constant(self, value: Value) -> Value:
+        is_known = isinstance(value.type, Number) and isinstance(value.type.size, int)
+        return self.builder.one(Constant(value.type.size)) if is_known else value
+
+
+def _joined(arrivals: Sequence[Sequence[Value]], horizon: int) -> list[Type]:
+    join = TypeJoin(horizon)
+    types = []
+    for column in zip(*arrivals, strict=True):
+        defined = [None if isinstance(value.op, Undefined) else value.type for value in column]
+        types.append(join(defined) if any(defined) else column[0].type)
+    return types
+
+
+def _jumps_to(target: Node, region: Region) -> list[Node]:
+    return [node for node in region.walk() if node.target is target]
+
+
+def _any_of(array: Array) -> Array:
+    strides = None if array.strides is None else (None,) * array.ndim
+    return replace(array, shape=tuple(symbol() for _ in array.shape), strides=strides)
