@@ -18,10 +18,9 @@ __all__ = ["composite_for", "functions", "indexing", "operators", "ufuncs"]
 def composite_for(function: object) -> Composite | None:
     """The composite that stands for a real function, or for a method bound to a ufunc."""
     if isinstance(function, np.ufunc):
-        return functools.partial(ufuncs.call_ufunc, function)
+        return functools.partial(ufuncs.call_any_ufunc, function)
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ufunc):
         composite = registry.find(registry.METHODS, np.ufunc, getattr(function, "__name__", ""))
         return composite and functools.partial(composite, owner)
-    functions.load_for(function)
-    return registry.FUNCTIONS.get(function)
+    return registry.find_function(function)

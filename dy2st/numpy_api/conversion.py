@@ -7,16 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.numbers import is_number, to_int
 from dy2st.numpy_api.traced import (
+    SEQUENCES,
     ArrayLike,
     Traced,
     TracedArray,
     TracedList,
     TracedNumber,
     TracedNumeric,
+    TracedRange,
     apply,
     class_of,
     lift,
@@ -46,6 +49,8 @@ def as_numeric(value: ArrayLike) -> Any:
         return value
     if isinstance(value, TracedNumber):
         return cast(value, NUMBER_DTYPES[value.cls])
+    if type(value) is int and 2**63 <= value < 2**64:
+        return np.uint64(value)
     if isinstance(value, np.generic) or is_number(value):
         return wrap(lift(np.asarray(value)[()]))
     return from_sequence(value)
@@ -78,13 +83,14 @@ def cast(value: ArrayLike, dtype: DType) -> Any:
             return ToScalar(dtype).kernel(value)
     value = as_operand(value)
     if value.dtype.kind == "c" and dtype.kind not in "cb":
-        raise Unsupported("a cast drops an imaginary part", "take `.real` first")
+        # NumPy does it, since it warns of the imaginary parts that it drops.
+        return as_operand(host(np.asarray, [value, dtype], returns=array_of(dtype, value.shape)))
     return value if value.dtype == dtype else apply(Cast(dtype), value)
 
 
 def cast_for_assignment(value: ArrayLike, dtype: DType) -> Any:
     """What `array[...] = value` stores. Unlike a cast, a scalar must fit a signed integer dtype."""
-    if isinstance(value, list | tuple | range | TracedList):
+    if isinstance(value, SEQUENCES):
         return from_sequence(value, dtype)
     is_scalar = issubclass(class_of(value), np.generic)
     if is_scalar and dtype.kind == "i" and not np.can_cast(value.dtype, dtype):
@@ -96,6 +102,8 @@ def from_sequence(items: Any, dtype: DType | None = None) -> Any:
     """A new C-ordered array from nested lists and tuples."""
     if isinstance(items, TracedList):
         return _from_run_time_list(items, dtype)
+    if isinstance(items, TracedRange):
+        return _from_run_time_range(items, dtype)
     if not isinstance(items, list | tuple | range | np.ndarray):
         raise Unsupported(f"a `{class_of(items).__name__}` is used as an array")
     if not any(isinstance(leaf, Traced) for leaf in leaves(items)):
@@ -103,7 +111,8 @@ def from_sequence(items: Any, dtype: DType | None = None) -> Any:
     nested: list[tuple[tuple[int, ...], Any]] = []
     shape = _nest_shape(items, (), nested)
     if dtype is None:
-        dtype = functools.reduce(np.promote_types, (as_numeric(x).dtype for _, x in nested))
+        voting = (leaf for _, leaf in nested if not _is_empty(leaf))
+        dtype = functools.reduce(np.promote_types, (as_numeric(leaf).dtype for leaf in voting))
     array = apply(Empty(dtype), *shape)
     for position, leaf in nested:
         value = cast_for_assignment(leaf, dtype)
@@ -117,15 +126,30 @@ def from_sequence(items: Any, dtype: DType | None = None) -> Any:
 
 def _nest_shape(items: Any, position: tuple[int, ...], found: list[Any]) -> tuple[Any, ...]:
     """The shape of a nest, whose leaves go into `found` with their positions."""
-    if not isinstance(items, list | tuple) or not items:
-        leaf = items if is_number(items) else as_numeric(items)
-        found.append((position, leaf))
-        return () if is_number(items) else tuple(leaf.shape)
+    if is_number(items) or _is_empty(items):
+        found.append((position, items))
+        return (0,) if _is_empty(items) else ()
+    if not isinstance(items, list | tuple):
+        found.append((position, leaf := as_numeric(items)))
+        return tuple(leaf.shape)
     first, *others = (_nest_shape(item, (*position, i), found) for i, item in enumerate(items))
     for shape in others:
         for size, other in zip(first, shape, strict=True):
             require(equal(size_of(size), size_of(other), "the sequence is inhomogeneous"))
     return (len(items), *first)
+
+
+def _is_empty(items: Any) -> bool:
+    return isinstance(items, list | tuple) and not items
+
+
+def _from_run_time_range(numbers: TracedRange, dtype: DType | None) -> Any:
+    if dtype is not None and not np.can_cast(np.int64, dtype):
+        return host(np.array, [numbers, dtype], returns=array_of(dtype, [Unknown(0)]))
+    array = registry.FUNCTIONS[np.arange](*numbers.bounds)
+    if dtype is None and array.shape[0] == 0:
+        return cast(array, np.dtype(float))
+    return array if dtype is None else cast(array, dtype)
 
 
 def _from_run_time_list(items: TracedList, dtype: DType | None) -> Any:

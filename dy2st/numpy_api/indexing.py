@@ -62,6 +62,10 @@ def getitem(x: Any, key: Any, /) -> Any:
     items = parse_key(key)
     if _is_one_element(x, items):
         return apply(Load(), x, *map(as_index, items))
+    if _is_whole_mask(x, items) and x.ndim > 1:
+        # Flat positions save the divisions that would split them up by axis.
+        _require_mask_fits(items[0], x.shape)
+        x, *items = (_flat(array) for array in (x, *items))
     selection = select(x, items)
     if not selection.indices:
         copies = any(isinstance(item, TracedArray) for item in items)  # a 0-d index array
@@ -72,6 +76,9 @@ def getitem(x: Any, key: Any, /) -> Any:
 
 @implements(operator.setitem)
 def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
+    if composite := find(METHODS, class_of(x), "__setitem__"):
+        composite(x, key, value)
+        return
     if not isinstance(x, TracedArray):
         raise TypeError(f"'{class_of(x).__name__}' object does not support item assignment")
     items = parse_key(key)
@@ -84,7 +91,7 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
         _require_mask_fits(items[0], x.shape)
         mask = transposed(items[0], [*range(items[0].ndim), *[None] * (x.ndim - items[0].ndim)])
         apply(Store(), x, apply(Select(), mask, value, x))
-    elif len(items) == 1 and _is_mask(items[0]) and items[0].ndim == x.ndim and value.ndim > 1:
+    elif _is_whole_mask(x, items) and value.ndim > 1:
         raise TypeError("boolean array indexing assignment requires a 0 or 1-dimensional input")
     else:
         scatter(select(x, items), value)
@@ -107,11 +114,11 @@ class Selection:
 def scatter(selection: Selection, value: Any, combine: np.ufunc | None = None) -> None:
     """Assign an operand of the array's dtype to a selection, or combine it as `ufunc.at` does."""
     if not selection.indices:
-        value = _without_leading_axes(value, selection.view.ndim)
+        value = without_leading_axes(value, selection.view.ndim)
         apply(Store(), selection.view, combine(selection.view, value) if combine else value)
         return
     axes = selection.result_axes()
-    value = _without_leading_axes(value, len(axes))
+    value = without_leading_axes(value, len(axes))
     if value.ndim:
         padded = [*[None] * (len(axes) - value.ndim), *range(value.ndim)]
         value = transposed(value, [padded[axes.index(axis)] for axis in range(len(axes))])
@@ -156,11 +163,19 @@ def transposed(x: Any, axes: Sequence[int | None]) -> Any:
     return x if list(axes) == list(range(x.ndim)) else apply(Transpose(tuple(axes)), x)
 
 
+def _flat(x: Any) -> Any:
+    return x if x.ndim == 1 else apply(Reshape(), x, from_size(x.value.type.size))
+
+
 def nonzero_positions(mask: Any) -> list[Any]:
     """For each axis of a boolean array, where its true elements are."""
-    flat = apply(Nonzero(), apply(Reshape(), mask, from_size(mask.value.type.size)))
+    return positions_by_axis(apply(Nonzero(), _flat(mask)), mask.shape)
+
+
+def positions_by_axis(flat: Any, shape: Sequence[IntLike]) -> list[Any]:
+    """Valid positions in C order, split up into one for each axis."""
     positions = []
-    for size in reversed(mask.shape[1:]):
+    for size in reversed(shape[1:]):
         outer = flat // size
         positions.append(flat - outer * size)
         flat = outer
@@ -214,7 +229,9 @@ def _parse_item(item: Any) -> Any:
     if isinstance(item, TracedList):
         kinds = {getattr(kind, "dtype", np.dtype(object)).kind for kind in item.kinds}
         item = from_sequence(item, _INT64 if kinds <= {"i", "u"} else None)
-    elif isinstance(item, list | tuple | range | np.ndarray):
+    elif class_of(item) is range:
+        item = from_sequence(item, _INT64)
+    elif isinstance(item, list | tuple | np.ndarray):
         item = from_sequence(item, None if len(item) else _INT64)
     elif class_of(item) in (bool, np.bool_):
         item = as_array(item)
@@ -227,6 +244,10 @@ def _parse_item(item: Any) -> Any:
 
 def _is_mask(item: Any) -> bool:
     return isinstance(item, TracedArray) and item.dtype == bool
+
+
+def _is_whole_mask(x: Any, items: Sequence[Any]) -> bool:
+    return len(items) == 1 and _is_mask(items[0]) and items[0].ndim == x.ndim
 
 
 def _is_advanced(item: Any) -> bool:
@@ -266,7 +287,7 @@ def _index_arrays(item: Any, shape: Sequence[IntLike]) -> list[Any]:
     return [index]
 
 
-def _without_leading_axes(value: Any, ndim: int) -> Any:
+def without_leading_axes(value: Any, ndim: int) -> Any:
     """An assigned value may have extra leading axes of size 1."""
     while value.ndim > ndim:
         require(equal(size_of(value.shape[0]), 1, "could not broadcast the input array"))

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.host import host
+from dy2st.numpy_api.conversion import as_operand
+from dy2st.numpy_api.host import holds_stand_in, host
 from dy2st.numpy_api.numbers import arithmetic, is_number, python_takes_it, to_float
 from dy2st.numpy_api.traced import (
     BINARY_OPERATORS,
     COMPARISONS,
-    Traced,
+    SEQUENCES,
     TracedArray,
-    TracedObject,
     class_of,
 )
-from dy2st.numpy_api.ufuncs import call_ufunc
+from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc
 
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -54,26 +55,37 @@ _POWER_SHORTCUTS = {(int, 2): np.square, (int, -1): np.reciprocal, (float, 0.5):
 
 def _operate(name: str, *operands: Any, out: Any = None) -> Any:
     classes = [class_of(operand) for operand in operands]
-    if not any(isinstance(operand, Traced | np.ndarray) for operand in operands):
+    if np.ndarray not in classes and not holds_stand_in(operands):
         with np.errstate(all="ignore"):
             return getattr(operator, name)(*operands)
     if len(operands) == 2 and python_takes_it(*operands):
         operands = operands[0], to_float(operands[1])
     if all(map(is_number, operands)):
         return arithmetic(name, *operands)
-    if str in classes or any(isinstance(operand, TracedObject) for operand in operands):
-        return _operate_on_objects(name, *operands)
-    if np.ndarray not in classes and not all(is_number(x) or hasattr(x, "dtype") for x in operands):
+    if not _numpy_takes_it(name, operands):
         return _operate_on_objects(name, *operands)
     if name == "pow" and (shortcut := _power_shortcut(*operands)):
         return call_ufunc(shortcut, operands[0], out=out)
-    return call_ufunc(_UFUNCS[name], *operands, out=out)
+    return call_any_ufunc(_UFUNCS[name], *operands, out=out)
+
+
+def _numpy_takes_it(name: str, operands: Sequence[Any]) -> bool:
+    classes = [class_of(operand) for operand in operands]
+    if name == "mul" and np.ndarray not in classes and any(map(_is_sequence, operands)):
+        return False  # a scalar leaves this to the sequence, which repeats itself
+    is_numpys = [issubclass(cls, np.ndarray | np.generic) for cls in classes]
+    is_data = [is_number(operand) or _is_sequence(operand) for operand in operands]
+    return any(is_numpys) and all(map(operator.or_, is_numpys, is_data))
+
+
+def _is_sequence(operand: Any) -> bool:
+    return isinstance(operand, SEQUENCES)
 
 
 def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
     if not isinstance(base, TracedArray) or not is_number(exponent):
         return None
-    if isinstance(exponent, Traced):
+    if holds_stand_in(exponent):
         takes_it = base.dtype == bool and exponent.cls is int and exponent == 2
         return np.square if takes_it else None
     shortcut = _POWER_SHORTCUTS.get((type(exponent), exponent))
@@ -89,8 +101,11 @@ def _operate_on_objects(name: str, *operands: Any) -> Any:
         return host(function, operands, returns=str)
     if name in COMPARISONS and set(classes) == {str}:
         return host(function, operands, returns=bool)
-    if name in ("eq", "ne") and np.ndarray not in classes and {str, type(None)} & set(classes):
-        return name == "ne"
+    if name in ("eq", "ne") and {str, type(None)} & set(classes):
+        arrays = [operand for operand in operands if isinstance(operand, TracedArray)]
+        if not arrays:
+            return name == "ne"
+        return as_operand(np.full_like(arrays[0], name == "ne", bool))
     if name in ("eq", "ne") and {tuple, list} & set(classes) and any(map(is_number, operands)):
         return name == "ne"
     names = " and ".join(f"`{cls.__name__}`" for cls in classes)

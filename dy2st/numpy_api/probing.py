@@ -6,14 +6,13 @@ The composite adds what a probe cannot tell: the shape of each result, in symbol
 from __future__ import annotations
 
 import functools
-import operator
+import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array
@@ -21,16 +20,16 @@ from dy2st.numpy_api.host import array_of, holds_stand_in, host, numeric_of
 from dy2st.numpy_api.numbers import as_index, is_number
 from dy2st.numpy_api.registry import Composite
 from dy2st.numpy_api.traced import (
+    SEQUENCES,
     ArrayLike,
     IntLike,
     Traced,
     TracedArray,
-    TracedList,
     TracedObject,
     class_of,
     size_of,
 )
-from dy2st_ops.library.host import Effect
+from dy2st_ops.library.host import Effect, Unknown, leaves
 from dy2st_ops.sizes import Shape
 
 
@@ -44,7 +43,7 @@ class Sampled:
 
 def operand(value: ArrayLike) -> Any:
     """A sequence as an array. A number stays one, since NumPy may promote it weakly."""
-    is_sequence = isinstance(value, list | tuple | range | np.ndarray | TracedList)
+    is_sequence = isinstance(value, (*SEQUENCES, np.ndarray))
     return as_array(value) if is_sequence else value
 
 
@@ -58,13 +57,9 @@ def shape_of(value: Any) -> Shape:
     raise Unsupported(f"a `{class_of(value).__name__}` is used as an array")
 
 
-def pinned_axis(axis: IntLike, ndim: int) -> int:
-    return normalize_axis_index(operator.index(axis), ndim)
-
-
 def sizes_from(shape: Any) -> tuple[IntLike, ...]:
     """The ints that a `shape` or `size` argument spells."""
-    is_sequence = isinstance(shape, list | tuple | range | TracedList) or shape_of(operand(shape))
+    is_sequence = isinstance(shape, SEQUENCES) or shape_of(operand(shape))
     return tuple(map(as_index, shape if is_sequence else [shape]))
 
 
@@ -83,12 +78,15 @@ def filled(value: Any, fill: float = 1, size: int = 1) -> Any:
 def delegate(
     function: Callable[..., Any],
     *arguments: Any,
-    shapes: Sequence[Sequence[Any]],
+    shapes: Sequence[Sequence[Any]] | None,
     effect: Effect = Effect.NONE,
     probe_size: int = 1,
     **keywords: Any,
 ) -> Any:
-    """Call `function` at run time. `shapes` has one for each array or number that it returns."""
+    """Call `function` at run time. `shapes` has one for each array or number that it returns.
+
+    Without them, each size of the result is a new unknown.
+    """
     returns = result_types(function, arguments, keywords, shapes, probe_size)
     return host(function, *actual((arguments, keywords)), returns=returns, effect=effect)
 
@@ -97,7 +95,7 @@ def result_types(
     function: Callable[..., Any],
     arguments: Sequence[Any],
     keywords: dict[str, Any],
-    shapes: Sequence[Sequence[Any]],
+    shapes: Sequence[Sequence[Any]] | None,
     probe_size: int = 1,
 ) -> Any:
     """What `host` takes as `returns`."""
@@ -109,6 +107,9 @@ def result_types(
         raise  # kinds and dtypes are the same in the real call
     except Exception as error:
         raise Unsupported(f"`{function.__name__}` refuses such arguments: {error}") from error
+    if shapes is None:
+        numbers = itertools.count()
+        shapes = [[Unknown(next(numbers)) for _ in np.shape(leaf)] for leaf in leaves(result)]
     return _typed(result, iter(shapes))
 
 

@@ -18,6 +18,7 @@ from dy2st.numpy_api.capture import Unsupported, current_capture
 from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Value
 from dy2st_ops.library.control import Check
+from dy2st_ops.library.host import Host, Operand
 from dy2st_ops.op import Op
 from dy2st_ops.relations import Requirement
 from dy2st_ops.sizes import Size
@@ -63,9 +64,10 @@ class Traced:
         return composite(ufunc, *operands, **options)
 
     def __array_function__(self, function: Any, _: Any, arguments: Any, keywords: Any) -> Any:
-        if function not in registry.FUNCTIONS:
+        composite = registry.find_function(function)
+        if composite is None:
             raise Unsupported(f"`numpy.{function.__name__}` is not supported")
-        return registry.FUNCTIONS[function](*arguments, **keywords)
+        return composite(*arguments, **keywords)
 
     def __array__(self, *_: Any, **__: Any) -> Any:
         raise Unsupported("NumPy needs the data of a run-time value here")
@@ -187,6 +189,27 @@ class TracedList(TracedObject):
         self.kinds = kinds
 
 
+class TracedRange(TracedObject):
+    """A range with a bound that is known only at run time. As an array, it needs no object."""
+
+    __slots__ = ("bounds",)
+
+    def __init__(self, bounds: tuple[IntLike, ...]) -> None:
+        self._cls = range
+        self.bounds = bounds
+
+    @property
+    def value(self) -> Value:  # type: ignore[override]
+        spelled = Host(range, tuple(map(Operand, range(len(self.bounds)))), {}, (Object(),))
+        return current_capture.get().builder.one(spelled, *map(lift, self.bounds))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(*self.bounds))
+
+
+SEQUENCES = (list, tuple, range, TracedList, TracedRange)
+
+
 def class_of(value: Any) -> type:
     return value.cls if isinstance(value, Traced) else type(value)
 
@@ -220,7 +243,8 @@ def apply(op: Op, *operands: Any) -> Any:
     """Add an op and its checks to the program. Gives its result, a tuple of several, or None."""
     values = [lift(operand) for operand in operands]
     if any(getattr(values[i].type, "read_only", False) for i in op.writes(len(values))[:1]):
-        raise ValueError("assignment destination is read-only")
+        # No prediction: the reshape of a read-only view may turn out to be a copy.
+        check(False, "assignment destination is read-only")
     results = tuple(map(wrap, current_capture.get().builder.apply(op, *values)))
     return results[0] if len(results) == 1 else results or None
 

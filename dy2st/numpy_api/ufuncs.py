@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,16 @@ def result_dtype(*values: ArrayLike) -> DType:
 
 
 @registry.method("__call__", np.ufunc)
+def call_any_ufunc(ufunc: np.ufunc, *arguments: ArrayLike, **options: Any) -> Any:
+    if ufunc.signature is None:
+        return call_ufunc(ufunc, *arguments, **options)
+    if ufunc not in registry.FUNCTIONS:
+        raise Unsupported(f"the generalised ufunc `{ufunc.__name__}` is not supported")
+    if isinstance(options.get("out"), tuple):
+        [options["out"]] = options["out"]
+    return registry.FUNCTIONS[ufunc](*arguments, **options)
+
+
 def call_ufunc(
     ufunc: np.ufunc,
     *arguments: ArrayLike,
@@ -38,45 +49,55 @@ def call_ufunc(
     where: ArrayLike = True,
     dtype: Any = None,
     casting: Any = "same_kind",
+    order: Any = "K",
 ) -> Any:
-    if ufunc in registry.FUNCTIONS:
-        keywords = {"out": out[0] if isinstance(out, tuple) else out} if out is not None else {}
-        return registry.FUNCTIONS[ufunc](*arguments, **keywords)
-    if ufunc.signature is not None:
-        raise Unsupported(f"the generalised ufunc `{ufunc.__name__}` is not supported")
     if not ufunc.nin <= len(arguments) <= ufunc.nargs:
         raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} operands")
-    if casting not in ("same_kind", "unsafe"):
-        raise Unsupported(f"`casting={casting!r}` is not supported")
-    outs = arguments[ufunc.nin :] or (out if isinstance(out, tuple) else (out,))
+    outs = arguments[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     if where is not True and any(target is None for target in outs):
         raise Unsupported("`where=` without `out=` leaves elements undefined", "pass `out=`")
+    if order not in ("K", "C", "F"):
+        raise Unsupported(f"`order={order!r}` is not supported here")
 
-    operands = _promoted(ufunc, [weak_or_operand(x) for x in arguments[: ufunc.nin]], dtype)
+    operands = [weak_or_operand(x) for x in arguments[: ufunc.nin]]
+    operands = _promoted(ufunc, operands, dtype, casting)
     if ufunc is np.power and operands[1].dtype.kind == "i":
-        message = "Integers to negative integer powers are not allowed."
-        check(all_of(operands[1] >= 0), message)
+        operands[1] = _natural_exponents(operands[1], where)
     computed = apply(Ufunc(ufunc), *operands)
     results = list(computed) if ufunc.nout > 1 else [computed]
     for position, target in enumerate(outs):
         if target is not None:
             results[position] = store_result(target, results[position], where, casting)
+    if order != "K":
+        results = [x if any(x is target for target in outs) else x.copy(order) for x in results]
     return tuple(results) if ufunc.nout > 1 else results[0]
 
 
-def _promoted(ufunc: np.ufunc, operands: list[Any], dtype: Any) -> list[Any]:
+def _natural_exponents(exponents: Any, where: ArrayLike) -> Any:
+    if where is not True:
+        exponents = apply(Select(), _mask(where), exponents, exponents.dtype.type(0))
+    check(all_of(exponents >= 0), "Integers to negative integer powers are not allowed.")
+    return exponents
+
+
+def _promoted(ufunc: np.ufunc, operands: list[Any], dtype: Any, casting: Any) -> list[Any]:
     if all(class_of(x) in _WEAK for x in operands) and len(operands) == 1:
         operands = [as_operand(*operands)]
     if ufunc in _COMPARISONS:
         operands = [_widened(x, other) for x, other in zip(operands, operands[::-1], strict=True)]
     kinds = tuple(class_of(x) if class_of(x) in _WEAK else x.dtype for x in operands)
-    if dtype is None:
+    if dtype is None and casting == "same_kind":
         dtypes = loop_dtypes(ufunc, kinds)
     else:
-        signature = (*[None] * ufunc.nin, *[np.dtype(dtype)] * ufunc.nout)
-        dtypes = ufunc.resolve_dtypes((*kinds, *[None] * ufunc.nout), signature=signature)
-    dtypes = tuple(map(as_dtype, dtypes))
-    return [cast(x, wanted) for x, wanted in zip(operands, dtypes, strict=False)]
+        results = [None if dtype is None else np.dtype(dtype)] * ufunc.nout
+        signature: Any = (*[None] * ufunc.nin, *results)
+        given = (*kinds, *[None] * ufunc.nout)
+        dtypes = ufunc.resolve_dtypes(given, signature=signature, casting=casting)
+    dtypes = tuple(as_dtype(wanted.str) for wanted in dtypes)
+    operands = [cast(x, wanted) for x, wanted in zip(operands, dtypes, strict=False)]
+    if loop_dtypes(ufunc, dtypes[: ufunc.nin]) != dtypes:
+        raise Unsupported(f"`{ufunc.__name__}` is not supported with this `dtype=`")
+    return operands
 
 
 def _widened(number: Any, other: Any) -> Any:
@@ -88,8 +109,11 @@ def _widened(number: Any, other: Any) -> Any:
     if other.dtype.kind not in "iu":
         return number
     limits = np.iinfo(other.dtype)
-    fits = not isinstance(number, Traced) and limits.min <= number <= limits.max
-    return number if fits else as_operand(number)
+    if isinstance(number, Traced):
+        return as_operand(number)
+    if limits.min <= number <= limits.max:
+        return number
+    return np.float64(math.inf if number > 0 else -math.inf)
 
 
 def store_result(out: Any, result: Any, where: ArrayLike = True, casting: Any = "same_kind") -> Any:
@@ -100,14 +124,18 @@ def store_result(out: Any, result: Any, where: ArrayLike = True, casting: Any = 
         raise TypeError(f"Cannot cast the output from {result.dtype} to {out.dtype}")
     result = cast(result, out.dtype)
     if where is not True:
-        mask = as_operand(where)
-        if mask.dtype != bool:
-            raise Unsupported("`where=` is not a boolean mask")
-        result = apply(Select(), mask, result, as_operand(out))
+        result = apply(Select(), _mask(where), result, as_operand(out))
     if result.ndim > out.ndim:
         raise ValueError("non-broadcastable output operand")
     apply(Store(), out, result)
     return out
+
+
+def _mask(where: ArrayLike) -> Any:
+    mask = as_operand(where)
+    if mask.dtype != bool:
+        raise Unsupported("`where=` is not a boolean mask")
+    return mask
 
 
 def all_of(mask: Any) -> Any:

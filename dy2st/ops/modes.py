@@ -9,10 +9,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import current_capture
-from dy2st.numpy_api.conversion import as_array
 from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, check, require, size_of
 from dy2st_ops.op import Op
 from dy2st_ops.relations import Comparison, Relation, Requirement
@@ -30,26 +30,27 @@ def _is_capturing() -> bool:
     return current_capture.get(None) is not None
 
 
-def array(value: ArrayLike) -> Any:
-    return as_array(value) if _is_capturing() else np.asarray(value)
+def array(value: ArrayLike) -> NDArray[Any]:
+    return create(np.asarray, value)
 
 
-def create(function: Callable[..., Any], *arguments: Any) -> Any:
+def create(function: Callable[..., Any], *arguments: Any) -> NDArray[Any]:
     """Call a NumPy function that has no array argument to tell the mode by."""
-    return (registry.FUNCTIONS[function] if _is_capturing() else function)(*arguments)
+    made: NDArray[Any] = (registry.FUNCTIONS[function] if _is_capturing() else function)(*arguments)
+    return made
 
 
-def run(op: Op, x: Any, sizes: list[IntLike]) -> Any:
+def run(op: Op, x: Any, sizes: list[IntLike]) -> NDArray[Any]:
     """An op of the IR on an array and some sizes, behind the checks that it requires."""
     if _is_capturing():
-        return apply(op, x, *sizes)
+        return array(apply(op, x, *sizes))
     types = Array(x.dtype, x.shape), *(Number(int, size) for size in sizes)
     op.infer(*types)  # refuses ranks that do not fit
     for requirement in op.requires(*types):
         if not requirement.relation.verdict():
             given = f"{op.name} of shape {x.shape} with {sizes}"
             raise requirement.error(f"{given}: {requirement.message}")
-    return op.kernel(x, *sizes)
+    return array(op.kernel(x, *sizes))
 
 
 def expect(condition: Any, message: str, error: type[Exception] = ValueError) -> None:

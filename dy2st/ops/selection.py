@@ -86,4 +86,4 @@ def embedding(
         return array(rows)
     padding = integer(padding_idx, "`padding_idx`")
     expect((padding >= -count) & (padding < count), "`padding_idx` lies outside [-V, V)")
-    return np.where(positions[..., None] == padding % count, rows.dtype.type(0), rows)
+    return array(np.where(positions[..., None] == padding % count, rows.dtype.type(0), rows))

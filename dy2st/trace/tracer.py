@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.host import holds_stand_in
 from dy2st.numpy_api.registry import Composite
-from dy2st.numpy_api.traced import Traced, TracedList, check, lift, wrap
+from dy2st.numpy_api.traced import Traced, TracedList, TracedRange, check, lift, wrap
 from dy2st.read import Frontend
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
@@ -281,7 +282,8 @@ class Tracer:
         if depth > 64:
             raise Unsupported("containers nest too deep, or hold themselves")
         if isinstance(value, Compound) and value.make is range:
-            return range(*map(self.key, value.parts))
+            bounds = tuple(map(self.resolve, value.parts))
+            return TracedRange(bounds) if holds_stand_in(bounds) else range(*bounds)
         if isinstance(value, tuple | slice):
             return with_parts(value, [self.reveal(part, depth + 1) for part in parts_of(value)])
         if not isinstance(value, Ref | Compound):

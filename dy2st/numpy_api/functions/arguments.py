@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.registry import Composite, implements, method
-from dy2st.numpy_api.traced import IntLike, TracedArray, TracedList, class_of, require, size_of
+from dy2st.numpy_api.traced import SEQUENCES, IntLike, TracedArray, class_of, require, size_of
 from dy2st_ops.relations import equal
 from dy2st_ops.sizes import Shape, Size
 
@@ -43,7 +43,7 @@ def size_from(number: IntLike) -> Size:
 def is_sequence(value: Any) -> bool:
     if isinstance(value, TracedArray | np.ndarray):
         return value.ndim > 0
-    return isinstance(value, tuple | list | range | TracedList)
+    return isinstance(value, SEQUENCES)
 
 
 def is_integer(value: Any) -> bool:

@@ -98,6 +98,19 @@ for _name in _FLAG_NAMES:
     attribute(_name, _Flags)(functools.partial(_flag, _name))
 
 
+def _overlap(question: Callable[..., bool], a: ArrayLike, b: ArrayLike, /) -> Any:
+    return host(question, [as_array(a), as_array(b)], returns=bool, effect=Effect.SHARES)
+
+
+for _question in (np.shares_memory, np.may_share_memory):
+    implements(_question)(functools.partial(_overlap, _question))
+
+
+@_attribute("device")
+def device(x: Any) -> str:
+    return "cpu"
+
+
 @implements(np.isfortran)
 def isfortran(a: ArrayLike) -> Any:
     if not isinstance(a, TracedArray):

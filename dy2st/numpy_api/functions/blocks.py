@@ -8,7 +8,7 @@ from typing import Any
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast
 from dy2st.numpy_api.functions.arguments import require_equal_shapes, sizes
-from dy2st.numpy_api.indexing import transposed
+from dy2st.numpy_api.indexing import transposed, without_leading_axes
 from dy2st.numpy_api.traced import ArrayLike, TracedArray, apply, class_of, from_size
 from dy2st.numpy_api.ufuncs import store_result
 from dy2st_ops.library.elementwise import Copy, Iota, Select
@@ -33,10 +33,7 @@ def new_array_like(prototypes: Sequence[Any], shape: Shape, dtype: DType) -> Any
 
 def filled(array: Any, value: ArrayLike) -> Any:
     """`array`, after `value` is cast and broadcast into it."""
-    value = forced(value, array.dtype)
-    if value.ndim > array.ndim:
-        raise Unsupported("a value has more axes than the array that it fills")
-    apply(Store(), array, value)
+    apply(Store(), array, without_leading_axes(forced(value, array.dtype), array.ndim))
     return array
 
 
@@ -61,6 +58,12 @@ def iota(count: Size) -> Any:
     return apply(Iota(), from_size(count))
 
 
+def cycled(vector: Any, count: Size) -> Any:
+    """`count` elements of a vector, which starts again whenever it runs out."""
+    [length] = sizes(vector)
+    return vector if length == count else vector[iota(count) % from_size(length)]
+
+
 def forced(value: ArrayLike, dtype: DType) -> Any:
     """An unsafe cast. Of Python's numbers, only an int has to fit."""
     is_inexact = class_of(value) is complex or (class_of(value) is float and dtype.kind != "f")
@@ -71,14 +74,18 @@ def choice(condition: Any, chosen: Any, other: Any, dtype: DType) -> Any:
     return apply(Select(), condition, cast(chosen, dtype), cast(other, dtype))
 
 
-def delivered(result: Any, out: Any) -> Any:
-    """`result`, or `out` once it holds the result, which must have its very shape."""
+def delivered(result: Any, out: Any, casting: str | None = None) -> Any:
+    """`result`, or `out` once it holds the result, which must have its very shape.
+
+    NumPy's functions differ in what they do with an `out` of another dtype. `casting` is for
+    those that convert the finished result.
+    """
     if out is None:
         return result
-    if not isinstance(out, TracedArray) or out.dtype != result.dtype:
+    if not isinstance(out, TracedArray) or (out.dtype != result.dtype and casting is None):
         raise Unsupported("`out=` is no array of the result's dtype", "assign the result to it")
     require_equal_shapes(sizes(out), sizes(result), "the output has the wrong shape")
-    return store_result(out, result)
+    return store_result(out, result, casting=casting or "no")
 
 
 def reshaped(x: Any, shape: Shape) -> Any:

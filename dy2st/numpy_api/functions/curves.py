@@ -57,12 +57,20 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: str = "valid") -> Any:
 
 @implements(np.polyfit)
 def polyfit(
-    x: ArrayLike, y: ArrayLike, deg: IntLike, rcond: Any = None, *, w: ArrayLike = None
+    x: ArrayLike,
+    y: ArrayLike,
+    deg: IntLike,
+    rcond: Any = None,
+    *,
+    w: ArrayLike = None,
+    **extras: Any,
 ) -> Any:
     y, deg = as_array(y), to_int(deg)
     shape = (size_of(deg) + 1, *shape_of(y)[1:])
     arguments = as_array(x), y, Sampled(deg, 0), rcond
-    return delegate(np.polyfit, *arguments, w=operand(w), shapes=[shape])
+    extras = {name: flag if isinstance(flag, str) else bool(flag) for name, flag in extras.items()}
+    shapes = None if any(extras.values()) else [shape]
+    return delegate(np.polyfit, *arguments, w=operand(w), **extras, shapes=shapes, probe_size=2)
 
 
 @implements(np.polyval)

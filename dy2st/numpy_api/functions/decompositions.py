@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.conversion import as_array
+from dy2st.numpy_api.functions.unsized import leave_to_numpy
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.probing import Sampled, delegate, operand, result_types, shape_of
 from dy2st.numpy_api.registry import implements
@@ -183,3 +184,6 @@ def _real_or_complex(function: Any, a: Any, shapes: list[Shape]) -> Any:
     unpack = tuple if len(shapes) > 1 else np.asarray
     returns = result_types(function, [a], {}, shapes)
     return host(unpack, [result], returns=returns, effect=Effect.SHARES)
+
+
+leave_to_numpy(np.linalg.tensorinv, np.linalg.tensorsolve)

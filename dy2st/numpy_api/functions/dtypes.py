@@ -53,6 +53,13 @@ def isscalar(element: Any) -> bool:
     return np.isscalar(element)
 
 
+@implements(np.iterable)
+def iterable(y: Any) -> bool:
+    if isinstance(y, TracedArray):
+        return y.ndim > 0
+    return hasattr(y.cls, "__iter__") if isinstance(y, Traced) else np.iterable(y)
+
+
 @implements(np.iscomplexobj)
 def iscomplexobj(x: ArrayLike) -> bool:
     return class_of(x) is not str and x is not None and as_numeric(x).dtype.kind == "c"

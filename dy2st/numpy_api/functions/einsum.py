@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import sizes
 from dy2st.numpy_api.functions.blocks import delivered, permuted, reshaped
 from dy2st.numpy_api.functions.products import sum_of_products
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, apply, require
+from dy2st.numpy_api.traced import ArrayLike, apply, class_of, require
 from dy2st.numpy_api.ufuncs import result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.views import Diagonal
@@ -43,7 +43,16 @@ class Term(NamedTuple):
 
 
 @implements(np.einsum)
-def einsum(subscripts: Any, /, *operands: ArrayLike, out: Any = None, optimize: Any = False) -> Any:
+def einsum(
+    subscripts: Any,
+    /,
+    *operands: ArrayLike,
+    out: Any = None,
+    dtype: Any = None,
+    optimize: Any = False,
+) -> Any:
+    if class_of(subscripts) is not str:
+        subscripts, operands = _spelled(subscripts, *operands)
     if not isinstance(subscripts, str):
         raise Unsupported("the subscripts of `einsum` are not a constant string")
     arrays = [as_array(operand) for operand in operands]
@@ -53,7 +62,9 @@ def einsum(subscripts: Any, /, *operands: ArrayLike, out: Any = None, optimize: 
         [(array, labels)] = terms
         return delivered(permuted(array, [labels.index(label) for label in output]), out)
 
-    dtype = result_dtype(*arrays)
+    dtype = result_dtype(*arrays) if dtype is None else as_dtype(dtype)
+    if not all(np.can_cast(array.dtype, dtype) for array in arrays):
+        raise TypeError(f"einsum: an operand cannot safely be cast to {dtype}")
     terms = [Term(cast(array, dtype), labels) for array, labels in terms]
     while len(terms) > 1:
         pairs = itertools.combinations(range(len(terms)), 2)
@@ -62,6 +73,19 @@ def einsum(subscripts: Any, /, *operands: ArrayLike, out: Any = None, optimize: 
         right, left = terms.pop(second), terms.pop(first)
         terms.append(_product(left, right, needed))
     return delivered(as_operand(_summed(terms[0], output).arranged(output)), out)
+
+
+def _spelled(*interleaved: Any) -> tuple[str, tuple[Any, ...]]:
+    """The subscripts and the operands, from operands that alternate with lists of numbers."""
+
+    def letters(numbers: Sequence[Any]) -> str:
+        alphabet = string.ascii_uppercase + string.ascii_lowercase
+        return "".join("..." if number is ... else alphabet[number] for number in numbers)
+
+    subscripts = ",".join(map(letters, interleaved[1::2]))
+    if len(interleaved) % 2:
+        return f"{subscripts}->{letters(interleaved[-1])}", interleaved[:-1:2]
+    return subscripts, interleaved[::2]
 
 
 def _parse(subscripts: str, ranks: Sequence[int]) -> tuple[list[list[Label]], list[Label]]:
@@ -133,7 +157,7 @@ def _product(left: Term, right: Term, needed: set[Label]) -> Term:
     if not inner or not (rows or columns):
         labels = left.labels + columns
         axes = [labels.index(label) for label in inner]
-        total = sum_of_products(left.array, right.arranged(labels), axes)
+        total = sum_of_products(left.arranged(labels), right.arranged(labels), axes)
         return Term(total, [label for label in labels if label in needed])
 
     for size, other in zip(left.sizes_of(inner), right.sizes_of(inner), strict=True):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import operator
+import functools
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,23 @@ from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from,
 from dy2st.numpy_api.functions.blocks import (
     choice,
     delivered,
-    filled,
-    new_array,
     stretched,
     unshared,
     window,
 )
 from dy2st.numpy_api.host import host, numeric_of
-from dy2st.numpy_api.numbers import is_number, to_float, truth
-from dy2st.numpy_api.registry import attribute, implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, class_of, from_size
+from dy2st.numpy_api.numbers import as_index, is_number, to_float, truth
+from dy2st.numpy_api.probing import Sampled, delegate
+from dy2st.numpy_api.registry import attribute, implements, setter
+from dy2st.numpy_api.traced import (
+    ArrayLike,
+    IntLike,
+    Traced,
+    TracedArray,
+    apply,
+    class_of,
+    from_size,
+)
 from dy2st.numpy_api.ufuncs import (
     all_of,
     call_ufunc,
@@ -37,6 +44,7 @@ _LARGEST_EXACT_POWER_OF_TEN = 22
 
 # Before NumPy 2.4, rounding an integer array gives that very array.
 _ROUNDING_COPIES_INTEGERS = (_integers := np.arange(1)).round() is not _integers
+_CLIPPING_KEEPS_TIES = np.signbit(np.clip([-0.0], 0, 1)).all()
 
 
 def _component(x: Any, imaginary: bool) -> Any:
@@ -63,7 +71,27 @@ def imag(val: ArrayLike) -> Any:
         return _component(x, imaginary=True)
     if not isinstance(x, TracedArray):
         return x.dtype.type()
-    return stretched(filled(new_array(sizes(x), x.dtype), 0), sizes(x))  # read-only, as NumPy's
+    return stretched(np.zeros_like(x, order="A"), sizes(x))  # read-only, as NumPy's
+
+
+def _set_component(imaginary: bool, x: Any, value: ArrayLike) -> None:
+    if imaginary and x.dtype.kind != "c":
+        raise TypeError("array does not have imaginary part to set")
+    (imag if imaginary else real)(x)[...] = as_numeric(value)
+
+
+setter("real", np.ndarray)(functools.partial(_set_component, False))
+setter("imag", np.ndarray)(functools.partial(_set_component, True))
+
+
+@implements(np.isreal)
+def isreal(x: ArrayLike) -> Any:
+    return imag(x) == 0
+
+
+@implements(np.iscomplex)
+def iscomplex(x: ArrayLike) -> Any:
+    return imag(as_operand(x)) != 0
 
 
 @array_method("conj")
@@ -109,23 +137,38 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
     steps = [(np.maximum, min), (np.minimum, max)]
     bounds = {ufunc: weak_or_operand(bound) for ufunc, bound in steps if bound is not None}
     result = cast(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
+    are_single = len(bounds) == 2 and not any(map(sizes, bounds.values()))
+    keeps_ties = are_single and result.dtype.kind == "f" and _CLIPPING_KEEPS_TIES
     for ufunc, bound in bounds.items():
-        result = call_ufunc(ufunc, result, bound)
+        result = _limited(ufunc, result, bound) if keeps_ties else call_ufunc(ufunc, result, bound)
     return result if out is None else store_result(out, result)
+
+
+def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
+    """`ufunc(x, bound)`, except that a zero keeps its sign."""
+    bound = cast(bound, x.dtype)
+    is_beyond = x < bound if ufunc is np.maximum else x > bound
+    if isinstance(bound, Traced) or np.isnan(bound):
+        is_beyond = is_beyond | np.isnan(bound)
+    return choice(is_beyond, bound, x, x.dtype)
 
 
 @array_method("round", np.round, np.around)
 def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
-    x, decimals = as_operand(a), operator.index(decimals)
+    x, decimals = as_operand(a), as_index(decimals)
     if x.dtype.kind in "iu" and decimals >= 0:
         return delivered(unshared(x) if _ROUNDING_COPIES_INTEGERS else as_numeric(a), out)
     if x.dtype.kind in "bc" or abs(decimals) > _LARGEST_EXACT_POWER_OF_TEN:
-        result = numeric_of(np.round(np.zeros(1, x.dtype), decimals).dtype, sizes(x))
-        return delivered(host(np.round, [x, decimals], returns=result), out)
-    scale = float(10 ** abs(decimals))
+        return delivered(delegate(np.round, x, Sampled(decimals, 0), shapes=[sizes(x)]), out)
+    scale = 10.0 ** abs(decimals)
     if decimals > 0:
         return delivered(np.rint(x * scale) / scale, out)
     return delivered(cast(np.rint(x / scale) * scale, x.dtype) if decimals else np.rint(x), out)
+
+
+@implements(np.fix)
+def fix(x: ArrayLike, out: Any = None) -> Any:
+    return call_ufunc(np.trunc, as_operand(x), out=out)
 
 
 @implements(np.nan_to_num)
@@ -200,6 +243,8 @@ def allclose(
 
 @implements(np.array_equal)
 def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: Any = False) -> Any:
+    if a1 is None or a2 is None:
+        return a1 is a2
     x, y = as_operand(a1), as_operand(a2)
     if x.ndim != y.ndim:
         return False

@@ -9,8 +9,9 @@ import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array
+from dy2st.numpy_api.functions.arguments import axis_from
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.probing import Sampled, delegate, pinned_axis, shape_of, sizes_from
+from dy2st.numpy_api.probing import Sampled, delegate, shape_of, sizes_from
 from dy2st.numpy_api.registry import Composite, implements
 from dy2st.numpy_api.traced import ArrayLike, IntLike, size_of
 from dy2st_ops.library.views import spliced
@@ -37,7 +38,7 @@ def _from_half(size: Size, wanted: Size | None) -> Size:
 def _along_one_axis(function: Callable[..., Any], length: _Length) -> Composite:
     def transform(a: ArrayLike, n: IntLike = None, axis: IntLike = -1, norm: Any = None) -> Any:
         a = as_array(a)
-        axis = pinned_axis(axis, a.ndim)
+        axis = axis_from(axis, a.ndim)
         n = None if n is None else as_index(n)
         shape = spliced(shape_of(a), axis, length(shape_of(a)[axis], size_of(n)))
         arguments = a, Sampled(n, None), axis, norm
@@ -53,7 +54,7 @@ def _along_axes(function: Callable[..., Any], last_length: _Length, usual_axes: 
         if axes is None:
             transformed = list(range(a.ndim)[0 if s is None else -len(s) :])
         else:
-            transformed = axes = [pinned_axis(axis, a.ndim) for axis in axes]
+            transformed = axes = [axis_from(axis, a.ndim) for axis in axes]
         if not transformed or len(set(transformed)) < len(transformed):
             raise Unsupported("a Fourier transform has no axes, or has one twice")
         shape = list(shape_of(a))
@@ -80,7 +81,7 @@ def _shift(function: Callable[..., Any]) -> Composite:
     def shift(x: ArrayLike, axes: Any = None) -> Any:
         x = as_array(x)
         if axes is not None:
-            axes = [pinned_axis(axis, x.ndim) for axis in sizes_from(axes)]
+            axes = [axis_from(axis, x.ndim) for axis in sizes_from(axes)]
         return delegate(function, x, axes, shapes=[shape_of(x)])
 
     return shift

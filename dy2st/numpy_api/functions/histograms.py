@@ -43,7 +43,7 @@ def _weights_for(x: Any, weights: Any) -> Any:
     [length] = shape_of(x)
     if weights.ndim != 1 or weights.dtype.kind == "c" or length == 0:
         raise Unsupported("the weights of `bincount` are not a vector of real numbers")
-    require(equal(*shape_of(weights), length, "The weights and list don't have the same length."))
+    require(equal(shape_of(weights)[0], length, "The weights and list don't have the same length."))
     require(at_least(length, 1, "the weighted counts of nothing are integers"))
     return cast(weights, np.dtype(np.float64))
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.indexing import positions_by_axis
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.probing import (
     Sampled,
@@ -38,13 +39,9 @@ def unravel_index(indices: ArrayLike, shape: Any, order: str = "C") -> Any:
         total = total * size
     flat = cast(flat, np.dtype(np.int64))
     check(all_of((flat >= 0) & (flat < total)), "index is out of bounds")
-    if flat.ndim > 1:
-        flat = flat.copy()  # the results are in C order
-    positions = []
-    for size in reversed(sizes) if order == "C" else sizes:
-        positions.append(flat % size)
-        flat = flat // size
-    return tuple(reversed(positions) if order == "C" else positions)
+    flat = flat.copy()  # the results are new, and in C order
+    direction = 1 if order == "C" else -1
+    return tuple(positions_by_axis(flat, sizes[::direction])[::direction])
 
 
 @implements(np.ravel_multi_index)

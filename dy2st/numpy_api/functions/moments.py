@@ -1,9 +1,9 @@
-"""Means, variances and norms, with and without regard for NaN."""
+"""Means and variances, with and without regard for NaN."""
 
 from __future__ import annotations
 
 import functools
-import operator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,6 @@ from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
-    is_integer,
     require_equal_shapes,
     sizes,
 )
@@ -25,20 +24,20 @@ from dy2st.numpy_api.functions.reductions import (
     count_along,
     position_of_extreme,
     reduce_with,
-    reduced_shape,
 )
-from dy2st.numpy_api.host import host, numeric_of
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import Composite, implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, Traced, check, from_size
+from dy2st.numpy_api.traced import ArrayLike, IntLike, check, from_size, require
 from dy2st.numpy_api.ufuncs import all_of, call_ufunc
+from dy2st_ops.relations import at_least
+from dy2st_ops.sizes import product_of
 from dy2st_ops.types import DType
 
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
 
 
-def _inexact(dtype: DType) -> DType:
+def inexact(dtype: DType) -> DType:
     return dtype if dtype.kind in "fc" else _FLOAT64
 
 
@@ -51,12 +50,12 @@ def _count(x: Any, axes: tuple[int, ...], keepdims: Any, where: ArrayLike) -> An
 
 def _divided(total: Any, count: Any) -> Any:
     """The quotient in the dtype of `total`, even one that is too narrow to hold the count."""
-    working = _FLOAT64 if total.dtype == np.float16 else _inexact(total.dtype)
+    working = _FLOAT64 if total.dtype == np.float16 else inexact(total.dtype)
     quotient = call_ufunc(np.true_divide, cast(total, working), cast(count, working))
     return cast(quotient, total.dtype)
 
 
-def _squared_magnitude(x: Any) -> Any:
+def squared_magnitude(x: Any) -> Any:
     if x.dtype.kind == "c":
         return np.square(real(x)) + np.square(imag(x))
     return np.square(x)
@@ -74,7 +73,7 @@ def mean(
 ) -> Any:
     x = as_operand(a)
     axes = axes_from(axis, x.ndim)
-    result_dtype = working = _inexact(x.dtype) if dtype is None else as_dtype(dtype)
+    result_dtype = working = inexact(x.dtype) if dtype is None else as_dtype(dtype)
     if dtype is None and x.dtype == np.float16:
         working = _FLOAT32
     total = reduce_with(np.add, x, axes, working, keepdims=keepdims, where=where)
@@ -107,7 +106,7 @@ def _spread(
         dtype = _FLOAT64
     if mean is None:
         mean = _mean(x, axes, dtype or x.dtype, keepdims=len(axes) < x.ndim, where=where)
-    squares = _squared_magnitude(call_ufunc(np.subtract, x, mean))
+    squares = squared_magnitude(call_ufunc(np.subtract, x, mean))
     total = reduce_with(np.add, squares, axes, dtype, keepdims=keepdims, where=where)
     freedom = call_ufunc(np.maximum, _count(x, axes, keepdims, where) - ddof, 0)
     variance = _divided(total, freedom)
@@ -133,6 +132,8 @@ def average(
     axes = axes_from(axis, x.ndim)
     if weights is None:
         result = mean(x, axes, keepdims=keepdims)
+        has_elements = at_least(product_of(sizes(result)), 1, "division by zero")
+        require(replace(has_elements, error=ZeroDivisionError))
         scale = cast(from_size(count_along(x, axes)), result.dtype)
     else:
         weights = _aligned_weights(as_operand(weights), x, axes)
@@ -156,39 +157,6 @@ def _aligned_weights(weights: Any, x: Any, axes: tuple[int, ...]) -> Any:
     return transposed(weights, [axes.index(a) if a in axes else None for a in range(x.ndim)])
 
 
-@implements(np.linalg.norm)
-def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
-    values = as_operand(x)
-    values = cast(values, _inexact(values.dtype))
-    axes = axes_from(axis, values.ndim)
-    if (ord is not None or axis is not None) and len(axes) not in (1, 2):
-        raise ValueError("Improper number of dimensions to norm.")
-    if isinstance(ord, Traced) and is_integer(ord):
-        ord = operator.index(ord)
-    if not isinstance(ord, Traced):
-        if ord is None or ord == (2 if len(axes) == 1 else "fro"):
-            squares = _squared_magnitude(values)
-            return np.sqrt(reduce_with(np.add, squares, axes, keepdims=keepdims))
-        if len(axes) == 1 and not isinstance(ord, str):
-            return _vector_norm(np.abs(values), ord, axes, keepdims)
-    result = numeric_of(np.finfo(values.dtype).dtype, reduced_shape(sizes(values), axes, keepdims))
-    return host(np.linalg.norm, [values, ord, axes, bool(keepdims)], returns=result)
-
-
-def _vector_norm(magnitudes: Any, order: Any, axes: tuple[int, ...], keepdims: Any) -> Any:
-    if order == np.inf:
-        return reduce_with(np.maximum, magnitudes, axes, keepdims=keepdims)
-    if order == -np.inf:
-        return reduce_with(np.minimum, magnitudes, axes, keepdims=keepdims)
-    dtype = magnitudes.dtype
-    if order in (0, 1):
-        return reduce_with(
-            np.add, magnitudes if order else magnitudes != 0, axes, dtype, None, keepdims
-        )
-    total = reduce_with(np.add, magnitudes ** dtype.type(order), axes, keepdims=keepdims)
-    return total ** np.reciprocal(order, dtype=dtype)
-
-
 def _without_nan(a: ArrayLike, replacement: float) -> Any:
     x = as_operand(a)
     return choice(np.isnan(x), replacement, x, x.dtype) if x.dtype.kind in "fc" else x
@@ -208,19 +176,34 @@ implements(np.nancumprod)(functools.partial(_skipping_nan, accumulate_with, np.m
 
 
 @implements(np.nanmean)
-def nanmean(a: ArrayLike, axis: Any = None, *, keepdims: Any = False) -> Any:
+def nanmean(
+    a: ArrayLike, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+) -> Any:
     x = as_operand(a)
-    return mean(x, axis, keepdims=keepdims, where=x == x)
+    return mean(x, axis, _able_to_hold_nan(x, dtype), out, keepdims, where=x == x)
+
+
+def _able_to_hold_nan(x: Any, dtype: Any) -> Any:
+    if dtype is not None and x.dtype.kind in "fc" and np.dtype(dtype).kind not in "fc":
+        raise TypeError("If a is inexact, then dtype must be inexact")
+    return dtype
 
 
 def _nan_spread(
-    root: bool, a: ArrayLike, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False
+    root: bool,
+    a: ArrayLike,
+    axis: Any = None,
+    dtype: Any = None,
+    *,
+    ddof: Any = 0,
+    keepdims: Any = False,
 ) -> Any:
     x = as_operand(a)
     if x.dtype.kind not in "fc":
-        return _spread(root, x, axis, ddof=ddof, keepdims=keepdims)
+        return _spread(root, x, axis, dtype, ddof=ddof, keepdims=keepdims)
     is_known = x == x
-    result = _spread(root, x, axis, ddof=ddof, keepdims=keepdims, where=is_known)
+    dtype = _able_to_hold_nan(x, dtype)
+    result = _spread(root, x, axis, dtype, ddof=ddof, keepdims=keepdims, where=is_known)
     has_freedom = reduce_with(np.add, is_known, axis, keepdims=keepdims) > ddof
     return choice(has_freedom, result, np.nan, result.dtype)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
@@ -26,9 +26,9 @@ from dy2st.numpy_api.functions.blocks import (
     reshaped,
     with_rank,
 )
-from dy2st.numpy_api.functions.shapes import joint_shape, moveaxis
+from dy2st.numpy_api.functions.shapes import expand_dims, joint_shape, matrix_transpose, moveaxis
 from dy2st.numpy_api.indexing import transposed
-from dy2st.numpy_api.registry import implements
+from dy2st.numpy_api.registry import implements, named
 from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, require
 from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype
 from dy2st_ops.library.products import Matmul
@@ -40,10 +40,12 @@ from dy2st_ops.sizes import product_of
 _NOT_ALIGNED = "the shapes are not aligned"
 
 
-def _promoted(a: ArrayLike, b: ArrayLike) -> tuple[Any, Any]:
+def _promoted(a: ArrayLike, b: ArrayLike, dtype: Any = None) -> tuple[Any, Any]:
     """Both operands in one dtype. A product does not treat Python's numbers as weak."""
     left, right = as_operand(a), as_operand(b)
-    dtype = result_dtype(left, right)
+    dtype = result_dtype(left, right) if dtype is None else as_dtype(dtype)
+    if not all(np.can_cast(x.dtype, dtype, "same_kind") for x in (left, right)):
+        raise TypeError(f"an operand cannot be cast to {dtype}")
     return cast(left, dtype), cast(right, dtype)
 
 
@@ -59,18 +61,18 @@ def sum_of_products(left: Any, right: Any, axes: Sequence[int]) -> Any:
 
 
 @implements(np.matmul, np.linalg.matmul)
-def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
-    left, right = _promoted(a, b)
+def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, dtype: Any = None) -> Any:
+    left, right = _promoted(a, b, dtype)
     if not (left.ndim and right.ndim):
         raise ValueError("matmul: an operand does not have enough dimensions")
     if left.ndim == right.ndim == 1:
         require_equal_shapes(sizes(left), sizes(right), _NOT_ALIGNED)
-        return delivered(sum_of_products(left, right, [0]), out)
+        return delivered(sum_of_products(left, right, [0]), out, "same_kind")
     columns = on_axis(right, 0, 2) if right.ndim == 1 else right
     product = apply(Matmul(), with_rank(left, 2), columns)
     if left.ndim == 1 or right.ndim == 1:
         product = apply(Index(product.ndim - (2 if left.ndim == 1 else 1)), product, 0)
-    return delivered(product, out)
+    return delivered(product, out, "same_kind")
 
 
 def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Sequence[int]) -> Any:
@@ -98,7 +100,9 @@ def _scaled(left: Any, right: Any) -> Any:
 def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
     left, right = _promoted(a, b)
     if not (left.ndim and right.ndim):
-        product = _scaled(left, right)
+        # BLAS scales a matrix into a new one in C order.
+        is_blas = left.dtype.char in "fdFD" and max(left.ndim, right.ndim) == 2
+        product = call_ufunc(np.multiply, left, right, order="C" if is_blas else "K")
     elif left.ndim <= 2 and right.ndim <= 2:
         product = matmul(left, right)
     else:
@@ -121,22 +125,35 @@ def _conjugated(x: Any) -> Any:
 @implements(np.vdot)
 def vdot(a: ArrayLike, b: ArrayLike, /) -> Any:
     left, right = _promoted(a, b)
-    if left.ndim != right.ndim:
+    if sizes(left) != sizes(right):  # else a reshape would only end their fusion
         left, right = flattened(left), flattened(right)
-    # Operands of one rank all but always have one shape, and a reshape would end their fusion.
     require_equal_shapes(sizes(left), sizes(right), _NOT_ALIGNED)
     return sum_of_products(_conjugated(left), right, range(left.ndim))
 
 
 @implements(np.vecdot, np.linalg.vecdot)
-def vecdot(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
-    left, right = _promoted(a, b)
+def vecdot(
+    a: ArrayLike, b: ArrayLike, /, out: Any = None, *, axis: IntLike = -1, dtype: Any = None
+) -> Any:
+    left, right = (moveaxis(x, axis, -1) for x in _promoted(a, b, dtype))
     require(equal(sizes(left)[-1], sizes(right)[-1], _NOT_ALIGNED))
     last = max(left.ndim, right.ndim) - 1
-    return delivered(sum_of_products(_conjugated(left), right, [last]), out)
+    return delivered(sum_of_products(_conjugated(left), right, [last]), out, "same_kind")
 
 
-@implements(np.tensordot)
+@implements(*named(np, "matvec"))
+def matvec(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
+    if as_operand(a).ndim < 2:
+        raise ValueError("matvec: the matrix does not have enough dimensions")
+    return delivered(matmul(a, expand_dims(b, -1))[..., 0], out, "same_kind")
+
+
+@implements(*named(np, "vecmat"))
+def vecmat(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
+    return matvec(matrix_transpose(b), _conjugated(as_operand(a)), out)
+
+
+@implements(np.tensordot, np.linalg.tensordot)
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
     left, right = _promoted(a, b)
     if not is_sequence(axes):
@@ -150,6 +167,13 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
 @implements(np.outer)
 def outer(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
     return call_ufunc(np.multiply, on_axis(flattened(a), 0, 2), flattened(b), out=out)
+
+
+@implements(np.linalg.outer)
+def outer_of_vectors(a: ArrayLike, b: ArrayLike, /) -> Any:
+    if as_operand(a).ndim != 1 or as_operand(b).ndim != 1:
+        raise ValueError("Input arrays must be one-dimensional")
+    return outer(a, b)
 
 
 @implements(np.kron)
@@ -186,3 +210,8 @@ def cross(
     for i in range(3):
         result[along(result.ndim - 1, i)] = u[i - 2] * v[i - 1] - u[i - 1] * v[i - 2]
     return moveaxis(result, -1, axisc)
+
+
+@implements(np.linalg.cross)
+def cross_along(a: ArrayLike, b: ArrayLike, /, *, axis: IntLike = -1) -> Any:
+    return cross(a, b, axis=axis)

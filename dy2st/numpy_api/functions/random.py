@@ -15,19 +15,19 @@ import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array
+from dy2st.numpy_api.functions.arguments import axis_from
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.probing import (
     Sampled,
     actual,
     operand,
-    pinned_axis,
     result_types,
     shape_of,
     sizes_from,
     symbolic,
 )
-from dy2st.numpy_api.registry import Composite, implements, method
+from dy2st.numpy_api.registry import FUNCTIONS, Composite, implements, method, named
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, class_of, size_of
 from dy2st_ops.library.elementwise import broadcast_shapes
 from dy2st_ops.library.host import Effect
@@ -73,6 +73,7 @@ _DISTRIBUTIONS: dict[str, dict[str, float]] = {
     "weibull": {"a": 1},
     "zipf": {"a": 2},
 }
+_BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,7 @@ def choice(
     a = operand(a)
     size, shape = _size(size)
     if population := shape_of(a):
-        axis = pinned_axis(options.get("axis", 0), len(population))
+        axis = axis_from(options.get("axis", 0), len(population))
         if "axis" in options:
             options["axis"] = axis
         shape = spliced(population, axis, *shape)
@@ -177,7 +178,7 @@ def _with_pinned_axis(x: Any, options: dict[str, Any]) -> dict[str, Any]:
     if not set(options) <= {"axis"}:
         raise Unsupported("a shuffle takes no option but `axis`")
     ndim = max(len(shape_of(x)), 1)
-    return {name: pinned_axis(axis, ndim) for name, axis in options.items() if axis is not None}
+    return {name: axis_from(axis, ndim) for name, axis in options.items() if axis is not None}
 
 
 @_draws("permutation", "permuted")
@@ -224,7 +225,9 @@ def multivariate_normal(
 
 @_draws("seed")
 def reseed(draw: _Draw, /, seed: Any = None) -> Any:
-    return draw([Sampled(seed, 0)], {}, ())
+    function = np.random.seed if draw.generator is None else np.random.RandomState.seed
+    arguments = [seed] if draw.generator is None else [draw.generator, seed]
+    return host(function, arguments, returns=None, effect=Effect.ORDERED)
 
 
 # Making a generator is ordered too: two with one seed are still two.
@@ -235,6 +238,11 @@ def default_rng(seed: Any = None) -> Any:
     return host(np.random.default_rng, [seed], returns=np.random.Generator, effect=Effect.ORDERED)
 
 
-@implements(np.random.RandomState)
-def random_state(seed: Any = None) -> Any:
-    return host(np.random.RandomState, [seed], returns=np.random.RandomState, effect=Effect.ORDERED)
+def _make(cls: type, /, *arguments: Any, **keywords: Any) -> Any:
+    return host(cls, arguments, keywords, returns=cls, effect=Effect.ORDERED)
+
+
+for _cls in named(np.random, "Generator", "RandomState", "SeedSequence", *_BIT_GENERATORS):
+    implements(_cls)(functools.partial(_make, _cls))
+for _alias in (np.random.ranf, np.random.sample):
+    implements(_alias)(FUNCTIONS[np.random.random_sample])

@@ -10,7 +10,14 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array
-from dy2st.numpy_api.functions.arguments import axis_from, is_integer, items_of, shape_from, sizes
+from dy2st.numpy_api.functions.arguments import (
+    array_method,
+    axis_from,
+    is_integer,
+    items_of,
+    shape_from,
+    sizes,
+)
 from dy2st.numpy_api.functions.blocks import flattened
 from dy2st.numpy_api.functions.shapes import joint_shape
 from dy2st.numpy_api.host import array_of, host, numeric_of
@@ -58,12 +65,14 @@ def _depth(blocks: Any) -> int:
     return 1 + _depth(blocks[0]) if isinstance(blocks, list) else 0
 
 
-@implements(np.choose)
+@array_method("choose", np.choose)
 def choose(a: ArrayLike, choices: Any, *, mode: Any = "raise") -> Any:
-    if not isinstance(choices, list | tuple):
-        raise Unsupported("the choices of `choose` are not in a list or a tuple")
-    shape = joint_shape([sizes(as_array(x)) for x in (a, *choices)])
-    result = numeric_of(result_dtype(*choices), shape)
+    if isinstance(choices, list | tuple):
+        shapes, dtype = [sizes(as_array(x)) for x in choices], result_dtype(*choices)
+    else:
+        choices = as_array(choices)
+        shapes, dtype = [sizes(choices)[1:]], choices.dtype
+    result = numeric_of(dtype, joint_shape([sizes(as_array(a)), *shapes]))
     return host(np.choose, [a, choices], {"mode": mode}, returns=result)
 
 

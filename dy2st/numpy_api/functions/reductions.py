@@ -20,9 +20,10 @@ from dy2st.numpy_api.functions.blocks import (
     unshared,
 )
 from dy2st.numpy_api.numbers import to_int
-from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, from_size, require
+from dy2st.numpy_api.registry import implements, named
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size, require
 from dy2st.numpy_api.ufuncs import call_ufunc
+from dy2st_ops.library.elementwise import loop_dtypes
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.library.views import shape_stretches_to, spliced
 from dy2st_ops.sizes import Shape, Size, product_of
@@ -32,7 +33,7 @@ _BOOL = np.dtype(np.bool_)
 _INT64 = np.dtype(np.int64)
 
 # Before NumPy 2.3, counting over all axes gives a Python int.
-_COUNTS_IN_PYTHON_INTS = type(np.count_nonzero([])) is int
+_COUNTS_IN_PYTHON_INTS = isinstance(np.count_nonzero([]), int)
 
 
 def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
@@ -80,7 +81,7 @@ def reduce_with(
     """`ufunc.reduce`, for a ufunc whose operands may come in any order."""
     source = as_operand(a)
     axes = reduced_axes(axis, source.ndim)
-    x = in_reduction_dtype(ufunc, source, dtype)
+    x = in_reduction_dtype(ufunc, source, _requested(ufunc, source, dtype, out))
     dtype = x.dtype
     if initial is not None:
         initial = cast(initial, dtype)
@@ -89,9 +90,17 @@ def reduce_with(
 
     if initial is not None and ufunc.identity is None and from_size(count_along(x, axes)) == 0:
         result = new_array(reduced_shape(sizes(x), axes, keepdims), dtype)
-        return delivered(as_operand(filled(result, initial)), out)
+        return delivered(as_operand(filled(result, initial)), out, "unsafe")
     result = apply(Reduce(ufunc, axes, bool(keepdims)), x) if axes else unshared(x)
-    return delivered(result if initial is None else call_ufunc(ufunc, initial, result), out)
+    result = result if initial is None else call_ufunc(ufunc, initial, result)
+    return delivered(result, out, "unsafe")
+
+
+def _requested(ufunc: np.ufunc, x: Any, dtype: Any, out: Any) -> Any:
+    """Without a `dtype`, NumPy works in one that also holds what `out` does."""
+    if dtype is not None or not isinstance(out, TracedArray):
+        return dtype
+    return loop_dtypes(ufunc, (out.dtype, x.dtype))[-1]
 
 
 def checked_mask(where: ArrayLike, x: Any) -> Any:
@@ -184,8 +193,32 @@ def accumulate_with(
     if axis is None or not x.ndim:
         x = flattened(x)
     axis = 0 if axis is None else axis_from(axis, x.ndim)
-    return delivered(apply(Accumulate(ufunc, axis), in_reduction_dtype(ufunc, x, dtype)), out)
+    x = in_reduction_dtype(ufunc, x, _requested(ufunc, x, dtype, out))
+    return delivered(apply(Accumulate(ufunc, axis), x), out, "unsafe")
 
 
 array_method("cumsum", np.cumsum)(functools.partial(accumulate_with, np.add))
 array_method("cumprod", np.cumprod)(functools.partial(accumulate_with, np.multiply))
+
+
+def _cumulative(
+    ufunc: np.ufunc,
+    x: ArrayLike,
+    /,
+    *,
+    axis: IntLike = None,
+    dtype: Any = None,
+    include_initial: Any = False,
+) -> Any:
+    if axis is None and as_operand(x).ndim > 1:
+        raise ValueError("For arrays which have more than one dimension `axis` is required.")
+    totals = accumulate_with(ufunc, x, axis, dtype)
+    if not include_initial:
+        return totals
+    axis = 0 if axis is None else axis_from(axis, totals.ndim)
+    initial = filled(new_array(spliced(sizes(totals), axis, 1), totals.dtype), ufunc.identity)
+    return np.concatenate([initial, totals], axis)
+
+
+implements(*named(np, "cumulative_sum"))(functools.partial(_cumulative, np.add))
+implements(*named(np, "cumulative_prod"))(functools.partial(_cumulative, np.multiply))

@@ -40,7 +40,7 @@ from dy2st_ops.library.host import Unknown
 from dy2st_ops.library.stretching import Tile
 from dy2st_ops.library.views import spliced
 from dy2st_ops.relations import at_least
-from dy2st_ops.sizes import Size, maximum, mod
+from dy2st_ops.sizes import Size, maximum, minimum, mod
 
 _NATIVE_PAD_MODES = ("constant", "edge", "wrap", "reflect", "symmetric")
 
@@ -144,7 +144,7 @@ def _pair_for_each_axis(given: Any, ndim: int) -> list[list[Any]]:
 def _continued(x: Any, axis: int, start: Size, count: Size, mode: str) -> Any:
     """What lies at `count` positions from `start`, if `x` goes on beyond its ends."""
     length = sizes(x)[axis]
-    require(at_least(length, 1, "can't extend an empty axis"))
+    require(at_least(length, minimum(count, 1), "can't extend an empty axis"))
     last = from_size(length - 1)
     positions = iota(count) + from_size(start)
     if mode == "edge":

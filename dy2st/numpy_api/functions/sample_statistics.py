@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.conversion import as_array
-from dy2st.numpy_api.probing import delegate, operand, pinned_axis, shape_of
+from dy2st.numpy_api.functions.arguments import axis_from
+from dy2st.numpy_api.probing import delegate, operand, shape_of
 from dy2st.numpy_api.registry import Composite, implements
 from dy2st.numpy_api.traced import ArrayLike
 from dy2st_ops.sizes import Size
@@ -20,9 +21,9 @@ def _ranked(
     a, keepdims = as_array(a), bool(keepdims)
     axes = tuple(range(a.ndim))
     if isinstance(axis, tuple | list):
-        axis = axes = tuple(pinned_axis(each, a.ndim) for each in axis)
+        axis = axes = tuple(axis_from(each, a.ndim) for each in axis)
     elif axis is not None:
-        axis = pinned_axis(axis, a.ndim)
+        axis = axis_from(axis, a.ndim)
         axes = (axis,)
     kept = [i for i in range(a.ndim) if keepdims or i not in axes]
     shape = (*(shape_of(*q) if q else ()), *(1 if i in axes else shape_of(a)[i] for i in kept))

@@ -20,9 +20,16 @@ from dy2st.numpy_api.functions.blocks import (
     on_axis,
 )
 from dy2st.numpy_api.functions.joining import stack
-from dy2st.numpy_api.indexing import nonzero_positions, transposed
+from dy2st.numpy_api.indexing import nonzero_positions, transposed, without_leading_axes
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList, class_of, require
+from dy2st.numpy_api.traced import (
+    SEQUENCES,
+    ArrayLike,
+    IntLike,
+    TracedArray,
+    class_of,
+    require,
+)
 from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype, store_result, weak_or_operand
 from dy2st_ops.relations import at_least
 
@@ -37,10 +44,10 @@ def where(condition: ArrayLike, x: ArrayLike = ABSENT, y: ArrayLike = ABSENT, /)
     if y is ABSENT:
         raise ValueError("either both or neither of x and y should be given")
     x, y = weak_or_operand(x), weak_or_operand(y)
-    try:
-        return as_array(choice(cast(condition, _BOOL), x, y, result_dtype(x, y)))
-    except OverflowError as error:
-        raise Unsupported("an int does not fit the dtype that `where` chooses in") from error
+    dtype = result_dtype(x, y)
+    # Whether an int that does not fit wraps or is refused depends on the version of NumPy.
+    x, y = (np.where(True, v, dtype.type())[()] if type(v) is int else v for v in (x, y))
+    return as_array(choice(cast(condition, _BOOL), x, y, dtype))
 
 
 @implements(np.select)
@@ -77,7 +84,7 @@ def argwhere(a: ArrayLike) -> Any:
 
 
 def _as_positions(indices: ArrayLike) -> Any:
-    if isinstance(indices, list | tuple | TracedList):
+    if isinstance(indices, SEQUENCES):
         return from_sequence(indices, _INT64)
     positions = as_operand(indices)
     if positions.dtype.kind not in "biu":
@@ -110,6 +117,11 @@ def take(
 def compress(condition: ArrayLike, a: ArrayLike, axis: IntLike = None, out: Any = None) -> Any:
     [positions] = nonzero(condition)
     return take(a, positions, axis, out)
+
+
+@array_method("compress")
+def compress_method(a: Any, /, condition: ArrayLike, axis: IntLike = None, out: Any = None) -> Any:
+    return compress(condition, a, axis, out)
 
 
 @implements(np.extract)
@@ -149,6 +161,4 @@ def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLik
     if class_of(source) in (int, float, complex):
         fits = casting == "unsafe" or result_dtype(dst, source) == dst.dtype
         source = forced(source, dst.dtype) if fits else as_operand(source)
-    if source.ndim > dst.ndim:
-        raise Unsupported("the source of `copyto` has more axes than its destination")
-    store_result(dst, source, where, casting)
+    store_result(dst, without_leading_axes(source, dst.ndim), where, casting)

@@ -34,7 +34,7 @@ from dy2st.numpy_api.functions.blocks import (
 )
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.indexing import transposed
-from dy2st.numpy_api.registry import attribute, implements
+from dy2st.numpy_api.registry import attribute, implements, named
 from dy2st.numpy_api.traced import (
     ArrayLike,
     IntLike,
@@ -161,7 +161,7 @@ def swapaxes(a: ArrayLike, axis1: IntLike, axis2: IntLike) -> Any:
     return permuted(x, [{first: second, second: first}.get(axis, axis) for axis in range(x.ndim)])
 
 
-@implements(np.matrix_transpose)
+@implements(np.matrix_transpose, np.linalg.matrix_transpose)
 @attribute("mT", np.ndarray)
 def matrix_transpose(x: ArrayLike, /) -> Any:
     return swapaxes(x, -1, -2)
@@ -332,7 +332,7 @@ def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Any]:
     return split(ary, indices_or_sections, 2)
 
 
-@implements(np.unstack)
+@implements(*named(np, "unstack"))
 def unstack(x: ArrayLike, /, *, axis: IntLike = 0) -> tuple[Any, ...]:
     if not isinstance(x, TracedArray):
         raise Unsupported("`unstack` of something that is no array")

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.conversion import as_array
-from dy2st.numpy_api.probing import Sampled, delegate, filled, operand, pinned_axis, shape_of
+from dy2st.numpy_api.functions.arguments import axis_from
+from dy2st.numpy_api.probing import Sampled, delegate, filled, operand, shape_of
 from dy2st.numpy_api.registry import Composite, implements, method
 from dy2st.numpy_api.traced import ArrayLike, IntLike
 from dy2st_ops.library.host import Effect, Unknown
 from dy2st_ops.library.views import spliced
-from dy2st_ops.sizes import product_of
+from dy2st_ops.sizes import Shape, product_of
 
 _FOUND: Any = Unknown(0)  # how many distinct values there are
 
@@ -32,7 +33,7 @@ def _rearranged(
     a = as_array(a)
     flat = axis is None or not a.ndim
     shape = (product_of(shape_of(a)),) if flat else shape_of(a)
-    axis = axis if flat else pinned_axis(axis, a.ndim)
+    axis = axis if flat else axis_from(axis, a.ndim)
     # The methods of `ndarray` work in place, and the functions on a copy.
     effect = Effect.WRITES_FIRST if hasattr(function, "__objclass__") else Effect.NONE
     return delegate(function, a, *kth, axis=axis, **options, shapes=[shape], effect=effect)
@@ -68,7 +69,7 @@ def lexsort(keys: Any, axis: IntLike = -1) -> Any:
     else:
         keys = as_array(keys)
         shape = shape_of(keys)[1:]
-    return delegate(np.lexsort, keys, pinned_axis(axis, max(len(shape), 1)), shapes=[shape])
+    return delegate(np.lexsort, keys, axis_from(axis, max(len(shape), 1)), shapes=[shape])
 
 
 @implements(np.searchsorted)
@@ -94,9 +95,10 @@ def unique(
     **options: Any,
 ) -> Any:
     ar = as_array(ar)
-    values, inverse = (_FOUND,), shape_of(ar)
+    values: Shape = (_FOUND,)
+    inverse = shape_of(ar)
     if axis is not None:
-        axis = pinned_axis(axis, ar.ndim)
+        axis = axis_from(axis, ar.ndim)
         values, inverse = spliced(shape_of(ar), axis, _FOUND), (shape_of(ar)[axis],)
     wanted = [bool(flag) for flag in (return_index, return_inverse, return_counts)]
     extras = zip([(_FOUND,), inverse, (_FOUND,)], wanted, strict=True)

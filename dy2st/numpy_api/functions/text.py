@@ -42,6 +42,7 @@ def _hosted(function: Callable[..., Any], returns: type) -> Composite:
     return call
 
 
+_function: Callable[..., Any]
 for _function in (format, str, repr, ascii, bin, oct, hex, chr):
     implements(_function)(folding(_function, _hosted(_function, str)))
 implements(ord)(folding(ord, _hosted(ord, int)))

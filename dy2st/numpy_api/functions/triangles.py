@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
+from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, cast_for_assignment
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     is_integer,
@@ -17,6 +17,7 @@ from dy2st.numpy_api.functions.arguments import (
 )
 from dy2st.numpy_api.functions.blocks import (
     choice,
+    cycled,
     filled,
     flattened,
     iota,
@@ -27,10 +28,11 @@ from dy2st.numpy_api.functions.blocks import (
 )
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.functions.shapes import moveaxis
+from dy2st.numpy_api.host import host
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size
+from dy2st_ops.library.host import Effect
 from dy2st_ops.library.views import Diagonal
-from dy2st_ops.relations import equal
 from dy2st_ops.sizes import Size, maximum, minimum
 
 
@@ -60,6 +62,16 @@ def trace(
     out: Any = None,
 ) -> Any:
     return reduce_with(np.add, diagonal(a, offset, axis1, axis2), -1, dtype, out)
+
+
+@implements(np.linalg.diagonal)
+def diagonal_of_stack(x: ArrayLike, /, *, offset: IntLike = 0) -> Any:
+    return diagonal(x, offset, -2, -1)
+
+
+@implements(np.linalg.trace)
+def trace_of_stack(x: ArrayLike, /, *, offset: IntLike = 0, dtype: Any = None) -> Any:
+    return trace(x, offset, -2, -1, dtype)
 
 
 @implements(np.diag)
@@ -96,11 +108,11 @@ def identity(n: IntLike, dtype: Any = None) -> Any:
 @implements(np.fill_diagonal)
 def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: Any = False) -> None:
     if not isinstance(a, TracedArray) or a.ndim != 2 or wrap:
-        raise Unsupported("`fill_diagonal` of anything but a matrix, or with `wrap`")
+        host(np.fill_diagonal, [a, val, wrap], returns=None, effect=Effect.WRITES_FIRST)
+        return
     target = _writable_diagonal(a, 0)
     if as_operand(val).ndim:
-        val = flattened(val)
-        require(equal(*sizes(val), *sizes(target), "the values repeat along the diagonal"))
+        val = cycled(flattened(cast_for_assignment(val, a.dtype)), *sizes(target))
     target[...] = val
 
 
@@ -111,6 +123,11 @@ def _on_or_below(rows: IntLike, columns: IntLike, offset: IntLike) -> Any:
     return iota(size_from(columns)) <= on_axis(last_columns, 0, 2)
 
 
+def _lower_triangle(x: Any, offset: IntLike) -> Any:
+    """A vector stands for the square matrix that has it in each row."""
+    return _on_or_below(x.shape[-min(x.ndim, 2)], x.shape[-1], offset)
+
+
 @implements(np.tri)
 def tri(N: IntLike, M: IntLike = None, k: IntLike = 0, dtype: Any = float) -> Any:
     return cast(_on_or_below(N, N if M is None else M, k), as_dtype(dtype))
@@ -119,10 +136,10 @@ def tri(N: IntLike, M: IntLike = None, k: IntLike = 0, dtype: Any = float) -> An
 @implements(np.tril)
 def tril(m: ArrayLike, k: IntLike = 0) -> Any:
     x = as_array(m)
-    return choice(tri(*x.shape[-2:], k=k, dtype=bool), x, 0, x.dtype)
+    return choice(_lower_triangle(x, k), x, 0, x.dtype)
 
 
 @implements(np.triu)
 def triu(m: ArrayLike, k: IntLike = 0) -> Any:
     x = as_array(m)
-    return choice(tri(*x.shape[-2:], k=k - 1, dtype=bool), 0, x, x.dtype)
+    return choice(_lower_triangle(x, k - 1), 0, x, x.dtype)

@@ -243,6 +243,8 @@ def _change(tracer: Tracer, owner: Any, method: str, name: Any, *value: Any) -> 
     if isinstance(owner, Ref):
         return TailCall(special_method(tracer, owner, method), (name, *value))
     name = tracer.key(name)
+    if value and (setter := registry.find(registry.SETTERS, class_of(owner), name)):
+        return tracer.compose(setter, setattr, (owner, *value), {})
     is_plain_class = isinstance(owner, type) and getattr(type(owner), method) is vars(type)[method]
     is_open = type(owner) is types.ModuleType or (is_plain_class and not is_immutable(owner))
     if not is_open or hasattr(type(owner), name):

@@ -58,7 +58,7 @@ def pinned_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
     """Like `static_items`, but it guards the length of an array or a range to know it."""
     value = tracer.resolve(iterable)
     if isinstance(value, TracedArray) or class_of(value) is range:
-        sized = tracer.reveal(value)
+        sized = value if isinstance(value, TracedArray) else range(*map(tracer.key, value.parts))
         count = operator.index(sized.shape[0]) if isinstance(value, TracedArray) else len(sized)
         if count > limits.CONTAINER_ITEMS:
             raise Unsupported(f"more than {limits.CONTAINER_ITEMS} items are spread out")

@@ -110,7 +110,7 @@ def _is_like_a_length(size: Size) -> bool:
 
 
 def _checked(value: Any, kind: type) -> Any:
-    if type(value) is not kind or (kind is int and not fits_64_bits(value)):
+    if type(value) is not kind or (isinstance(value, int) and not fits_64_bits(value)):
         raise Failure(f"the result is no {kind.__name__} of 64 bits")
     return value
 
