@@ -31,6 +31,14 @@ class Op:
         """What the op means, in NumPy. Several results come as a tuple."""
         raise NotImplementedError(self.name)
 
+    def gradient(self, grad: Any, result: Any, /, *operands: Any, **_: Any) -> Sequence[Any] | None:
+        """The gradients of the leading operands from that of the result, in NumPy; None if unknown.
+
+        The caller broadcasts or sums each to its operand's shape, and casts it. Complex
+        gradients are conjugated before and after, so a holomorphic op multiplies by its derivative.
+        """
+        return None
+
     def fold(self, *operands: Any, **_: Any) -> Any:
         """The result, if the operands' types alone decide it; else None."""
         return None

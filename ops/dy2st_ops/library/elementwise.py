@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from dy2st_ops.derivatives import UFUNC_GRADIENTS
 from dy2st_ops.layouts import Prototype, aligned_axes
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Comparison, Relation, Requirement
@@ -70,6 +71,10 @@ class Ufunc(Pointwise):
     def kernel(self, *operands: Any) -> Any:
         return self.ufunc(*operands)
 
+    def gradient(self, grad: Any, result: Any, *operands: Any) -> Sequence[Any] | None:
+        rule = UFUNC_GRADIENTS.get(self.ufunc)
+        return rule(grad, result, *operands) if rule else None
+
 
 @op
 class Select(Pointwise):
@@ -79,6 +84,9 @@ class Select(Pointwise):
     def kernel(self, condition: Any, chosen: Any, other: Any) -> Any:
         result = np.where(condition, chosen, other)
         return result if result.ndim else result[()]
+
+    def gradient(self, grad: Any, result: Any, condition: Any, *arms: Any) -> Sequence[Any]:
+        return 0, np.where(condition, grad, 0), np.where(condition, 0, grad)
 
 
 @op
@@ -96,6 +104,9 @@ class Cast(Pointwise):
         np.copyto(result, x, casting="unsafe")
         return result
 
+    def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any]:
+        return [grad]
+
 
 @op
 class Copy(Pointwise):
@@ -109,6 +120,9 @@ class Copy(Pointwise):
 
     def kernel(self, x: Any) -> Any:
         return x.copy(self.order)
+
+    def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any]:
+        return [grad]
 
 
 @op

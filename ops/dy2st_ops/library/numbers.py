@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from dy2st_ops import sizes
+from dy2st_ops.derivatives import rule_named
 from dy2st_ops.layouts import Prototype
 from dy2st_ops.op import Failure, Op, op
 from dy2st_ops.sizes import Size, at_most, differ, symbols_of, terms_of, weight_of
@@ -167,6 +168,10 @@ class Arithmetic(Op):
         result = getattr(operator, self.function)(*operands)
         return _checked(result, self._kind(type(operands[0])))
 
+    def gradient(self, grad: Any, result: Any, *operands: Any) -> Sequence[Any] | None:
+        rule = rule_named(self.function)
+        return rule(grad, result, *operands) if rule else None
+
 
 MATH_PREDICATES = ("isnan", "isinf", "isfinite")
 
@@ -185,6 +190,10 @@ class Math(Op):
 
     def kernel(self, *operands: float) -> Any:
         return getattr(math, self.function)(*operands)
+
+    def gradient(self, grad: Any, result: Any, *operands: Any) -> Sequence[Any] | None:
+        rule = rule_named(self.function)
+        return rule(grad, result, *operands) if rule else None
 
 
 @op
@@ -207,6 +216,9 @@ class ToNumber(Op):
     def kernel(self, operand: Any) -> Any:
         return _checked(self.kind(operand), self.kind)
 
+    def gradient(self, grad: Any, result: Any, operand: Any) -> Sequence[Any]:
+        return [grad]
+
 
 @op
 class MakeComplex(Op):
@@ -215,6 +227,9 @@ class MakeComplex(Op):
 
     def kernel(self, real: float, imaginary: float) -> complex:
         return complex(real, imaginary)
+
+    def gradient(self, grad: Any, result: Any, real: Any, imaginary: Any) -> Sequence[Any]:
+        return grad.real, -grad.imag
 
 
 @op
@@ -231,3 +246,6 @@ class ToScalar(Op):
 
     def kernel(self, operand: Any) -> Any:
         return self.dtype.type(int(operand) if self.dtype.kind in "iu" else operand)
+
+    def gradient(self, grad: Any, result: Any, operand: Any) -> Sequence[Any]:
+        return [grad]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,3 +36,11 @@ class Matmul(Op):
 
     def kernel(self, left: Any, right: Any) -> Any:
         return np.matmul(left, right)
+
+    def gradient(self, grad: Any, result: Any, left: Any, right: Any) -> Sequence[Any]:
+        if right.ndim == 2 < left.ndim:
+            # One product over all rows, where the general form would sum a stack of products.
+            rows = math.prod(left.shape[:-1])
+            flat = grad.reshape(rows, grad.shape[-1])
+            return grad @ right.mT, left.reshape(rows, left.shape[-1]).mT @ flat
+        return grad @ right.mT, left.mT @ grad

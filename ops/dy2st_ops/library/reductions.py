@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from dy2st_ops.derivatives import cumprod_gradient, products_of_the_others, sums_from_the_end
 from dy2st_ops.layouts import Prototype
 from dy2st_ops.library.views import spliced
 from dy2st_ops.op import Op, op
@@ -39,6 +40,22 @@ class Reduce(Op):
 
     def kernel(self, x: Any) -> Any:
         return self.ufunc.reduce(x, self.axes, x.dtype, keepdims=self.keepdims)
+
+    def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any] | None:
+        if not self.keepdims and result.ndim:
+            grad, result = np.expand_dims(grad, self.axes), np.expand_dims(result, self.axes)
+        match self.ufunc:
+            case np.add:
+                return [grad]
+            case np.multiply:
+                return [grad * products_of_the_others(x, self.axes)]
+            case np.maximum | np.minimum | np.fmax | np.fmin:
+                chosen = x == result
+                ties = np.sum(chosen, self.axes, dtype=x.dtype, keepdims=True)
+                return [np.where(chosen, grad / ties, 0)]
+            case np.logaddexp:
+                return [grad * np.exp(x - result)]
+        return None
 
 
 @op
@@ -76,3 +93,8 @@ class Accumulate(Op):
 
     def kernel(self, x: Any) -> Any:
         return self.ufunc.accumulate(x, self.axis, x.dtype)
+
+    def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any] | None:
+        if self.ufunc is np.multiply:
+            return [cumprod_gradient(grad, result, x, self.axis)]
+        return [sums_from_the_end(grad, self.axis)] if self.ufunc is np.add else None

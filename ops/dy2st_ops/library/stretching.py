@@ -49,6 +49,9 @@ class Expand(_NewInCOrder):
         shape: Any = self._shape(x.shape, sizes)
         return np.broadcast_to(x, shape).copy()
 
+    def gradient(self, grad: Any, result: Any, x: Any, *sizes: Any) -> Sequence[Any]:
+        return [grad]
+
 
 @op
 class Tile(_NewInCOrder):
@@ -62,6 +65,13 @@ class Tile(_NewInCOrder):
 
     def kernel(self, x: Any, *repeats: int) -> Any:
         return np.asarray(np.tile(x, repeats), order="C")
+
+    def gradient(self, grad: Any, result: Any, x: Any, *repeats: Any) -> Sequence[Any]:
+        if not result.ndim:
+            return [grad]
+        pairs = zip(padded(repeats, result.ndim), padded(x.shape, result.ndim), strict=True)
+        tiles = grad.reshape([size for pair in pairs for size in pair])
+        return [tiles.sum(tuple(range(0, tiles.ndim, 2)))]
 
 
 @op
@@ -80,3 +90,6 @@ class ReduceAs(_NewInCOrder):
         axes = tuple(axis for axis, size in enumerate(padded(sizes, x.ndim)) if size == 1)
         total = np.add.reduce(x, axes, x.dtype, keepdims=True)
         return np.asarray(total, order="C").reshape(sizes)
+
+    def gradient(self, grad: Any, result: Any, x: Any, *sizes: Any) -> Sequence[Any]:
+        return [grad]

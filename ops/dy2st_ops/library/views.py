@@ -102,6 +102,12 @@ class Transpose(View):
         moved = x.transpose([axis for axis in self.axes if axis is not None])
         return moved[(*(None if axis is None else slice(None) for axis in self.axes), ...)]
 
+    def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any]:
+        if None in self.axes:
+            grad = grad[tuple(0 if axis is None else slice(None) for axis in self.axes)]
+        kept = [axis for axis in self.axes if axis is not None]
+        return [np.transpose(grad, [*map(kept.index, range(x.ndim))]) if x.ndim else grad]
+
 
 @op
 class Reshape(View):
@@ -124,6 +130,9 @@ class Reshape(View):
 
     def kernel(self, x: Any, *sizes: int) -> Any:
         return x.reshape(sizes)
+
+    def gradient(self, grad: Any, result: Any, x: Any, *sizes: Any) -> Sequence[Any]:
+        return [np.reshape(grad, x.shape)]
 
 
 @op
@@ -149,6 +158,9 @@ class BroadcastTo(View):
 
     def kernel(self, x: Any, *sizes: int) -> Any:
         return np.broadcast_to(x, sizes)
+
+    def gradient(self, grad: Any, result: Any, x: Any, *sizes: Any) -> Sequence[Any]:
+        return [grad]
 
 
 @op
