@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from dy2st import ops as ops
+    from dy2st import testing as testing
     from dy2st.static.errors import CaptureError as CaptureError
     from dy2st.static.function import not_to_static as not_to_static
     from dy2st.static.function import to_static as to_static
     from dy2st.static.gate import enable_to_static as enable_to_static
     from dy2st.static.input_spec import InputSpec as InputSpec
+    from dy2st.verification.verifier import verify as verify
 
 __version__ = "0.1.0"
 
@@ -20,7 +22,9 @@ _HOMES = {
     "enable_to_static": "dy2st.static.gate",
     "not_to_static": "dy2st.static.function",
     "ops": "dy2st.ops",
+    "testing": "dy2st.testing",
     "to_static": "dy2st.static.function",
+    "verify": "dy2st.verification.verifier",
 }
 
 __all__ = list(_HOMES)

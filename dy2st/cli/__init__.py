@@ -18,6 +18,7 @@ from dy2st.scripts.source import UsageError
 
 _COMMANDS = (
     "run",
+    "verify",
     "convert",
     "export",
 )

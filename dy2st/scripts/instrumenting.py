@@ -27,6 +27,7 @@ class Instrumenter(MetaPathFinder):
 
     def __init__(self, folder: Path, decorate: Decorator) -> None:
         self.skipped: dict[str, list[Skipped]] = {}
+        self.wanted: str | None = None  # functions of this name are decorated in any case
         self._folder = folder
         self._decorate = decorate
 
@@ -53,6 +54,9 @@ class Instrumenter(MetaPathFinder):
     def compile(self, tree: ast.Module, filename: str) -> types.CodeType:
         selection = select(tree, self._folder)
         self.skipped[filename] = selection.skipped
+        for node in ast.walk(tree) if self.wanted else ():
+            if isinstance(node, ast.FunctionDef) and node.name == self.wanted:
+                selection.functions = [*(f for f in selection.functions if f is not node), node]
         rewrite(tree, selection, _DECORATOR)
         return compile(tree, filename, "exec", dont_inherit=True)
 

@@ -80,7 +80,8 @@ class StaticFunction(Transparent):
 
     def _install(self, newest: Callable[..., Any]) -> None:
         self._newest = newest
-        self.__call__ = newest if self._input_spec is None else self._call_checked
+        call = newest if self._input_spec is None else self._call_checked
+        self.__call__ = functools.partial(GATE.supervisor, self, call) if GATE.supervisor else call
 
     def _give_up(self) -> None:
         if not self._compilation.options.full_graph:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,17 +12,29 @@ import numpy as np
 class Gate:
     """An entry tests `error_state() is gate.open_for` first, since `np.geterr` is slow."""
 
-    __slots__ = ("enabled", "open_for")
+    __slots__ = ("enabled", "open_for", "supervisor")
 
     def __init__(self) -> None:
-        self.enabled = os.environ.get("DY2ST_DISABLE", "").lower() in ("", "0", "false", "no")
+        self.enabled = not _is_set("DY2ST_DISABLE")
         self.open_for: object = None
+        # If there is one, `supervisor(static, call, *args, **kwargs)` makes each call.
+        self.supervisor: Callable[..., Any] | None = _verify if _is_set("DY2ST_VERIFY") else None
 
     def admits(self) -> bool:
         if not self.enabled or not set(np.geterr().values()) <= {"ignore", "warn"}:
             return False
         self.open_for = error_state()
         return True
+
+
+def _is_set(setting: str) -> bool:
+    return os.environ.get(setting, "").lower() not in ("", "0", "false", "no")
+
+
+def _verify(*args: Any, **kwargs: Any) -> Any:
+    from dy2st.verification.live import checked_call
+
+    return checked_call(*args, **kwargs)
 
 
 def _error_state_getter() -> Callable[[], object]:

@@ -1,0 +1,96 @@
+"""Compares each way of running a function with the reference, on one input at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from dy2st.static.function import StaticFunction
+from dy2st.verification.calls import ENDING, Arguments, Function, Run, Trial, compilation
+from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
+from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
+from dy2st.verification.snapshot import Fact
+from dy2st_runtime.interpreter import Observer
+
+_NOISY_RUNS = 12
+
+
+class Unrepeatable(Exception):
+    """The reference differs from itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    name: str
+    function: Function
+    is_compiled: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Checker:
+    function: Function
+    reference: Function
+    interpreted_reference: StaticFunction
+    tolerance: Tolerance
+
+    def trial(self, arguments: Arguments) -> Trial:
+        return Trial(arguments, {"the function": self.function, "the reference": self.reference})
+
+    def run_reference(self, trial: Trial, limit: float | None = None) -> Run:
+        with compilation(False):
+            return trial.run(self.reference, limit)
+
+    def run(
+        self, subject: Subject, trial: Trial, limit: float, observer: Observer | None = None
+    ) -> Run:
+        with compilation(subject.is_compiled):
+            return trial.run(subject.function, limit, observer)
+
+    def compare(self, trial: Trial, expected: Run, actual: Run) -> list[Difference]:
+        """The differences that rounding does not explain."""
+        wanted, got = expected.facts, actual.facts
+        if wanted[ENDING].kind != got[ENDING].kind:
+            wanted, got = {ENDING: wanted[ENDING]}, {ENDING: got[ENDING]}
+        elif expected.error and self.reference is not self.function:
+            return []  # a rewrite need not fail in the same words, or at the same point
+        found = list(differences(wanted, got, self.tolerance))
+        if found:
+            found = unexplained(found, wanted, got, self._witnesses(trial, expected, found))
+        return found + [Difference("dy2st", "fault", fault) for fault in actual.faults[:1]]
+
+    def _witnesses(self, trial: Trial, expected: Run, found: list[Difference]) -> Iterator[Witness]:
+        limit = 1 + 100 * expected.seconds
+        again = self.run_reference(trial, limit)
+        for difference in differences(expected.facts, again.facts, self.tolerance):
+            if any(difference.path == other.path for other in found):
+                raise Unrepeatable(f"two eager calls differ from each other in {difference.path}")
+        if self.tolerance.rtol or self.tolerance.atol:
+            return  # the user has said how much is rounding
+        yield self._in_higher_precision(trial.arguments, limit)
+        interpreted = Subject("interpreter", self.interpreted_reference)
+        plain = self.run(interpreted, trial, 60 + 10 * limit)
+        for seed in range(_NOISY_RUNS if plain.seconds < 1 else 3):
+            noisy = self.run(interpreted, trial, 1 + 10 * plain.seconds, Noise(seed))
+            yield plain.facts, noisy.facts
+
+    def _in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
+        """Both runs are on copies, so that the precision is all that they differ in."""
+        copies = arguments.map(lambda path, x: x.copy("K") if type(x) is np.ndarray else x)
+        plain = self.run_reference(self.trial(copies), limit).facts
+        precise = self.run_reference(self.trial(copies.map(in_higher_precision)), limit).facts
+        return plain, {
+            path: _narrowed(precise.get(path, fact), fact) for path, fact in plain.items()
+        }
+
+
+def _narrowed(precise: Fact, plain: Fact) -> Fact:
+    """Other types and shapes are no news of rounding, here."""
+    if (
+        not are_alike(precise.value, plain.value)
+        or precise.value.dtype.kind != plain.value.dtype.kind
+    ):
+        return plain
+    with np.errstate(all="ignore"):
+        return replace(plain, value=precise.value.astype(plain.value.dtype))

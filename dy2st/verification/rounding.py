@@ -1,0 +1,133 @@
+"""Tells rounding from error, by how far the answer moves when nothing but the rounding changes.
+
+A witness is a run that rounds in another way. The first has its inputs in a higher precision. The
+others add noise behind each op that may round otherwise than NumPy does, which also finds the ties
+and thresholds at which a last bit decides a branch or an index.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences, distances
+from dy2st.verification.snapshot import Facts
+from dy2st_ops.ir import Node
+from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.numbers import Arithmetic, Math
+from dy2st_ops.library.products import Matmul
+from dy2st_ops.library.reductions import Accumulate, Reduce
+from dy2st_ops.library.stretching import ReduceAs
+from dy2st_runtime.interpreter import Observer
+
+Witness = tuple[Facts, Facts]  # without the change, and with it
+
+_MARGIN = 8
+_NOISE_ULP = 4
+_WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
+_EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
+_EXACT = _EXACT_ON_COMPLEX | {
+    *("multiply", "mul", "divide", "truediv", "square", "sqrt", "reciprocal", "sign", "copysign"),
+    *("absolute", "abs", "fabs", "floor", "ceil", "trunc", "rint", "floor_divide", "floordiv"),
+    *("remainder", "mod", "fmod", "maximum", "minimum", "fmax", "fmin", "clip", "heaviside"),
+}
+
+
+def in_higher_precision(path: str, value: Any) -> Any:
+    is_numpys = type(value) is np.ndarray or isinstance(value, np.generic)
+    return (
+        value.astype(_WIDER[value.dtype.char])
+        if is_numpys and value.dtype.char in _WIDER
+        else value
+    )
+
+
+def unexplained(
+    found: Sequence[Difference], expected: Facts, actual: Facts, witnesses: Iterable[Witness]
+) -> list[Difference]:
+    """The differences that are larger than what any witness shows. Witnesses are made on demand."""
+    remaining = list(found)
+    for witness in witnesses:
+        remaining = [each for each in remaining if not _explains(witness, each, expected, actual)]
+        if not remaining:
+            break
+    return remaining
+
+
+def _explains(witness: Witness, difference: Difference, expected: Facts, actual: Facts) -> bool:
+    path = difference.path
+    plain, changed = witness
+    if any(path not in facts for facts in (plain, changed, expected, actual)):
+        return (path in plain) != (path in changed)
+    before, after = plain[path], changed[path]
+    if difference.aspect != "values":
+        # Another branch was taken: the witness must have gone the way of the run in question.
+        loosely = Tolerance(rtol=0, atol=np.inf)
+        ways = (
+            differences({path: facts[path]}, {path: after}, loosely) for facts in (plain, actual)
+        )
+        from_plain, from_actual = ([d.aspect for d in way if d.aspect != "values"] for way in ways)
+        return bool(from_plain) and from_actual in ([], ["shape"], ["behaviour"])
+    if not are_alike(before.value, after.value):
+        return bool(np.shape(before.value) != np.shape(after.value))
+    one, other = expected[path].value, actual[path].value
+    if not are_alike(one, before.value):
+        return False
+    error, noise = distances(one, other), distances(before.value, after.value)
+    if one.dtype.kind not in "fc":
+        return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
+    allowed = _MARGIN * noise[np.isfinite(noise)].max(initial=0)
+    return bool(np.all((error <= allowed) | np.isinf(noise)))
+
+
+class Noise(Observer):
+    """Moves the results of the ops whose last bits the promise leaves open."""
+
+    def __init__(self, seed: int) -> None:
+        self._random = np.random.default_rng(seed)
+        self._direction = {0: 1, 1: -1}.get(seed)  # so that a lone tie is tried on both sides
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        if len(results) != 1 or not isinstance(
+            results[0], np.ndarray | np.inexact | float | complex
+        ):
+            return results
+        [result] = results
+        dtype = np.result_type(result)
+        if dtype.kind not in "fc":
+            return results
+        with np.errstate(all="ignore"):
+            scale = _scale_of_error(node, operands, result)
+            if scale is None:
+                return results
+            step = np.finfo(dtype).eps * _NOISE_ULP * np.where(np.isfinite(scale), scale, 0)
+            step = np.where(step, np.maximum(step, np.finfo(dtype).smallest_subnormal), 0)
+            noise = step * self._draw(np.shape(result))
+            if dtype.kind == "c":
+                noise = noise + 1j * step * self._draw(np.shape(result))
+            if isinstance(result, np.ndarray):
+                return [np.add(result, noise, out=result, where=step != 0, casting="same_kind")]
+            return [type(result)(result + noise) if step else result]
+
+    def _draw(self, shape: tuple[int, ...]) -> Any:
+        return self._direction or self._random.uniform(-1, 1, shape)
+
+
+def _scale_of_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
+    """The magnitude that an op's rounding error is relative to, or None if it has to be exact."""
+    exact = _EXACT_ON_COMPLEX if any(map(np.iscomplexobj, operands)) else _EXACT
+    match node.op:
+        case Matmul() | Reduce(np.add) | Accumulate(np.add) | ReduceAs():
+            terms: list[Any] = [
+                abs(each) if isinstance(each, np.ndarray) else each for each in operands
+            ]
+            return node.op.kernel(*terms)
+        case Reduce(np.multiply) | Accumulate(np.multiply):
+            return np.abs(result)
+        case Ufunc(ufunc) | Reduce(ufunc) | Accumulate(ufunc) if ufunc.__name__ not in exact:
+            return np.abs(result)
+        case Math(function) | Arithmetic(function) if function not in exact:
+            return np.abs(result)
+    return None
