@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from typing import Protocol
 
 from dy2st_ops.builder import Builder
-from dy2st_ops.ir import Value
+from dy2st_ops.ir import Location, Value
 
 
 class Unsupported(Exception):
@@ -16,8 +16,9 @@ class Unsupported(Exception):
     NumPy raise its own error, and reports a fault of ours if it does not.
     """
 
-    def __init__(self, cause: str, way_out: str = "") -> None:
+    def __init__(self, cause: str, way_out: str = "", location: Location | None = None) -> None:
         super().__init__(cause)
+        self.location = location  # if it is not where capture stands
         self.cause = cause
         self.way_out = way_out or "move this step out of the compiled function"
 

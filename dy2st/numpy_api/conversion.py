@@ -50,7 +50,7 @@ def as_numeric(value: ArrayLike) -> Any:
     if isinstance(value, TracedNumber):
         return cast(value, NUMBER_DTYPES[value.cls])
     if type(value) is int and 2**63 <= value < 2**64:
-        return np.uint64(value)
+        return np.uint64(value)  # and not the `ulonglong` that NumPy would make of it
     if isinstance(value, np.generic) or is_number(value):
         return wrap(lift(np.asarray(value)[()]))
     return from_sequence(value)
@@ -111,8 +111,8 @@ def from_sequence(items: Any, dtype: DType | None = None) -> Any:
     nested: list[tuple[tuple[int, ...], Any]] = []
     shape = _nest_shape(items, (), nested)
     if dtype is None:
-        voting = (leaf for _, leaf in nested if not _is_empty(leaf))
-        dtype = functools.reduce(np.promote_types, (as_numeric(leaf).dtype for leaf in voting))
+        voting = [leaf for _, leaf in nested if not _is_empty(leaf)]
+        dtype = np.result_type(*[as_numeric(leaf).dtype for leaf in voting] or [float])
     array = apply(Empty(dtype), *shape)
     for position, leaf in nested:
         value = cast_for_assignment(leaf, dtype)
@@ -130,7 +130,9 @@ def _nest_shape(items: Any, position: tuple[int, ...], found: list[Any]) -> tupl
         found.append((position, items))
         return (0,) if _is_empty(items) else ()
     if not isinstance(items, list | tuple):
-        found.append((position, leaf := as_numeric(items)))
+        leaf = as_numeric(items)
+        is_empty = isinstance(items, SEQUENCES) and leaf.value.type.shape == (0,)
+        found.append((position, [] if is_empty else leaf))
         return tuple(leaf.shape)
     first, *others = (_nest_shape(item, (*position, i), found) for i, item in enumerate(items))
     for shape in others:
@@ -148,7 +150,7 @@ def _from_run_time_range(numbers: TracedRange, dtype: DType | None) -> Any:
         return host(np.array, [numbers, dtype], returns=array_of(dtype, [Unknown(0)]))
     array = registry.FUNCTIONS[np.arange](*numbers.bounds)
     if dtype is None and array.shape[0] == 0:
-        return cast(array, np.dtype(float))
+        return from_sequence([])
     return array if dtype is None else cast(array, dtype)
 
 

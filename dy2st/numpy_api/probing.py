@@ -29,6 +29,7 @@ from dy2st.numpy_api.traced import (
     class_of,
     size_of,
 )
+from dy2st_ops.builder import CertainFailure
 from dy2st_ops.library.host import Effect, Unknown, leaves
 from dy2st_ops.sizes import Shape
 
@@ -103,8 +104,9 @@ def result_types(
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             result = function(*arguments, **keywords)
-    except TypeError:
-        raise  # kinds and dtypes are the same in the real call
+    except TypeError as error:
+        # Kinds and dtypes are the same in the real call, though an empty array may yet pass.
+        raise CertainFailure(TypeError, str(error)) from error
     except Exception as error:
         raise Unsupported(f"`{function.__name__}` refuses such arguments: {error}") from error
     if shapes is None:

@@ -53,11 +53,14 @@ def call_ufunc(
 ) -> Any:
     if not ufunc.nin <= len(arguments) <= ufunc.nargs:
         raise TypeError(f"{ufunc.__name__}() takes {ufunc.nin} operands")
+    if out is ...:
+        raise Unsupported("`out=...` is not supported", "use `np.asarray` on the result")
     outs = arguments[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
     if where is not True and any(target is None for target in outs):
         raise Unsupported("`where=` without `out=` leaves elements undefined", "pass `out=`")
-    if order not in ("K", "C", "F"):
-        raise Unsupported(f"`order={order!r}` is not supported here")
+    # Asked for a loop with a stricter `casting` and a Python number, NumPy crashes.
+    if order not in ("K", "C", "F") or casting not in ("safe", "same_kind", "unsafe"):
+        raise Unsupported(f"`order={order!r}` with `casting={casting!r}` is not supported")
 
     operands = [weak_or_operand(x) for x in arguments[: ufunc.nin]]
     operands = _promoted(ufunc, operands, dtype, casting)

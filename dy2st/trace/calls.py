@@ -11,6 +11,8 @@ import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from dy2st.numpy_api import composite_for, registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read.flow import UNBOUND
@@ -34,7 +36,9 @@ def call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
     while isinstance(outcome, TailCall):
         callee = tracer.resolve(outcome.callee)
         arguments, keywords = outcome.arguments, outcome.keywords or {}
-        if isinstance(callee, Compound):
+        if class_of(callee) is np.vectorize:
+            outcome = TailCall(np.vectorize.__call__, (callee, *arguments), keywords)
+        elif isinstance(callee, Compound):
             outcome = _call_compound(tracer, callee, arguments, keywords)
         elif isinstance(callee, Ref):
             outcome = _call_object(tracer, callee, arguments, keywords)

@@ -63,6 +63,7 @@ COMPOUND_CLASSES: dict[Callable[..., Any], type] = {
     super: super,
     range: range,
     make_partial: functools.partial,
+    np.vectorize: np.vectorize,
     **{
         getattr(cls, name): type(getattr(cls(), name)())
         for cls in (dict, collections.OrderedDict)

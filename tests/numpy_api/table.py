@@ -4,6 +4,8 @@ A file in `samples/` adds to it with `@sample(...)`, one description for each ar
 
 - `"f4[n,3]"` is an array. A letter is a size that varies from run to run; `"f4[]"` is 0-d.
 - `"i8[k]<n"` holds integers from 0 up to, but not including, a size or a number.
+- `"f8[n]!"` also holds NaN, infinities and both zeros, or the extremes of an integer dtype.
+- `"T[n]"` has each of the sample's `dtypes` in turn.
 - `"f8"` is a NumPy scalar, `"n"` that size as an int, and `float` a Python float.
 - A function `(rng, sizes)` gives any other value, and anything else is passed as it is.
 """
@@ -19,7 +21,15 @@ from typing import Any
 
 import numpy as np
 
-_ARRAY = re.compile(r"(?P<dtype>\?|[iufc]\d+)(?:\[(?P<shape>[^]]*)\])?(?:<(?P<limit>\w+))?")
+INTEGERS = "i1 i2 i4 i8 u1 u2 u4 u8"
+FLOATS = "f2 f4 f8"
+REALS = f"{INTEGERS} {FLOATS}"
+EVERY_DTYPE = f"? {REALS} c8 c16"
+EACH_KIND = "? i4 u1 f4 f8 c16"
+
+_ARRAY = re.compile(
+    r"(?P<dtype>\?|[iufc]\d+)(?:\[(?P<shape>[^]]*)\])?(?:<(?P<limit>\w+))?(?P<extreme>!)?"
+)
 _LETTERS = "nmkb"
 
 
@@ -38,10 +48,13 @@ class Sample:
     least: int
     captures: int
     same_layout: bool
+    signed_zeros: bool
+    dtype: str
 
     @property
     def name(self) -> str:
-        return f"{self.function.__module__.rpartition('.')[2]}.{self.function.__name__}"
+        topic = self.function.__module__.rpartition(".")[2]
+        return f"{topic}.{self.function.__name__}" + (f".{self.dtype}" if self.dtype else "")
 
     def runs(self) -> Iterator[Run]:
         for sizes, layout in (
@@ -64,12 +77,20 @@ _SAMPLES: list[Sample] = []
 
 
 def sample(
-    *descriptions: Any, least: int = 0, captures: int = 1, same_layout: bool = True
+    *descriptions: Any,
+    dtypes: str = "",
+    least: int = 0,
+    captures: int = 1,
+    same_layout: bool = True,
+    signed_zeros: bool = False,
 ) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """`least` is the smallest size to try; without `same_layout`, memory orders may differ."""
 
     def add(function: Callable[..., Any]) -> Callable[..., Any]:
-        _SAMPLES.append(Sample(function, descriptions, least, captures, same_layout))
+        for dtype in dtypes.split(" "):
+            typed = tuple(re.sub("^T", dtype, d) if type(d) is str else d for d in descriptions)
+            options = least, captures, same_layout, signed_zeros, dtype
+            _SAMPLES.append(Sample(function, typed, *options))
         return function
 
     return add
@@ -98,6 +119,9 @@ def _made(description: Any, rng: np.random.Generator, sizes: Mapping[str, int]) 
     shape = [size(text.strip()) for text in (match["shape"] or "").split(",") if text]
     limit = match["limit"] and max(size(match["limit"]), 1)
     array = np.array(_random(rng, np.dtype(match["dtype"]), shape, limit), match["dtype"])
+    if match["extreme"]:
+        places = rng.random(shape) < 0.6
+        array[places] = rng.choice(_extremes(array.dtype), places.sum())
     return array[()] if match["shape"] is None else array
 
 
@@ -108,6 +132,14 @@ def _random(rng: np.random.Generator, dtype: np.dtype[Any], shape: list[int], li
         return rng.integers(0 if limit or dtype.kind == "u" else -9, limit or 10, shape)
     values = 2 * rng.normal(size=shape)
     return values + 1j * rng.normal(size=shape) if dtype.kind == "c" else values
+
+
+def _extremes(dtype: np.dtype[Any]) -> Any:
+    if dtype.kind in "iu":
+        return np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, 0, 1], dtype)
+    if dtype.kind == "f":
+        return np.array([np.nan, np.inf, -np.inf, 0.0, -0.0, -1, 0.5, 2.5], dtype)
+    return np.array([0, 1], dtype)
 
 
 def _laid_out(value: Any, layout: str) -> Any:

@@ -1,78 +1,31 @@
-"""Every sample gives NumPy's result, from one graph that is captured once for all sizes."""
+"""Every sample gives NumPy's result, from one graph that is captured once for all sizes.
 
-from __future__ import annotations
+Machine code for the whole table takes minutes, so only a fixed share of it runs natively unless
+`DY2ST_TEST_ALL_NATIVE=1` is set.
+"""
 
-import warnings
-from collections.abc import Callable, Iterator
-from typing import Any
+import os
+import zlib
 
-import numpy as np
 import pytest
 
 import dy2st
-from numpy_api.table import Sample, all_samples
+from numpy_api.observing import assert_behaves_alike
+from numpy_api.table import all_samples
 
-_TOLERANCES = {2: 1e-2, 4: 1e-4, 8: 1e-10}  # by bytes in each real component
+_ONE_IN = 1 if os.environ.get("DY2ST_TEST_ALL_NATIVE") else 25
 
 
-@pytest.mark.parametrize("sample", all_samples(), ids=lambda sample: sample.name)
-def test_sample_behaves_as_numpy_in_one_graph(sample: Sample, backend: str) -> None:
+def _ways():
+    for sample in all_samples():
+        yield pytest.param(sample, "interpreter", id=f"interpreter-{sample.name}")
+        if zlib.crc32(sample.name.encode()) % _ONE_IN == 0:
+            yield pytest.param(sample, "native", id=f"native-{sample.name}")
+
+
+@pytest.mark.parametrize(("sample", "backend"), list(_ways()))
+def test_sample_behaves_as_numpy_in_one_graph(sample, backend):
     compiled = dy2st.to_static(sample.function, full_graph=True, backend=backend)
-    for number, run in enumerate(sample.runs()):
-        wanted, actual = (observe(f, sample.arguments(run)) for f in (sample.function, compiled))
-        assert number or not isinstance(wanted["result"], Exception), wanted["result"]
-        if isinstance(actual["result"], Exception) and not isinstance(wanted["result"], Exception):
-            raise actual["result"]
-        assert list(actual) == list(wanted), run
-        for place in wanted:
-            assert_same(actual[place], wanted[place], sample, f"{place} in {run}")
-        assert aliases(actual) == aliases(wanted), run
-    assert compiled.stats.captures <= sample.captures
-
-
-def observe(function: Callable[..., Any], arguments: list[Any]) -> dict[str, Any]:
-    """Each part of the result, or the exception, and of the arguments after the call."""
-    np.random.seed(0)
-    try:
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            result = function(*arguments)
-    except Exception as error:
-        result = error
-    return dict([*parts(result, "result"), *parts(arguments, "arguments")])
-
-
-def parts(value: Any, place: str) -> Iterator[tuple[str, Any]]:
-    if not isinstance(value, tuple | list | dict):
-        yield place, value
-        return
-    yield place, type(value)
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield from parts(item, f"{place}[{key!r}]")
-
-
-def assert_same(actual: Any, wanted: Any, sample: Sample, place: str) -> None:
-    assert type(actual) is type(wanted), place
-    if isinstance(wanted, Exception | np.random.Generator | np.random.RandomState):
-        return
-    if not isinstance(wanted, np.ndarray | np.generic | float | complex):
-        assert actual == wanted, place
-        return
-    actual, wanted = np.asarray(actual), np.asarray(wanted)
-    if wanted.dtype.kind in "fc":
-        tolerance = _TOLERANCES[wanted.real.dtype.itemsize]
-        np.testing.assert_allclose(actual, wanted, tolerance, tolerance, err_msg=place, strict=True)
-    else:
-        np.testing.assert_array_equal(actual, wanted, place, strict=True)
-    for flag in ("WRITEABLE", "C_CONTIGUOUS", "F_CONTIGUOUS")[: 3 if sample.same_layout else 1]:
-        assert actual.flags[flag] == wanted.flags[flag], f"{flag} of {place}"
-
-
-def aliases(observed: dict[str, Any]) -> set[tuple[str, str, str]]:
-    """Which arrays are one object, and which share memory."""
-    arrays = [item for item in observed.items() if isinstance(item[1], np.ndarray)]
-    return {
-        (place, "is" if array is other else "overlaps", other_place)
-        for position, (place, array) in enumerate(arrays)
-        for other_place, other in arrays[:position]
-        if array is other or np.shares_memory(array, other)
-    }
+    assert_behaves_alike(sample, compiled)
+    assert 1 <= compiled.stats.captures <= sample.captures
+    assert compiled.stats.graph_breaks == 0

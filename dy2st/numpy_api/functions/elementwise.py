@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from,
 from dy2st.numpy_api.functions.blocks import (
     choice,
     delivered,
+    filled,
+    new_array,
     stretched,
     unshared,
     window,
@@ -38,12 +41,13 @@ from dy2st.numpy_api.ufuncs import (
     weak_or_operand,
 )
 from dy2st_ops.library.views import Component
-from dy2st_ops.sizes import maximum, minimum
+from dy2st_ops.sizes import Size, maximum, minimum
 
 _LARGEST_EXACT_POWER_OF_TEN = 22
 
 # Before NumPy 2.4, rounding an integer array gives that very array.
 _ROUNDING_COPIES_INTEGERS = (_integers := np.arange(1)).round() is not _integers
+_CLIPPING_TAKES_ANY_INT = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 _CLIPPING_KEEPS_TIES = np.signbit(np.clip([-0.0], 0, 1)).all()
 
 
@@ -91,7 +95,10 @@ def isreal(x: ArrayLike) -> Any:
 
 @implements(np.iscomplex)
 def iscomplex(x: ArrayLike) -> Any:
-    return imag(as_operand(x)) != 0
+    values = as_operand(x)
+    if values.dtype.kind == "c":
+        return imag(values) != 0
+    return as_operand(filled(new_array(sizes(values), np.dtype(bool)), False))
 
 
 @array_method("conj")
@@ -127,13 +134,9 @@ def clip(
 @array_method("clip")
 def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: Any = None) -> Any:
     x = as_operand(a)
-    if x.dtype.kind in "iu" and x.dtype != np.int64:
-        # A Python int beyond what the dtype holds limits nothing.
+    if x.dtype.kind in "iu" and _CLIPPING_TAKES_ANY_INT:
         limits = np.iinfo(x.dtype)
-        if class_of(min) is int:
-            min = from_size(maximum(size_from(min), limits.min))
-        if class_of(max) is int and x.dtype != np.uint64:
-            max = from_size(minimum(size_from(max), limits.max))
+        min, max = _held_to(min, maximum, limits.min), _held_to(max, minimum, limits.max)
     steps = [(np.maximum, min), (np.minimum, max)]
     bounds = {ufunc: weak_or_operand(bound) for ufunc, bound in steps if bound is not None}
     result = cast(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
@@ -142,6 +145,13 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
     for ufunc, bound in bounds.items():
         result = _limited(ufunc, result, bound) if keeps_ties else call_ufunc(ufunc, result, bound)
     return result if out is None else store_result(out, result)
+
+
+def _held_to(bound: Any, extremum: Callable[..., Size], limit: int) -> Any:
+    """A Python int beyond what a dtype holds limits nothing. One at run time fits 64 bits."""
+    if class_of(bound) is not int or (isinstance(bound, Traced) and abs(limit) >= 2**63 - 1):
+        return bound
+    return from_size(extremum(size_from(bound), limit))
 
 
 def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:

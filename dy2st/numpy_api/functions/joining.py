@@ -25,11 +25,19 @@ from dy2st_ops.sizes import Size
 
 
 def joined(
-    arrays: Sequence[Any], axis: IntLike, dtype: Any = None, casting: Any = "same_kind"
+    arrays: Sequence[Any],
+    axis: IntLike,
+    dtype: Any = None,
+    casting: Any = "same_kind",
+    out: Any = None,
 ) -> Any:
     if not arrays:
         raise ValueError("need at least one array to concatenate")
     axis = axis_from(axis, arrays[0].ndim)
+    if out is not None:
+        if dtype is not None or not isinstance(out, TracedArray):
+            raise TypeError("`out` must be an array, and cannot be given with `dtype`")
+        dtype = out.dtype
     dtype = as_dtype(result_dtype(*arrays) if dtype is None else dtype)
     across = spliced(sizes(arrays[0]), axis, 0)
     for x in arrays:
@@ -40,7 +48,9 @@ def joined(
         message = "the arrays must match on every axis but the one that they are joined along"
         require_equal_shapes(across, spliced(sizes(x), axis, 0), message)
     lengths = [sizes(x)[axis] for x in arrays]
-    result = new_array_like(arrays, spliced(across, axis, sum(lengths)), dtype)
+    shape = spliced(across, axis, sum(lengths))
+    result = new_array_like(arrays, shape, dtype) if out is None else out
+    require_equal_shapes(sizes(result), shape, "Output array is the wrong shape")
     start: Size = 0
     for x, length in zip(arrays, lengths, strict=True):
         filled(window(result, axis, start, length), x)
@@ -86,13 +96,12 @@ def concatenate(
 ) -> Any:
     if not _is_counted(arrays):
         result = _joined_by_numpy(np.concatenate, arrays, axis=axis, dtype=dtype, casting=casting)
-    elif axis is None:
+        return delivered(result, out)
+    if axis is None:
         common = result_dtype(*arrays)
         parts = [flattened(cast(x, common) if is_number(x) else x) for x in arrays]
-        result = joined(parts, 0, dtype, casting)
-    else:
-        result = joined([as_array(x) for x in arrays], axis, dtype, casting)
-    return delivered(result, out)
+        return joined(parts, 0, dtype, casting, out)
+    return joined([as_array(x) for x in arrays], axis, dtype, casting, out)
 
 
 @implements(np.stack)
@@ -105,9 +114,8 @@ def stack(
     casting: Any = "same_kind",
 ) -> Any:
     if _is_counted(arrays):
-        result = joined([expand_dims(x, axis) for x in arrays], axis, dtype, casting)
-    else:
-        result = _joined_by_numpy(np.stack, arrays, axis=axis, dtype=dtype, casting=casting)
+        return joined([expand_dims(x, axis) for x in arrays], axis, dtype, casting, out)
+    result = _joined_by_numpy(np.stack, arrays, axis=axis, dtype=dtype, casting=casting)
     return delivered(result, out)
 
 

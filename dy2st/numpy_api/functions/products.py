@@ -21,6 +21,7 @@ from dy2st.numpy_api.functions.blocks import (
     along,
     delivered,
     flattened,
+    is_contiguous,
     new_array,
     on_axis,
     reshaped,
@@ -29,7 +30,7 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.functions.shapes import expand_dims, joint_shape, matrix_transpose, moveaxis
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements, named
-from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, require
 from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
@@ -55,7 +56,7 @@ def sum_of_products(left: Any, right: Any, axes: Sequence[int]) -> Any:
     working = np.dtype(np.float32) if dtype == np.float16 else dtype
     products = call_ufunc(np.multiply, cast(left, working), cast(right, working))
     if not axes:
-        return cast(products, dtype)
+        return cast(products + 0 if dtype.kind in "fc" else products, dtype)  # which ends -0.0
     ufunc = np.logical_or if dtype.kind == "b" else np.add
     return cast(apply(Reduce(ufunc, tuple(axes), False), products), dtype)
 
@@ -107,6 +108,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
         product = matmul(left, right)
     else:
         product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
+    if isinstance(out, TracedArray):
+        check(is_contiguous(out), "output array is not acceptable")
     return delivered(product, out)
 
 

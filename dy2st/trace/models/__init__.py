@@ -7,6 +7,8 @@ from dy2st.trace.models import (  # noqa: F401
     exceptions,
     generators,
     iteration,
+    loaded_programs,
+    numpy_functions,
     operators,
     sequences,
     sets,

@@ -13,7 +13,9 @@ def filled_arrays(x, value):
     plain = np.zeros((n, m)), np.ones(n, bool), np.full([m, 2], value), np.ones(x.shape, order="F")
     cast = np.full(n, value, np.int8), np.full((n, m), x), np.zeros(()), np.full(2, 7, "c8")
     alike = np.zeros_like(x), np.ones_like(x, int), np.full_like(x, 0.5, shape=(m,))
-    return scratch, plain, cast, alike, np.zeros_like(x, order="A"), np.ones_like(value)
+    other = np.empty_like(x, shape=(2, n))
+    other[...] = 1
+    return scratch, other, plain, cast, alike, np.zeros_like(x, order="A"), np.ones_like(value)
 
 
 @sample("f8[n,m]", "f4", float)
@@ -38,6 +40,7 @@ def conversions_that_depend_on_the_layout(x):
 def attributes(x, z):
     counts = x.size, x.nbytes, x.itemsize, x.strides, np.size(x, 1), np.shape(z), np.ndim(2.0)
     flags = x.flags.c_contiguous, x.flags["F_CONTIGUOUS"], x.flags.writeable, np.isfortran(x)
+    flags += np.shares_memory(x, x[1:]), np.may_share_memory(x, z), x.device, x.ndim, x.dtype
     parts = x.real, x.imag, x.conj(), z.real, z.imag, z.conj(), z[0].real, np.imag(z[0])
     python = x.tolist(), z.tolist(), x.item(0), x.item(0, -1), z[0].item(), x.max().tolist()
     return counts, flags, parts, python, x.view(np.uint32), x.view(), x.copy().view(np.uint8)
@@ -48,7 +51,8 @@ def dtype_queries(x, i, number):
     limits = np.finfo(x.dtype).eps, np.iinfo(i.dtype).max, np.dtype("f2").itemsize
     promoted = np.result_type(x, number), np.promote_types(x.dtype, i.dtype), np.can_cast(i, "f4")
     classes = np.isscalar(number), np.isscalar(x), np.iscomplexobj(x), np.isrealobj([number])
-    return limits, promoted, classes, np.issubdtype(i.dtype, np.integer)
+    kinds = np.isdtype(i.dtype, "integral"), np.common_type(x, i), np.iterable(x)
+    return limits, promoted, classes, kinds, np.issubdtype(i.dtype, np.integer)
 
 
 @sample("n", "m", float)
@@ -98,6 +102,29 @@ def diagonals_and_triangles(x, v, offset):
         np.tril(x),
         np.triu(v),
     )
-    trace = np.trace(x, 1)
-    np.fill_diagonal(x, 7)
+    trace = np.trace(x, 1), np.linalg.trace(x[None]), np.linalg.diagonal(x[None], offset=1)
+    np.fill_diagonal(x, [7, 8])
+    np.fill_diagonal(x[1:], 3)
+    np.fill_diagonal(x[:, 1:], 5, wrap=True)
     return made, views, built, trace
+
+
+@sample("f4[n,m]", "i8[n]<m", "k", least=1)
+def ranges_that_serve_as_arrays(x, labels, k):
+    n = len(x)
+    x[range(n), labels] -= 1
+    arrays = np.array(range(1, k)), np.array(range(k), "u1"), np.array([range(n), labels])
+    return x[range(n), labels], arrays, np.take(x, range(n)), str(range(k))
+
+
+@sample("f4[n]")
+def an_empty_list_has_no_say_in_the_dtype(x):
+    return np.array([x, [1] * len(x)]), np.array([x[:0], []])
+
+
+@sample("k", float)
+def scalars_of_every_dtype(k, number):
+    signed = np.int8(k), np.int16(k), np.int32(number), np.int64(k), np.bool_(k)
+    unsigned = np.uint8(k), np.uint16(k), np.uint32(k), np.uint64(k) * np.uint64(2**63 + 1)
+    floats = np.float16(number), np.float32(k), np.float64(k)
+    return signed, unsigned, floats, np.complex64(number), np.complex128(k), np.log(2**63)

@@ -15,7 +15,7 @@ def clipping(x, u, number, k):
 @sample("f8[n,m]", "i4[n]", "c8[n]", float)
 def rounding(x, i, z, number):
     floats = np.round(x), x.round(2), np.around(x * 100, -1), np.round(number, 1)
-    return floats, np.round(i), np.round(i, -1), np.round(z, 1)
+    return floats, np.fix(x), np.round(x, len(i) - 3), np.round(i), np.round(i, -1), np.round(z, 1)
 
 
 @sample("f4[n,m]", "c16[n]")
@@ -23,7 +23,8 @@ def special_values(x, z):
     wild = np.where(x > 2, np.inf, np.where(x < -2, -np.inf, np.where(x < 0, np.nan, x)))
     tamed = np.nan_to_num(wild), np.nan_to_num(wild, nan=1, neginf=-9), np.nan_to_num(z)
     angles = np.angle(z), np.angle(x, deg=True), np.sinc(np.round(x, 1))
-    return tamed, angles, np.isposinf(wild), np.isneginf(wild)
+    parts = np.real(z), np.isreal(z), np.iscomplex(z), np.iscomplex(x), z.conjugate()
+    return tamed, angles, parts, np.isposinf(wild), np.isneginf(wild)
 
 
 @sample("f4[n,m]", "i8[m]", "f8[k,m]", float)
@@ -31,4 +32,16 @@ def closeness(x, i, y, number):
     each = np.isclose(x, i, atol=1), np.isclose(np.log(x), np.log(x), equal_nan=True)
     whole = np.allclose(x, x + 1e-9), np.allclose(x, 0), np.isclose(number, 1, rtol=0.5)
     equal = np.array_equal(x, x.copy()), np.array_equal(x, y), np.array_equal(x, i)
-    return each, whole, equal, np.array_equal(y, y[:2])
+    return each, whole, equal, np.array_equal(y, y[:2]), np.array_equal(x, None)
+
+
+@sample("f8[n,m]!", float, signed_zeros=True)
+def clipping_special_values(x, number):
+    return np.clip(x, 0, 1), np.clip(x, -number, -0.0), np.clip(x, 1, number * np.nan)
+
+
+@sample("c16[n]", "f8[n]")
+def complex_parts_are_set(z, x):
+    z.real = x
+    z.imag = 2
+    z.imag[:1] = -1

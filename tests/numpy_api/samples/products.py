@@ -8,12 +8,25 @@ from numpy_api.table import sample
 @sample("f8[n,k]", "f4[k,m]", "f8[k]", "f8[b,n,k]", "f8[n,m]")
 def matrix_products(a, b, v, batch, out):
     plain = a @ b, a @ v, v @ b, v @ v, batch @ b, batch @ v, v @ batch.mT
-    return plain, np.matmul(a, b, out=out), np.vecdot(a, v)
+    options = np.matmul(b.T, b, dtype=float), np.matmul(a, b, out=out.astype("f4"))
+    return plain, options, np.matmul(a, b, out=out), np.vecdot(a, v), np.vecdot(b, b, axis=0)
 
 
 @sample("i1[n]", "?[n]", "f2[n]", "c8[n,m]")
 def products_of_other_dtypes(i, p, half, z):
     return i @ i, p @ p, half @ half, i @ z, np.vdot(z, z), np.vdot(i, half), np.outer(p, i)
+
+
+@sample("f8[n,m]", "f8[m,n]", "f8[m]")
+def products_of_flattened_operands(a, b, v):
+    return np.vdot(a, b), np.outer(a, v), np.linalg.outer(v, v), np.dot(2.0, a)
+
+
+if hasattr(np, "matvec"):
+
+    @sample("c16[b,n,m]", "f8[m]", "c16[n]")
+    def stacks_of_matrices_and_vectors(x, v, u):
+        return np.matvec(x, v), np.vecmat(u, x)
 
 
 @sample("f8[n,k]", "f8[k,m]", "f8[k]", "f8[b,n,k]")
@@ -25,7 +38,11 @@ def dots(a, b, v, batch):
 
 @sample("f8[3]", "f4[n,3]", "i8[3,m]")
 def cross_products(v, rows, columns):
-    return np.cross(v, v[::-1]), np.cross(rows, v), np.cross(columns, columns * columns, axis=0)
+    return (
+        np.cross(v, v[::-1]),
+        np.linalg.cross(rows, v),
+        np.cross(columns, columns * columns, axis=0),
+    )
 
 
 @sample("f8[n,n]", "i2[b,n,m]")
@@ -37,7 +54,13 @@ def einsum_of_one_operand(square, x):
 # NumPy orders a result after all the strides of its operands, summed axes included.
 @sample("f8[b,n,k]", "f4[k,m]", "f8[k]", same_layout=False)
 def einsum_of_several_operands(x, w, v):
-    matrices = np.einsum("bik,kj->bji", x, w), np.einsum("bik,bjk->bij", x, x)
+    matrices = np.einsum("bik,kj->bji", x, w), np.einsum("bik,bjk->bij", x, x, optimize=True)
     vectors = np.einsum("...k,...k", x, v), np.einsum("k,k", v, v), np.einsum("i,j", v, v)
-    chains = np.einsum("bik,kj,k->b", x, w, v, optimize=True), np.einsum(",bik,bil->kl", 2, x, x)
-    return matrices, vectors, chains
+    chains = np.einsum("bik,kj,k->b", x, w, v), np.einsum(",bik,bil->kl", 2, x, x)
+    spellings = np.einsum(x, [..., 0], w, [0, 1], [1, ...]), np.einsum("kj,kl", w, w, dtype=float)
+    return matrices, vectors, chains, spellings
+
+
+@sample("f8[n]!", "f8[m]!", signed_zeros=True)
+def einsum_without_a_sum(u, v):
+    return np.einsum("i,j->ij", u, v), np.einsum("i,i->i", u, u)

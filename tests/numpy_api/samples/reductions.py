@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from numpy_api.table import sample
+from numpy_api.table import EVERY_DTYPE, sample
 
 
 @sample("f8[n,m,k]", "i1[n,m]", "f8[m,k]")
@@ -29,7 +29,8 @@ def sums(x, i, out):
 def extremes(x):
     values = np.max(x), x.min((0, 1), keepdims=True), np.ptp(x, 1), x.min(where=x > 0, initial=9)
     places = x.argmax(), np.argmin(x, 1), x.argmax(-1, keepdims=True), np.argmin(x, keepdims=True)
-    return values, places
+    named = np.amax(x, 0), np.amin(x, 0), np.min(x), np.argmax(x, 0)
+    return values, places, named
 
 
 @sample("f4[n,m]", "i2[n,m]", "c8[n]", "f2[m]")
@@ -42,7 +43,7 @@ def moments(x, i, z, half):
         z.var(),
         np.std(x, dtype=float),
     )
-    return means, spreads
+    return means, spreads, x.std(), np.prod(x.shape), x.any(0), np.all(x)
 
 
 @sample("f4[n,m]", "f8[n]", least=1)
@@ -54,7 +55,8 @@ def averages(x, w):
 def norms(x, i, z):
     euclidean = np.linalg.norm(x), np.linalg.norm(i), np.linalg.norm(z), np.linalg.norm(x, "fro")
     orders = [np.linalg.norm(x, order, axis=1) for order in (0, 1, 2, 3, np.inf, -np.inf)]
-    return euclidean, orders, np.linalg.norm(x, axis=0, keepdims=True), np.linalg.norm(x, 2)
+    named = np.linalg.vector_norm(x, ord=1), np.linalg.matrix_norm(x, keepdims=True)
+    return euclidean, orders, named, np.linalg.norm(x, axis=0, keepdims=True), np.linalg.norm(x, 2)
 
 
 @sample("f8[n,m]", least=1)
@@ -62,6 +64,7 @@ def reductions_that_skip_nan(x):
     x[1:, ::2] = np.nan
     totals = np.nansum(x), np.nanprod(x, 0), np.nancumsum(x, 1), np.nanmax(x, 1), np.nanmin(x)
     spreads = np.nanmean(x, 0), np.nanvar(x, 0, ddof=1), np.nanstd(x)
+    totals += np.nancumprod(x, 0), np.nanmean(x, 1, "f4")
     return totals, spreads, np.nanargmax(x), np.nanargmin(x, 0)
 
 
@@ -82,4 +85,27 @@ def ufunc_methods(x, starts):
     pairs = np.add.outer(x[0], starts), np.less.outer(x, x[0]), np.multiply.outer(x, 2)
     folded = np.add.reduce(x), np.logical_or.reduce(x > 1, 1), np.bitwise_xor.reduce(starts)
     running = np.maximum.accumulate(x, 1), np.subtract.accumulate(x)
+    pairs += (np.subtract.outer(x[0], x[0]),)
     return pairs, folded, running, np.subtract.reduce(x, 1), np.add.reduceat(x, starts)
+
+
+@sample("T[n,m]", dtypes=EVERY_DTYPE, least=1)
+def reductions_of_every_dtype(x):
+    return x.sum(0), x.prod(1), x.mean(), x.var(0), x.max(1), x.argmin(), x.cumsum(1), x.any(1)
+
+
+@sample("T[n,m]!", dtypes="i1 u8 f4 f8", least=1)
+def reductions_of_extreme_values(x):
+    return x.max(0), x.min(), x.argmax(1), x.argmin(0), x.sum(1), np.minimum.accumulate(x)
+
+
+@sample("i1[n,m]", "f4[m]", "i2[n,m]")
+def reductions_into_another_dtype(x, totals, running):
+    return x.sum(0, out=totals), x.cumsum(0, out=running), x.any(0, out=totals.copy())
+
+
+if hasattr(np, "cumulative_sum"):
+
+    @sample("u1[n,m]")
+    def running_totals_from_the_identity(x):
+        return np.cumulative_sum(x, axis=1, include_initial=True), np.cumulative_prod(x.ravel())

@@ -16,7 +16,7 @@ def choices(x, i, number):
 @sample("f8[n,m]", same_layout=False)
 def positions(x):
     mask = x > 0
-    return np.where(mask), mask.nonzero(), np.flatnonzero(mask), np.argwhere(mask)
+    return np.where(mask), np.nonzero(x), mask.nonzero(), np.flatnonzero(mask), np.argwhere(mask)
 
 
 @sample("f8[n,m]", "i8[k]<n", "i8[n,2]<m", least=1)
@@ -25,7 +25,7 @@ def takes(x, rows, columns):
     modes = np.take(x, 9 * rows - 7, 1, mode="wrap"), np.take(x, 9 * rows - 7, mode="clip")
     kept = np.compress(x[0] > 0, x, 1), np.extract(x > 0, x), np.take_along_axis(x, columns, 1)
     np.put_along_axis(x, columns, 0.5, axis=1)
-    return taken, modes, kept, x[np.s_[1:, ::2]]
+    return taken, modes, kept, x.compress(x[:, 0] > 0, 0), x[np.s_[1:, ::2]]
 
 
 @sample("f8[n]", "f4[n,m]", "i8[k]<n", "f8[k]", least=1)

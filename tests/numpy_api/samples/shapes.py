@@ -22,6 +22,7 @@ def transposes(x):
     moved = x.T, x.mT, x.transpose(1, 0, 2), np.transpose(x, (0, 1, 2)), x.swapaxes(0, -1)
     rolled = np.moveaxis(x, 0, -1), np.moveaxis(x, (0, 1), (2, 0)), np.rollaxis(x, 0, 2)
     flipped = np.flip(x), np.flip(x, 1), np.fliplr(x), np.flipud(x)
+    moved += np.swapaxes(x, 0, 1), np.matrix_transpose(x)
     return moved, rolled, flipped, [np.rot90(x, turns) for turns in range(4)]
 
 
@@ -40,7 +41,7 @@ def squeezing_every_axis(x):
 
 @sample("f8[n,6]", "m")
 def splits(x, cut):
-    equal = np.split(x, 3, axis=-1), np.hsplit(x, 2), np.unstack(x[:, :2].reshape(-1, 2), axis=1)
+    equal = np.split(x, 3, axis=-1), np.hsplit(x, 2), np.dsplit(x[None], 2)
     return equal, np.split(x, [1, cut], 1), np.array_split(x, 3), np.vsplit(x, [2])
 
 
@@ -94,3 +95,15 @@ def moves_that_numpy_makes(x, rows):
     np.putmask(x, x < -1, 0)
     np.place(x, x > 1, [4, 5])
     return edits, windows, strided, built
+
+
+if hasattr(np, "unstack"):
+
+    @sample("f8[n,2]")
+    def unstacking(x):
+        return np.unstack(x, axis=1)
+
+
+@sample("f4[n]", "f8[2,n]")
+def joins_write_their_parts_in_turn(v, out):
+    return np.stack([v, v], out=out), np.concatenate([v[1:], v[:1]], out=v)
