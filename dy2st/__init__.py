@@ -6,12 +6,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dy2st import ops as ops
     from dy2st import testing as testing
+    from dy2st.explaining.explain import explain as explain
+    from dy2st.export.saving import save as save
+    from dy2st.autodiff.inlined.transforms import grad as grad
+    from dy2st.autodiff.inlined.transforms import stop_gradient as stop_gradient
+    from dy2st.autodiff.inlined.transforms import value_and_grad as value_and_grad
+    from dy2st.autodiff.inlined.transforms import vjp as vjp
     from dy2st.static.errors import CaptureError as CaptureError
     from dy2st.static.function import not_to_static as not_to_static
     from dy2st.static.function import to_static as to_static
     from dy2st.static.gate import enable_to_static as enable_to_static
     from dy2st.static.input_spec import InputSpec as InputSpec
     from dy2st.verification.verifier import verify as verify
+    from dy2st_runtime import load as load
 
 __version__ = "0.1.0"
 
@@ -20,9 +27,16 @@ _HOMES = {
     "CaptureError": "dy2st.static.errors",
     "InputSpec": "dy2st.static.input_spec",
     "enable_to_static": "dy2st.static.gate",
+    "explain": "dy2st.explaining.explain",
+    "load": "dy2st_runtime",
+    "save": "dy2st.export.saving",
     "not_to_static": "dy2st.static.function",
     "ops": "dy2st.ops",
     "testing": "dy2st.testing",
+    "grad": "dy2st.autodiff.inlined.transforms",
+    "stop_gradient": "dy2st.autodiff.inlined.transforms",
+    "value_and_grad": "dy2st.autodiff.inlined.transforms",
+    "vjp": "dy2st.autodiff.inlined.transforms",
     "to_static": "dy2st.static.function",
     "verify": "dy2st.verification.verifier",
 }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
+import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import Frontend
+from dy2st.static.captured import Captured, announce
 from dy2st.static.entry import Entry
 from dy2st.static.errors import CaptureError, RecaptureWarning
 from dy2st.trace.capture import Start, capture
@@ -68,6 +70,7 @@ class Compilation:
         if len(entrance.entries) >= MOST_CAPTURES:
             self._stop_recapturing(entrance)
             return None
+        started = time.perf_counter()
         try:
             made = capture(self.name, start, self.options.frontend, declared)
             entry = Entry(made, self.options.backend)
@@ -75,7 +78,8 @@ class Compilation:
             if not fits(*values):
                 raise AssertionError("the guards refuse the call that they were made for")
         except Unsupported as refusal:
-            entrance.refusal = Reason(entrance.location, refusal.cause, refusal.way_out)
+            location = refusal.location or entrance.location
+            entrance.refusal = Reason(location, refusal.cause, refusal.way_out)
         except FaultWarning:
             raise
         except Exception as error:
@@ -84,6 +88,7 @@ class Compilation:
         else:
             self.stats.captures += 1
             entrance.entries.append((entry, fits))
+            announce(Captured(self, entrance, entry, values, time.perf_counter() - started))
             return entry
         return None
 

@@ -12,9 +12,12 @@ from types import CodeType
 from typing import Any
 
 from dy2st import evaluate
+from dy2st.autodiff.markers import Marker
 from dy2st.static.exit_code import exit_lines, restart_state
 from dy2st.trace.capture import Capture
 from dy2st.trace.exits import ExitKind, ExitState
+from dy2st.trace.values import Source
+from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART, Exit
 from dy2st_runtime.interpreter import Outcome
 from dy2st_runtime.passes import optimise
@@ -37,7 +40,7 @@ class SideExit:
 
 class Entry:
     def __init__(self, capture: Capture, backend: Backend) -> None:
-        self.program = optimise(capture.program)
+        self.program = optimise(_with_gradients(capture))
         self.runner = Runner(self.program, backend)
         self._outside = capture.outside
         self._outside.forget_examples()
@@ -54,6 +57,16 @@ class Entry:
     @property
     def facts(self) -> Mapping[str, str]:
         return self._outside.facts
+
+    @property
+    def sources(self) -> list[Source]:
+        """Where each input of the program is read from."""
+        return list(self._outside.inputs.values())
+
+    def inputs_for(self, variables: str, values: Iterable[Any]) -> list[Any]:
+        """The program's inputs for arguments that this entry is for."""
+        read = self._define(variables, self._guarded([f"return [{self._inputs}]"]), {})
+        return list(read(*values))
 
     def function(
         self, signature: str, prologue: Iterable[str], missed: str, names: Mapping[str, Any]
@@ -106,6 +119,14 @@ class Entry:
         left = eval(result_code, self._outside.constants, variables)
         variables.clear()
         return left if state.kind is ExitKind.RETURN else resume(SideExit(state, left))
+
+
+def _with_gradients(capture: Capture) -> Program:
+    if not any(isinstance(node.op, Marker) for node in capture.program.body.walk()):
+        return capture.program
+    from dy2st.autodiff.expansion import expand_gradients  # most programs never need it
+
+    return expand_gradients(capture)
 
 
 def _indented(lines: Iterable[str]) -> list[str]:

@@ -86,4 +86,8 @@ def is_own_code(code: types.CodeType) -> bool:
 
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
-_INLINED_FILES = (os.path.join(_PACKAGE_FOLDER, "trace", "polyfills"), intrinsics.__file__)
+_INLINED_FILES = (
+    os.path.join(_PACKAGE_FOLDER, "trace", "polyfills"),
+    os.path.join(_PACKAGE_FOLDER, "autodiff", "inlined"),
+    intrinsics.__file__,
+)

@@ -1,0 +1,163 @@
+"""The steps of `inlined/` that capture does not read: what each does there, and on real values."""
+
+from __future__ import annotations
+
+import dataclasses
+import inspect
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+
+from dy2st.autodiff.errors import GradientError
+from dy2st.autodiff.markers import Pull, StopGradient, Watch
+from dy2st.numpy_api.traced import Traced, lift, wrap
+from dy2st.trace.exits import Reason
+from dy2st.trace.libraries import is_own_code
+from dy2st.trace.models.registry import models
+from dy2st.trace.polyfills.registry import polyfills
+from dy2st.trace.tracer import Tracer
+from dy2st.trace.values import Record, Ref
+from dy2st_ops.builder import CertainFailure
+from dy2st_ops.ir import Location
+from dy2st_ops.sizes import next_serial
+
+_Model = TypeVar("_Model", bound=Callable[..., Any])
+
+
+def captured_as(function: Callable[..., Any]) -> Callable[[_Model], _Model]:
+    polyfills(function)(function)  # so that a call is looked up, and not inlined
+    return models(function)
+
+
+class Span:
+    """The run of a function that is being differentiated."""
+
+    reason: Reason | None = None  # why it left the graph
+
+
+def open_spans(heap: dict[Ref, Any]) -> list[Ref]:
+    return [ref for ref, record in heap.items() if ref.cls is Span and record.removed]
+
+
+def watch(leaves: Sequence[Any]) -> tuple[Span, tuple[Any, ...]]:
+    """Opens a span, and gives the values that the function is to work on."""
+    return Span(), tuple(np.copy(x) if isinstance(x, np.ndarray) else x for x in leaves)
+
+
+@captured_as(watch)
+def _watch(tracer: Tracer, leaves: Any) -> tuple[Ref, tuple[Any, ...]]:
+    values = [*map(lift, tracer.reveal(leaves))]
+    # Records that have lost different keys never merge, so no path mixes two spans' inputs.
+    span = tracer.new(Span, Record(removed=frozenset([f"span{next_serial()}"])))
+    fields = {"__dict__": tracer.new_dict({})}
+    tracer.write(span, Record(fields, tracer.record(span).removed))
+    return span, tuple(wrap(tracer.builder.one(Watch(), value)) for value in values)
+
+
+def pull(
+    span: Span, fn: Any, inputs: Any, outputs: Any, cotangents: Any, is_rerun: bool
+) -> tuple[Any, ...]:
+    """Closes a span, and gives the gradient of each input: positions and rows, if it is sparse."""
+    cause = "a check failed in this function, and Python went on without an error"
+    way_out = "test the condition before the step that can fail, and keep ints within 64 bits"
+    raise GradientError(span.reason or Reason(location_of(fn), cause, way_out))
+
+
+@captured_as(pull)
+def _pull(
+    tracer: Tracer, span: Any, fn: Any, inputs: Any, outputs: Any, cotangents: Any, is_rerun: Any
+) -> tuple[Any, ...]:
+    span = tracer.resolve(span)
+    if span.source:
+        raise CertainFailure(GradientError, "the function left the graph")
+    watched, outputs, cotangents = tracer.reveal((inputs, outputs, cotangents))
+    sparse = tuple(leaf.value.op.is_sparse for leaf in watched)
+    op = Pull(len(outputs), sparse, tracer.resolve(is_rerun))
+    operands = map(lift, (*outputs, *cotangents, *watched))
+    results = map(wrap, tracer.builder.emit(op, *operands) if watched else ())
+    tracer.write(span, Record(tracer.record(span).entries))
+    return tuple((next(results), next(results)) if rows else next(results) for rows in sparse)
+
+
+def is_differentiating() -> bool:
+    return False
+
+
+@captured_as(is_differentiating)
+def _is_differentiating(tracer: Tracer) -> bool:
+    return bool(open_spans(tracer.state.heap))
+
+
+def detached(leaf: Any) -> Any:
+    return leaf.copy("K") if isinstance(leaf, np.ndarray) else leaf
+
+
+@captured_as(detached)
+def _detached(tracer: Tracer, leaf: Any) -> Any:
+    leaf = tracer.resolve(leaf)
+    is_float = (
+        isinstance(leaf, Traced) and leaf.cls is not int and hasattr(leaf.value.type, "dtype")
+    )
+    return wrap(tracer.builder.one(StopGradient(), leaf.value)) if is_float else leaf
+
+
+def constant(value: Any) -> Any:
+    """An int, or a tuple of ints, that the capture is then valid for alone."""
+    return value
+
+
+@captured_as(constant)
+def _constant(tracer: Tracer, value: Any) -> Any:
+    return tracer.key(value)
+
+
+def refuse(fn: Any, error: type[Exception], complaint: str, value: Any) -> NoReturn:
+    """Raise an error about `fn`. The `{}` in `complaint` stands for a description of `value`."""
+    if isinstance(value, np.ndarray):
+        found = f"an array of dtype {value.dtype} and shape {value.shape}"
+    else:
+        found = f"of type {type(value).__name__}"
+    raise error(f"{location_of(fn)}: {complaint.format(found)}")
+
+
+@captured_as(refuse)
+def _refuse(tracer: Tracer, *arguments: Any) -> NoReturn:
+    raise CertainFailure(TypeError, "the function cannot be differentiated with these values")
+
+
+def users_function(fn: Any) -> Callable[..., Any] | None:
+    """The function of the user's that a callable comes down to."""
+    for _ in range(sys.getrecursionlimit()):
+        if inspect.isfunction(fn):
+            if not is_own_code(fn.__code__):
+                return fn
+            fn = inspect.getclosurevars(fn).nonlocals.get("fn")
+        else:
+            wrapped = (getattr(fn, name, None) for name in ("__wrapped__", "__func__", "func"))
+            fn = next(filter(None, wrapped), None) or vars(type(fn)).get("__call__")
+            if fn is None or (inspect.ismethoddescriptor(fn) and not hasattr(fn, "__wrapped__")):
+                break
+    return None
+
+
+def location_of(fn: Any) -> Location:
+    """Where the user's function starts; for one of a library, where the user's code stands."""
+    if function := users_function(fn):
+        return Location(function.__code__.co_filename, function.__code__.co_firstlineno)
+    frame = sys._getframe()
+    while frame.f_back and is_own_code(frame.f_code):
+        frame = frame.f_back
+    return Location(frame.f_code.co_filename, frame.f_lineno)
+
+
+def field_names(cls: type) -> tuple[str, ...] | None:
+    if not dataclasses.is_dataclass(cls):
+        return None
+    return tuple(field.name for field in dataclasses.fields(cls))
+
+
+@captured_as(field_names)
+def _field_names(tracer: Tracer, cls: Any) -> tuple[str, ...] | None:
+    return field_names(tracer.resolve(cls))

@@ -1,0 +1,204 @@
+"""Undoes one op: hands the cotangents of what it made or wrote to what it read."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dy2st.autodiff.errors import refusal
+from dy2st.autodiff.reverse.activity import Activity
+from dy2st.autodiff.reverse.cotangents import Cotangents
+from dy2st.autodiff.reverse.memory import arrays_written_by
+from dy2st.autodiff.reverse.recall import Recall
+from dy2st.autodiff.reverse.rules import Draft, conjugated, fitted, stand_in
+from dy2st.autodiff.reverse.scopes import Scopes
+from dy2st.autodiff.reverse.shadows import Shadows, rearranges_lists
+from dy2st.autodiff.reverse.structure import Span
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.traced import apply, from_size, wrap
+from dy2st_ops.ir import Node, Value
+from dy2st_ops.library.elementwise import Iota, Select, broadcast_shapes
+from dy2st_ops.library.indexing import Gather, Scatter
+from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
+from dy2st_ops.library.numbers import ToScalar
+from dy2st_ops.library.views import Reshape
+from dy2st_ops.sizes import product_of
+from dy2st_ops.types import Array
+from dy2st_runtime.passes.aliases import is_memory
+
+
+class Steps:
+    def __init__(
+        self,
+        span: Span,
+        activity: Activity,
+        shadows: Shadows,
+        recall: Recall,
+        scopes: Scopes,
+        cotangents: Cotangents,
+    ) -> None:
+        self._span = span
+        self._activity = activity
+        self._shadows = shadows
+        self._recall = recall
+        self._scopes = scopes
+        self._cotangents = cotangents
+
+    def undo(self, node: Node) -> None:
+        if node.op.is_view and self._activity.root(node.result) is not node.result:
+            return
+        self._scopes.code.location = node.location
+        match node.op:
+            case Load():
+                self._load(node)
+            case StoreElement():
+                self._store_element(node)
+            case Store():
+                self._store(node)
+            case Gather():
+                self._gather(node)
+            case Scatter(combine):
+                self._scatter(node, combine)
+            case _ if rearranges_lists(node):
+                self._list(node)
+            case Reshape() if node in self._shadows.is_copy:
+                self._reshape(node)
+            case _:
+                self._compute(node)
+
+    def _load(self, node: Node) -> None:
+        if grad := self._cotangents.take(node.result):
+            self._add_to_element(node.operands[0], node.operands[1:], grad)
+
+    def _add_to_element(self, array: Value, positions: Sequence[Value], grad: Value) -> None:
+        if not positions:
+            self._cotangents.add(array, grad)
+        elif array in self._activity:
+            code, shadow = self._scopes.code, self._cotangents.shadow(array)
+            place = [*map(self._recall.value, positions)]
+            code.emit(
+                StoreElement(), shadow, code.add(code.one(Load(), shadow, *place), grad), *place
+            )
+
+    def _store_element(self, node: Node) -> None:
+        array, value, *positions = node.operands
+        if not positions:
+            self._store(node)
+            return
+        code, shadow = self._scopes.code, self._cotangents.shadow(array)
+        place = [*map(self._recall.value, positions)]
+        grad = code.one(Load(), shadow, *place)
+        code.emit(StoreElement(), shadow, code.zero(array.type.dtype), *place)
+        self._cotangents.add(value, grad)
+
+    def _store(self, node: Node) -> None:
+        target, value = node.operands
+        if grad := self._cotangents.take_overwritten(target):
+            self.distribute(node, [value], lambda draft: [draft.cotangent(grad, target)])
+
+    def _gather(self, node: Node) -> None:
+        array, *indices = node.operands
+        if grad := self._cotangents.take(node.result):
+            self.scatter_add(node, array, grad, indices)
+
+    def scatter_add(self, node: Node, array: Value, grad: Value, indices: Sequence[Value]) -> None:
+        places = [self._recall.at(index, node) for index in indices]
+        self._scopes.code.emit(Scatter(np.add), self._cotangents.shadow(array), grad, *places)
+
+    def _scatter(self, node: Node, combine: np.ufunc | None) -> None:
+        array, value, *indices = node.operands
+        if combine not in (None, np.add, np.subtract):
+            raise refusal(node, f"`{combine.__name__}.at` has no gradient")
+        memory = self._cotangents.shadow(array)
+
+        def rule(draft: Draft) -> Sequence[Any]:
+            shadow = draft.shadow(memory, Array(array.type.dtype, array.type.shape))
+            grad = apply(Gather(), shadow, *map(wrap, indices))
+            if combine is not None:
+                return [grad if combine is np.add else -grad]
+            apply(Scatter(None), shadow, grad.dtype.type(0), *map(wrap, indices))
+            return [np.where(_is_last_of_its_place(array, indices), grad, 0)]
+
+        self.distribute(node, [value], rule)
+
+    def _list(self, node: Node) -> None:
+        code = self._scopes.code
+        for result in node.results:
+            if not is_memory(result) and (grad := self._cotangents.take(result)):
+                code.add_into(self._cotangents.mirror(result), grad)
+        for item, cell in self._shadows.cells.get(node, ()):
+            if item in self._activity:
+                recalled = self._recall.added(cell, node, by_reference=True)
+                self._cotangents.add(item, code.operand(recalled))
+
+    def _reshape(self, node: Node) -> None:
+        """If it gave a view, the shadows are one already."""
+        source, result = node.operands[0], node.result
+        code, shadow = self._scopes.code, self._cotangents.shadow(result)
+        is_copy = self._recall.added(self._shadows.is_copy[node], self._span.site(result))
+        grad = code.one(Reshape(), shadow, *map(code.size, self._recall.shape(source)))
+        condition = code.one(ToScalar(np.dtype(bool)), is_copy)
+        zero = code.zero(source.type.dtype)
+        self._cotangents.add(source, code.one(Select(), condition, code.operand(grad), zero))
+
+    def _compute(self, node: Node) -> None:
+        op = node.op
+        if any(target in self._activity for target in arrays_written_by(node)):
+            raise refusal(node, f"{_name_of(node)} writes in place, and has no gradient")
+        if not any(operand in self._activity for operand in node.operands):
+            return
+        grads = [*map(self._cotangents.take, node.results)]
+        if not any(grads):
+            return
+
+        def rule(draft: Draft) -> Sequence[Any]:
+            pairs = zip(grads, node.results, strict=True)
+            seeds = [conjugated(draft.cotangent(g, result)) if g else None for g, result in pairs]
+            results = [*map(stand_in, node.results)]
+            grad, result = (x[0] if len(x) == 1 else tuple(x) for x in (seeds, results))
+            gradients = op.gradient(grad, result, *map(stand_in, node.operands))
+            if gradients is None:
+                raise Unsupported("")
+            return [*map(conjugated, gradients)]
+
+        self.distribute(node, node.operands, rule)
+
+    def distribute(
+        self, node: Node, values: Sequence[Value], rule: Callable[[Draft], Sequence[Any]]
+    ) -> None:
+        """`rule` gives the gradients of the leading `values`: 0 for zero, None for unknown."""
+        draft = Draft(node, self._recall)
+        receivers, wanted = [], []
+        try:
+            with draft.running():
+                for value, gradient in zip(values, rule(draft), strict=False):
+                    if value in self._activity and type(gradient) is not int:
+                        if gradient is None:
+                            raise Unsupported("not by this argument")
+                        receivers.append(value)
+                        wanted.append(fitted(gradient, value))
+        except Unsupported as reason:
+            cause = f"{_name_of(node)} has no gradient" + (reason.cause and f": {reason.cause}")
+            raise refusal(node, cause) from None
+        for value, cotangent in zip(receivers, draft.emit(self._scopes.code, wanted), strict=True):
+            self._cotangents.add(value, cotangent)
+
+
+def _is_last_of_its_place(array: Value, indices: Sequence[Value]) -> Any:
+    """Of equal indices the last one wins. The work is that of the indices, and not of the array."""
+    shape = broadcast_shapes(*(index.type.shape for index in indices))
+    order = apply(Iota(), from_size(product_of(shape)))
+    order = apply(Reshape(), order, *map(from_size, shape))
+    winners = apply(Empty(order.dtype), *map(from_size, array.type.shape[: len(indices)]))
+    apply(Scatter(None), winners, order, *map(wrap, indices))
+    is_last = apply(Gather(), winners, *map(wrap, indices)) == order
+    return is_last[(..., *[None] * (array.type.ndim - len(indices)))]
+
+
+def _name_of(node: Node) -> str:
+    function = getattr(node.op, "function", None) or getattr(node.op, "ufunc", None)
+    name = function if isinstance(function, str) else getattr(function, "__name__", node.op.name)
+    is_method = node.op.name in ("reduce", "accumulate")
+    return f"`{name}.{node.op.name}`" if is_method else f"`{name}`"
