@@ -1,7 +1,7 @@
 """The `dy2st` command. Each subcommand is a module with `add_parser`.
 
-Those modules import NumPy and the compiler only when their command runs: a script may set
-`OMP_NUM_THREADS` before it imports NumPy, and one without arrays should start at once.
+Only the module of the command at hand is imported, and `run` leaves NumPy to the script: that may
+set `OMP_NUM_THREADS` first, and one without arrays should start at once.
 """
 
 from __future__ import annotations
@@ -16,16 +16,13 @@ import dy2st
 from dy2st.cli.terminal import tell
 from dy2st.scripts.source import UsageError
 
-_COMMANDS = (
-    "run",
-    "verify",
-    "convert",
-    "export",
-)
+_COMMANDS = ("run", "verify", "explain", "convert", "export", "cache")
 _EXAMPLES = """\
 examples:
   dy2st run simulate.py --steps 100    run a script with its array code compiled
   dy2st verify simulate.py             check that it gives NumPy's answers
+  dy2st explain simulate.py            see what was compiled, and what was not
+  dy2st convert simulate.py --diff     see where the decorators would go
 
 `dy2st COMMAND --help` says more about each."""
 

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import argparse
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import dy2st
-from dy2st.cli.terminal import Subparsers, add_command
+from dy2st.cli.terminal import Subparsers, add_command, tell_skipped
 from dy2st.scripts.running import ModuleScript, Script
 from dy2st.scripts.source import UsageError
 
 
 def add_parser(subparsers: Subparsers) -> None:
-    examples = ["dy2st run simulate.py --steps 100", "dy2st run -m package.module"]
+    examples = ["dy2st run simulate.py --steps 100", "dy2st run --report -m package.module"]
     parser = add_command(subparsers, "run", "run a script with its array code compiled", examples)
-    parser.usage = "%(prog)s (SCRIPT | -m MODULE) [ARGS]"
+    parser.usage = "%(prog)s [--report] (SCRIPT | -m MODULE) [ARGS]"
+    meaning = "afterwards, tabulate each function's calls, captures, breaks and times"
+    parser.add_argument("--report", action="store_true", help=meaning)
     parser.add_argument("-m", dest="is_module", action="store_true", help="run a module by name")
     parser.add_argument(
         "words",
@@ -38,4 +41,14 @@ def run(arguments: argparse.Namespace) -> int:
     script = (
         ModuleScript(target, decorate) if arguments.is_module else Script(Path(target), decorate)
     )
-    return script.run(rest)
+    if not arguments.report:
+        return script.run(rest)
+    from dy2st.cli.report import RunReport
+
+    report = RunReport()
+    with report.kept():
+        status = script.run(rest)
+    sys.stdout.flush()
+    report.show()
+    tell_skipped(script.instrumenter.skipped)
+    return status

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from dy2st.printable import printable
+from dy2st.scripts.selection import Skipped
 from dy2st.scripts.source import UsageError
 from dy2st_runtime.files import replacing
 
@@ -44,6 +46,18 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def take_trailing_options(
+    arguments: argparse.Namespace, add_options: Callable[[argparse.ArgumentParser], None]
+) -> None:
+    """Take a command's own options out of a script's `words`, up to a `--`."""
+    words = arguments.words
+    end = words.index("--") if "--" in words else len(words)
+    parser = argparse.ArgumentParser("dy2st", add_help=False, allow_abbrev=False)
+    add_options(parser)
+    _, rest = parser.parse_known_args(words[:end], arguments)
+    arguments.words = rest + words[end + 1 :]
+
+
 def console(stderr: bool = False) -> Console:
     """It has colour only on a terminal without `NO_COLOR`, and reads no markup in a string."""
     from rich.console import Console
@@ -56,6 +70,12 @@ def console(stderr: bool = False) -> Console:
 
 def tell(message: str) -> None:
     print("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+
+
+def tell_skipped(skipped_by_file: Mapping[str, Sequence[Skipped]]) -> None:
+    for file, entries in skipped_by_file.items():
+        for skipped in entries:
+            tell(f"{Path(file).name}:{skipped.line}: {skipped}")
 
 
 def write_output(path: Path | None, data: bytes) -> None:

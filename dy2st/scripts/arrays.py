@@ -16,6 +16,12 @@ _ARRAY_ATTRIBUTES = frozenset(
     "T all any argmax argmin argsort astype clip cumsum dot dtype flatten max mean min ndim prod "
     "ravel reshape shape squeeze std sum swapaxes transpose var".split()
 )
+# These are as often called on numbers, where they are too quick to be worth compiling.
+_ELEMENTWISE = frozenset(
+    f"numpy.{name}"
+    for name in "abs absolute arccos arcsin arctan arctan2 ceil cos cosh exp expm1 floor hypot log "
+    "log10 log1p log2 maximum minimum power sign sin sinh sqrt square tan tanh".split()
+)
 _NOT_ARRAYS = frozenset(["dtype", "item", "ndim", "shape", "size", "tolist"])
 _PASSING_ON = frozenset(
     f"builtins.{name}" for name in "abs enumerate list max min reversed sum tuple zip".split()
@@ -24,7 +30,7 @@ _PASSING_ON = frozenset(
 
 class Holds(enum.IntEnum):
     OTHER = 0
-    ELEMENT = 1  # picked out of an array by integers: as a rule, one number
+    ELEMENT = 1  # as a rule one number, such as integers pick out of an array
     ARRAY = 2  # or a container of arrays
 
 
@@ -56,7 +62,7 @@ class Arrays:
             if isinstance(node, ast.expr):
                 self._expressions[node] = self._evaluate(scope, node)
             self._follow_assignment(scope, node)
-            for operand in self._used_as_arrays(node):
+            for operand in self._used_as_arrays(scope, node):
                 self._assign(scope, operand, Holds.ARRAY)
 
     def _evaluate(self, scope: Scope, node: ast.expr) -> Holds:
@@ -71,6 +77,8 @@ class Arrays:
                 return self.holds(owner) if self._keeps_axes(index) else Holds.ELEMENT
             case ast.Call(function, arguments):
                 origin = self._outline.origin(function)
+                if origin in _ELEMENTWISE:
+                    return max(self._most(arguments), Holds.ELEMENT)
                 if origin.startswith(("numpy.", "dy2st.ops.")):
                     return Holds.ARRAY
                 if origin in _PASSING_ON:
@@ -108,9 +116,12 @@ class Arrays:
         for name, value in [*zip(names, call.args, strict=False), *keywords]:
             self._raise((callee, name), self.holds(value))
 
-    def _used_as_arrays(self, node: ast.AST) -> list[ast.expr]:
-        """The operands of something that only an array can do."""
+    def _used_as_arrays(self, scope: Scope, node: ast.AST) -> list[ast.expr]:
+        """The operands of what only an array can do. Unseen callers are taken to pass arrays."""
         match node:
+            case ast.Call(function, [first, *_]) if self._outline.is_for_other_modules(scope):
+                is_elementwise = self._outline.origin(function) in _ELEMENTWISE
+                return [n for n in ast.walk(first) if is_elementwise and isinstance(n, ast.Name)]
             case ast.Attribute(owner, name) if name in _ARRAY_ATTRIBUTES:
                 return [] if self._outline.origin(owner) else [owner]
             case ast.Subscript(owner, ast.Tuple() as index) if _has_a_slice(index):

@@ -24,6 +24,7 @@ class Outline:
         self.bound: dict[Scope, set[str]] = {}
         self._folder = folder
         self._has_all_of_numpy = False
+        self._mentioned = {getattr(n, "id", None) or getattr(n, "attr", "") for n in ast.walk(tree)}
         self._add_scope(tree)
 
     def origin(self, node: ast.expr) -> str:
@@ -38,6 +39,9 @@ class Outline:
     def is_beside(self, origin: str) -> bool:
         top = origin.partition(".")[0]
         return not top or (self._folder / f"{top}.py").is_file() or (self._folder / top).is_dir()
+
+    def is_for_other_modules(self, scope: Scope) -> bool:
+        return not isinstance(scope, ast.Module) and scope.name not in self._mentioned
 
     def callees(self, call: ast.Call) -> list[Function]:
         """The module's functions that a call may reach, judged by name alone."""

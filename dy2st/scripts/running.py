@@ -86,6 +86,9 @@ class Script:
         file = str(self.path.absolute())
         vars(module).update(__file__=file, __cached__=None, __builtins__=builtins)
         module.__loader__ = SourceFileLoader(name, file)
+        if os.path.isdir(self._argv0):
+            module.__spec__ = importlib.util.spec_from_file_location(name, file)
+            module.__package__ = ""
         return module
 
     def _execute(self, module: types.ModuleType) -> None:

@@ -27,6 +27,7 @@ class Work:
     operations: int = 0  # on whole arrays
     touches_arrays: bool = False
     loops_over_arrays: bool = False
+    has_the_loop_itself: bool = False
     foreign_calls: list[str] = field(default_factory=list)  # each of them is a graph break
     foreign_calls_in_loops: list[str] = field(default_factory=list)
     reaches: set[Function] = field(default_factory=set)
@@ -35,6 +36,7 @@ class Work:
         self.operations += other.operations
         self.touches_arrays |= other.touches_arrays
         self.loops_over_arrays |= other.touches_arrays if in_a_loop else other.loops_over_arrays
+        self.has_the_loop_itself |= in_a_loop and other.touches_arrays
         self.foreign_calls += other.foreign_calls[:1]
         repeated = other.foreign_calls if in_a_loop else other.foreign_calls_in_loops
         self.foreign_calls_in_loops += repeated[:1]

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import linecache
 
+from dy2st.printable import printable
 from dy2st.trace.exits import Reason
 
 
 class CaptureError(Exception):
     """A function with `full_graph=True` cannot run as one graph."""
+
+    last_resort = ", or drop `full_graph=True`"
 
     def __init__(self, reason: Reason) -> None:
         super().__init__(reason)
@@ -19,13 +22,9 @@ class CaptureError(Exception):
         lines = [f"{self.file}:{self.line}: {self.cause}"]
         if source := linecache.getline(self.file, self.line).strip():
             lines.append(f"    {source}")
-        lines.append(f"To go on, {self.way_out}, or drop `full_graph=True`.")
-        return "\n".join(map(_printable, lines))
+        lines.append(f"To go on, {self.way_out}{self.last_resort}.")
+        return "\n".join(map(printable, lines))
 
 
 class RecaptureWarning(UserWarning):
     """A function was captured so often that new kinds of call now run as Python."""
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

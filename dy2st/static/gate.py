@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -44,6 +45,16 @@ def _error_state_getter() -> Callable[[], object]:
 
 error_state = _error_state_getter()
 GATE = Gate()
+
+
+@contextlib.contextmanager
+def supervised_by(supervisor: Callable[..., Any]) -> Iterator[None]:
+    """It makes the calls of the functions that are decorated meanwhile."""
+    before, GATE.supervisor = GATE.supervisor, supervisor
+    try:
+        yield
+    finally:
+        GATE.supervisor = before
 
 
 def enable_to_static(enabled: bool) -> None:

@@ -114,3 +114,7 @@ class Program:
         from dy2st_ops.text.printer import format_program
 
         return format_program(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """What IPython and notebooks show."""
+        printer.text(str(self))

@@ -1,0 +1,1 @@
+"""What the compiler made of a function, shown beside the user's source."""

@@ -1,0 +1,1 @@
+STIFFNESS = 4.0
