@@ -68,14 +68,14 @@ class Checker:
                 raise Unrepeatable(f"two eager calls differ from each other in {difference.path}")
         if self.tolerance.rtol or self.tolerance.atol:
             return  # the user has said how much is rounding
-        yield self._in_higher_precision(trial.arguments, limit)
+        yield self.in_higher_precision(trial.arguments, limit)
         interpreted = Subject("interpreter", self.interpreted_reference)
         plain = self.run(interpreted, trial, 60 + 10 * limit)
         for seed in range(_NOISY_RUNS if plain.seconds < 1 else 3):
             noisy = self.run(interpreted, trial, 1 + 10 * plain.seconds, Noise(seed))
             yield plain.facts, noisy.facts
 
-    def _in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
+    def in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
         """Both runs are on copies, so that the precision is all that they differ in."""
         copies = arguments.map(lambda path, x: x.copy("K") if type(x) is np.ndarray else x)
         plain = self.run_reference(self.trial(copies), limit).facts

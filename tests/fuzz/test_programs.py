@@ -1,0 +1,83 @@
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from dy2st_ops.library.elementwise import Ufunc
+from fuzz.campaign import judge_isolated, shrunk
+from fuzz.generator import generate
+from fuzz.judge import Way, judge, ways_for
+
+FOUND = sorted((Path(__file__).parent / "found").glob("*.py"))
+INTERPRETED = [Way("bytecode", "interpreter")]
+
+needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="programs are isolated by fork")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+
+
+def test_random_programs_agree_with_numpy_and_are_one_graph():
+    judgements = {seed: judge(generate(seed), ways_for(seed)) for seed in range(30)}
+
+    assert {seed: each.finding for seed, each in judgements.items() if each.finding} == {}
+    assert sum(each.is_one_graph for each in judgements.values()) >= 27
+
+
+@pytest.mark.parametrize("file", FOUND, ids=lambda file: file.stem)
+def test_a_program_that_once_failed_agrees_with_numpy(file):
+    assert judge(file.read_text(), ways_for(0)).finding is None
+
+
+def test_a_seed_always_gives_the_same_program():
+    assert generate(7) == generate(7) != generate(8)
+
+
+PROGRAM = """
+import numpy as np
+from fuzz.values import array
+
+def f(a0, a1):
+    v1 = a1[1:] + 2
+    if a0.sum() < 1000:
+        v2 = np.abs(a0.T * 3)
+        a1[0] = v1[0]
+    return v1, v2 + 1
+
+def inputs(n, m, k, style):
+    a0 = array("float32", (n, m), 1, style)
+    a1 = array("int64", (n,), 2, style)
+    return a0, a1
+
+CALLS = [(7, 5, 3, 0), (16, 8, 2, 4)]
+"""
+
+
+def plant(monkeypatch, fault):
+    kernel = Ufunc.kernel
+
+    def faulty(self, *operands):
+        result = kernel(self, *operands)
+        return fault(result) if self.ufunc is np.absolute else result
+
+    monkeypatch.setattr(Ufunc, "kernel", faulty)
+
+
+@needs_fork
+def test_one_wrong_bit_is_found_and_the_program_shrunk_to_its_cause(monkeypatch):
+    plant(monkeypatch, lambda result: np.nextafter(result, np.inf))
+
+    source, finding = shrunk(PROGRAM, judge(PROGRAM, INTERPRETED).finding)
+
+    assert finding.aspect == "values"
+    assert "np.abs(" in source
+    assert not any(part in source for part in ("if ", "a1", "* 3", "(16, 8"))
+
+
+@needs_fork
+def test_a_crash_of_the_process_is_a_finding(monkeypatch):
+    plant(monkeypatch, lambda result: os.kill(os.getpid(), signal.SIGKILL))
+
+    finding = judge_isolated(PROGRAM, INTERPRETED).finding
+
+    assert (finding.aspect, finding.detail) == ("crash", "killed by SIGKILL")
