@@ -11,10 +11,18 @@ from typing import Any, TypeVar, get_args, overload
 from dy2st.read import Frontend
 from dy2st.static.binding import Binder
 from dy2st.static.compilation import Compilation, Entrance, Options, Stats
+from dy2st.static.conflicts import refuse_conflicts
 from dy2st.static.entry import Entry
 from dy2st.static.errors import CaptureError
 from dy2st.static.gate import GATE, error_state
-from dy2st.static.input_spec import InputSpec, check_arguments, declared_types, example_for, matched
+from dy2st.static.input_spec import (
+    InputSpec,
+    check_arguments,
+    declared_types,
+    example_for,
+    matched,
+    outline_of,
+)
 from dy2st.static.resuming import Resumer
 from dy2st.trace.capture import at_call
 from dy2st.trace.exits import ExitKind, Reason
@@ -46,6 +54,7 @@ class StaticFunction(Transparent):
             function = forwarding(target)
         self._function: types.FunctionType = function
         self._input_spec = input_spec
+        self._last_captured: Any = None
         self._compilation = Compilation(getattr(target, "__name__", type(target).__name__), options)
         self._resumer = Resumer(self._compilation, self._give_up)
         self._start_afresh()
@@ -58,6 +67,7 @@ class StaticFunction(Transparent):
         """The program for such arguments, which is not run. Without any, for the `input_spec`."""
         if self._input_spec is not None and not args and not kwargs:
             args = tuple(map(example_for, self._input_spec))
+            refuse_conflicts(self._entry_for(args, kwargs).exits.values())
         return self._entry_for(args, kwargs).program
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -105,6 +115,7 @@ class StaticFunction(Transparent):
         if parameters is None or not GATE.admits():
             return self._call_eagerly(*args, **kwargs)
         if self._find_or_capture(parameters):
+            self._last_captured = outline_of((args, kwargs))
             return self._newest(*args, **kwargs)
         assert self._entrance.refusal is not None
         self._compilation.note_break(self._entrance.refusal)

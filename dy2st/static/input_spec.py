@@ -13,6 +13,7 @@ from dy2st_ops.sizes import Size, symbol
 from dy2st_ops.types import Array, DType, Type, is_supported
 
 _EXAMPLE_SIZE = 2
+_MOST_ITEMS = 2**16  # in a container, and fewer in a deeper one, so that a cycle ends
 
 
 @dataclass(frozen=True, init=False)
@@ -96,3 +97,15 @@ def declared_types(described: Sequence[tuple[str, InputSpec, Any]]) -> dict[str,
     return {
         path: Array(spec.dtype, tuple(map(symbolic, spec.shape))) for path, spec, _ in described
     }
+
+
+def outline_of(argument: Any, depth: int = 0) -> Any:
+    """An argument that `save` can take as an example, and that keeps no data or object alive."""
+    if isinstance(argument, np.ndarray) and is_supported(argument.dtype):
+        return np.broadcast_to(np.zeros((), argument.dtype), argument.shape)
+    if type(argument) in (list, tuple, dict) and len(argument) <= _MOST_ITEMS >> 2 * depth:
+        if type(argument) is dict:
+            return {key: outline_of(item, depth + 1) for key, item in argument.items()}
+        return type(argument)(outline_of(item, depth + 1) for item in argument)
+    is_plain = argument is None or isinstance(argument, int | float | complex | str | np.generic)
+    return argument if is_plain else NotImplemented

@@ -36,10 +36,15 @@ class Capture:
 
 def capture(name: str, start: Start, frontend: Frontend, declared: Mapping[str, Type]) -> Capture:
     """Raises `Unsupported` if no part can be captured. `declared` has types of inputs, by path."""
+    return capture_with(name, start, lambda: Tracer(Outside(declared), frontend))
+
+
+def capture_with(name: str, start: Start, new_tracer: Callable[[], Tracer]) -> Capture:
+    """Each attempt gets a new tracer."""
     rolled: set[Position] = set()
     while True:
         try:
-            return _attempt(name, start, Tracer(Outside(declared), frontend), rolled)
+            return _attempt(name, start, new_tracer(), rolled)
         except CannotUnroll as refusal:
             rolled.add(refusal.position)
         except limits.TooLarge as excess:

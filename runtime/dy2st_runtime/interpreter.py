@@ -93,8 +93,11 @@ class _Run:
                     self.assign(node.results, jumping.values, node.horizon)
                 case Loop():
                     return self._loop(node, operands, checkpoint)
+                case Fail(error, message):
+                    self._observer.failed(node, error(message))
+                    return _Jumping(None, checkpoint)
                 case _:
-                    if isinstance(node.op, Fail) or not self._apply(node, operands):
+                    if not self._apply(node, operands):
                         return _Jumping(None, checkpoint)
         raise AssertionError("a region has no terminator")
 

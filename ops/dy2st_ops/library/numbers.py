@@ -14,7 +14,7 @@ from dy2st_ops import sizes
 from dy2st_ops.derivatives import rule_named
 from dy2st_ops.layouts import Prototype
 from dy2st_ops.op import Failure, Op, op
-from dy2st_ops.sizes import Size, at_most, differ, symbols_of, terms_of, weight_of
+from dy2st_ops.sizes import Size, at_most, differ, terms_of, weight_of
 from dy2st_ops.types import (
     DType,
     Number,
@@ -103,11 +103,23 @@ def _is_small(size: Size) -> bool:
     return weight_of(size) <= _MOST_ATOMS and all(map(fits_64_bits, terms_of(size).values()))
 
 
+LONGEST_AXIS = 2**48
+
+
+def largest_magnitude(size: Size) -> int:
+    """A bound on `abs(size)`, given that a symbol is the size of an axis or an int of 64 bits."""
+
+    def of_atom(atom: sizes.Atom) -> int:
+        if isinstance(atom, sizes.Application):
+            return max(map(largest_magnitude, atom.arguments))
+        return 2**63 if atom.least is None else LONGEST_AXIS
+
+    return sum(abs(c) * math.prod(map(of_atom, p)) for p, c in terms_of(size).items())
+
+
 def _is_like_a_length(size: Size) -> bool:
     """Whether it is a modest sum of array sizes, and so cannot outgrow 64 bits."""
-    if any(name.least is None for name in symbols_of(size)):
-        return False
-    return all(len(p) <= 1 and abs(c) < 2**12 for p, c in terms_of(size).items())
+    return largest_magnitude(size) < 2**63
 
 
 def _checked(value: Any, kind: type) -> Any:
@@ -165,6 +177,9 @@ class Arithmetic(Op):
         return size is not None and self.function in _SIZE_RULES and not _is_like_a_length(size)
 
     def kernel(self, *operands: Any) -> Any:
+        if self.function in ("pow", "lshift") and type(operands[0]) is int and operands[1] > 64:
+            # Folding must not spend minutes on an int that is then refused.
+            operands = operands[0], 64 + operands[1] % 2
         result = getattr(operator, self.function)(*operands)
         return _checked(result, self._kind(type(operands[0])))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,11 @@ from dy2st_ops.text.references import reference_to
 from dy2st_ops.types import Array, Number, Object, Scalar, Type, is_supported
 
 
-def format_program(program: Program, *, locations: bool = False) -> str:
-    """With `locations`, each node also says which line of source it came from."""
-    return "\n".join(_Printer(locations).program(program))
+def format_program(
+    program: Program, *, locations: bool = False, names: Callable[[Any], str] = reference_to
+) -> str:
+    """With `locations`, each node says which line it came from. `names` gives the `@names`."""
+    return "\n".join(_Printer(locations, names).program(program))
 
 
 def format_type(type_: Type) -> str:
@@ -37,7 +39,8 @@ def dtype_name(dtype: np.dtype[Any]) -> str:
 
 
 class _Printer:
-    def __init__(self, locations: bool = False) -> None:
+    def __init__(self, locations: bool = False, names: Callable[[Any], str] = reference_to) -> None:
+        self._names = names
         self._locations = locations
         self._values: dict[Value, str] = {}
         self._labels: dict[Node, str] = {}
@@ -158,4 +161,4 @@ class _Printer:
                 return "-nan"
             case None | bool() | int() | float() | str() | bytes():
                 return ascii(value)
-        return "Ellipsis" if value is ... else f"@{reference_to(value)}"
+        return "Ellipsis" if value is ... else f"@{self._names(value)}"
