@@ -21,7 +21,7 @@ from dy2st_runtime.runner import Runner
 
 _LIMIT_SECONDS = 60
 _MOST_SUSPECTS = 4
-_MOST_LOOKED_AT = 200  # of the steps on one line, and of the earlier ones
+_MOST_LOOKED_AT = 200  # of the steps on one line
 
 
 def interpreter_culprit(checker: Checker, interpreted: Subject, trial: Trial) -> Culprit | None:
@@ -79,14 +79,14 @@ def _first_unmatched(eager: Steps, compiled: Steps) -> Culprit | None:
         line = unpaired[wanted.location]
         candidates = [step for step in _one_visit(line) if _are_alike(step, wanted)]
         if paired := next((step for step in candidates if _agree(wanted, step)), None):
-            del line[: next(i for i, step in enumerate(line) if step is paired) + 1]
-        elif candidates and not _is_repeated(
-            wanted, eager[max(0, position - _MOST_LOOKED_AT) : position]
-        ):
+            del line[: line.index(paired) + 1]
+        elif candidates:
             later = _one_visit(s for s in eager[position:] if s.location == wanted.location)
-            owed = sum(_are_alike(step, wanted) for step in later)
-            last = candidates[max(0, len(candidates) - owed)]
-            return _culprit([step.maker for step in _up_to(last, line)])
+            owed = [step for step in later if _are_alike(step, wanted)]
+            # If the line goes on well, this value had no op of its own: it was folded or shared.
+            if not any(_agree(step, candidate) for step in owed for candidate in candidates):
+                last = candidates[max(0, len(candidates) - len(owed))]
+                return _culprit([step.maker for step in _up_to(last, line)])
     return None
 
 
@@ -101,23 +101,13 @@ def _one_visit(steps: Iterable[Step]) -> Iterator[Step]:
 
 
 def _up_to(last: Step, line: list[Step]) -> list[Step]:
-    """The ops of the line that feed the last one and have no value of NumPy's to be checked by."""
-    earlier = list(itertools.takewhile(lambda step: step is not last, line))
+    """With the ops that feed it and that NumPy has no value for, since a composite hides them."""
     feeding = [last]
-    for step in reversed(earlier):
-        is_used = any(x.node is step.maker for later in feeding for x in later.maker.operands)
-        if is_used:
+    for step in reversed(line[: line.index(last)]):
+        operands = [each.node for later in feeding for each in later.maker.operands]
+        if step.maker in operands and not step.maker.op.is_view:
             feeding.insert(0, step)
-    return [
-        step
-        for step in feeding
-        if step.value.dtype.kind == last.value.dtype.kind or step.value.size > 1
-    ]
-
-
-def _is_repeated(wanted: Step, earlier: list[Step]) -> bool:
-    """Such a value needs no op: it was read from a container, or its op was merged with another."""
-    return any(_are_alike(step, wanted) and _agree(wanted, step) for step in earlier)
+    return feeding
 
 
 def _are_alike(one: Step, other: Step) -> bool:

@@ -32,7 +32,7 @@ _MOST_BYTES = 1 << 30
 _SILENT = (Constant, SizeOf, StrideOf, ToScalar, Undefined, Empty, EmptyLike)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Step:
     maker: Any  # a node, or an instruction of flow
     location: Location | None
@@ -87,7 +87,8 @@ def run_stepwise(steps: Steps, function: Function, /, *args: Any, **kwargs: Any)
             continue
         position = (frame.block, frame.index + 1)
         machine.step()
-        if (frame.block, frame.index) == position:
+        is_lookup = callee in (getattr, operator.getitem) and not isinstance(values[0], np.ndarray)
+        if (frame.block, frame.index) == position and not is_lookup:
             is_store = callee is operator.setitem and isinstance(values[0], np.ndarray)
             made = values[0][values[1]] if is_store else frame.registers[call.target]
             steps.note(call, Location(frame.flow.code.co_filename, call.line), made)

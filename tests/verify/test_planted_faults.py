@@ -1,0 +1,171 @@
+"""Faults planted in each stage of the compiler are caught, and the op and the line are named."""
+
+import dataclasses
+import linecache
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import dy2st
+from dy2st.static import entry
+from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.memory import Store
+from dy2st_ops.library.reductions import Accumulate, Reduce
+from dy2st_ops.library.views import Transpose
+from dy2st_runtime import passes, runner
+
+X = np.random.default_rng(0).normal(size=(40, 6))
+
+
+def squash(x):
+    return np.exp(x / 4) * np.tanh(x) - 1
+
+
+def model(x):
+    y = x - x.max(axis=1, keepdims=True)
+    for _ in range(1 + len(x) % 3):
+        y = squash(y) + 0.25
+        y[1:] = y[:-1]
+    return np.cumsum(y.T, axis=1)
+
+
+def culprit_of(report):
+    assert report.verdict == "different"
+    mismatch = report.mismatches[0]
+    line = linecache.getline(*mismatch.culprit.location).strip()
+    return mismatch.subject, mismatch.culprit.ops, line
+
+
+def plant_in_tanh(monkeypatch, fault):
+    kernel = Ufunc.kernel
+
+    def faulty(self, *operands):
+        result = kernel(self, *operands)
+        return fault(result, *operands) if self.ufunc is np.tanh else result
+
+    monkeypatch.setattr(Ufunc, "kernel", faulty)
+
+
+def replace_ops(program, change):
+    for node in program.body.walk():
+        node.op = change(node.op)
+    return program
+
+
+def test_without_a_fault_there_is_no_alarm():
+    assert dy2st.verify(model, X, timing=False).verdict == "equal"
+
+
+def test_a_fault_in_a_kernel(monkeypatch):
+    plant_in_tanh(monkeypatch, lambda result, x: result * (1 + 1e-8))
+
+    report = dy2st.verify(model, X)
+
+    assert culprit_of(report) == ("interpreter", ("tanh",), "return np.exp(x / 4) * np.tanh(x) - 1")
+    assert report.mismatches[0].arguments["x"].startswith("float64[1, 1]")
+    assert "The first op to diverge is `tanh`" in str(report)
+
+
+def test_a_fault_in_a_kernel_that_only_infinity_shows(monkeypatch):
+    plant_in_tanh(monkeypatch, lambda result, x: np.where(np.isinf(x), np.nan, result))
+
+    report = dy2st.verify(squash, X)
+
+    assert culprit_of(report)[1] == ("tanh",)
+    assert "inf in x" in report.mismatches[0].input
+
+
+def test_a_fault_in_a_store(monkeypatch):
+    def careless(self, target, value):
+        for row, source in zip(target, value, strict=True):
+            row[...] = source
+
+    monkeypatch.setattr(Store, "kernel", careless)
+
+    assert culprit_of(dy2st.verify(model, X)) == ("interpreter", ("store",), "y[1:] = y[:-1]")
+
+
+def test_a_fault_inside_a_composite_is_among_the_ops_named(monkeypatch):
+    kernel = Reduce.kernel
+    monkeypatch.setattr(Reduce, "kernel", lambda self, x: kernel(self, x) + 1)
+
+    _, ops, _ = culprit_of(dy2st.verify(lambda x: np.exp(x).mean(axis=0) * 2, X))
+
+    assert "reduce add" in ops
+    assert "exp" not in ops
+    assert "multiply" not in ops
+
+
+def test_a_fault_in_a_shape_rule_that_a_square_example_hides(monkeypatch):
+    monkeypatch.setattr(passes, "after_each_pass", None)
+    monkeypatch.setattr(Transpose, "infer", lambda self, x: dataclasses.replace(x, strides=None))
+
+    report = dy2st.verify(model, X[:6])
+
+    assert culprit_of(report) == ("interpreter", ("transpose",), "return np.cumsum(y.T, axis=1)")
+    assert "alone" in report.mismatches[0].input
+
+
+def test_a_fault_in_a_pass(monkeypatch):
+    def wrong_axis(op):
+        return dataclasses.replace(op, axis=0) if isinstance(op, Accumulate) else op
+
+    optimise = entry.optimise
+    monkeypatch.setattr(
+        entry, "optimise", lambda program: replace_ops(optimise(program), wrong_axis)
+    )
+
+    _, ops, line = culprit_of(dy2st.verify(model, X))
+
+    assert (ops, line) == (("accumulate add",), "return np.cumsum(y.T, axis=1)")
+
+
+def test_a_fault_of_the_native_back_end_alone(monkeypatch):
+    start = runner.Runner.__init__
+
+    def miscompiling(self, program, backend):
+        start(self, program, backend)
+        if backend == "native":
+            swap = {Ufunc(np.tanh): Ufunc(np.sin), Ufunc(np.sin): Ufunc(np.tanh)}
+            call = self.call
+
+            def faulty(*inputs):
+                change = lambda op: swap.get(op, op) if isinstance(op, Ufunc) else op  # noqa: E731
+                replace_ops(program, change)
+                try:
+                    return call(*inputs)
+                finally:
+                    replace_ops(program, change)
+
+            self.call = faulty
+
+    monkeypatch.setattr(runner.Runner, "__init__", miscompiling)
+
+    report = dy2st.verify(model, X)
+
+    assert [mismatch.subject for mismatch in report.mismatches] == ["native"]
+    assert culprit_of(report) == ("native", ("tanh",), "return np.exp(x / 4) * np.tanh(x) - 1")
+
+
+@pytest.mark.parametrize("overlaps", [False, True])
+def test_the_script_that_is_written_shows_the_mismatch_again(tmp_path, overlaps):
+    def shift(target, source, scale):
+        target[:] = source * scale["by"] if overlaps else source.ravel("C")[0:1] * scale["by"]
+
+    def careless(target, source, scale):
+        for i in range(len(target)):
+            target[i] = source[i] * scale["by"]
+
+    x = np.arange(1.0, 200.0)
+    arguments = (x[1:], x[:-1]) if overlaps else (x[::2], np.sqrt(x)[::-2])
+    report = dy2st.verify(
+        careless, *arguments, {"by": 2}, against=shift, reproducers=tmp_path / "out"
+    )
+
+    script = report.mismatches[0].reproducer
+    again = subprocess.run([sys.executable, script], capture_output=True, text=True, cwd=tmp_path)
+    assert script.parent.parent == tmp_path / "out"
+    assert again.returncode == 1, again.stderr
+    assert str(report.mismatches[0].differences[0]) in again.stdout
