@@ -7,7 +7,9 @@ if TYPE_CHECKING:
     from dy2st import ops as ops
     from dy2st import testing as testing
     from dy2st.explaining.explain import explain as explain
+    from dy2st.export.onnx.exporting import export_onnx as export_onnx
     from dy2st.export.saving import save as save
+    from dy2st.autodiff.inlined.custom import custom_vjp as custom_vjp
     from dy2st.autodiff.inlined.transforms import grad as grad
     from dy2st.autodiff.inlined.transforms import stop_gradient as stop_gradient
     from dy2st.autodiff.inlined.transforms import value_and_grad as value_and_grad
@@ -28,11 +30,13 @@ _HOMES = {
     "InputSpec": "dy2st.static.input_spec",
     "enable_to_static": "dy2st.static.gate",
     "explain": "dy2st.explaining.explain",
+    "export_onnx": "dy2st.export.onnx.exporting",
     "load": "dy2st_runtime",
     "save": "dy2st.export.saving",
     "not_to_static": "dy2st.static.function",
     "ops": "dy2st.ops",
     "testing": "dy2st.testing",
+    "custom_vjp": "dy2st.autodiff.inlined.custom",
     "grad": "dy2st.autodiff.inlined.transforms",
     "stop_gradient": "dy2st.autodiff.inlined.transforms",
     "value_and_grad": "dy2st.autodiff.inlined.transforms",

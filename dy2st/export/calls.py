@@ -40,8 +40,11 @@ class Call:
 
     @property
     def location(self) -> Location:
-        function = inspect.unwrap(getattr(self.function, "func", self.function))
-        return _location_of(function, call_of.__code__)
+        return location_of(self.function)
+
+
+def location_of(function: Callable[..., Any]) -> Location:
+    return _location_of(inspect.unwrap(getattr(function, "func", function)), call_of.__code__)
 
 
 def call_of(function: Callable[..., Any], input_spec: Sequence[Any] | None) -> Call:

@@ -15,7 +15,7 @@ from dy2st_ops.library.host import fill_in
 from dy2st_ops.relations import equal
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import Object
-from dy2st_runtime.saved.arguments import check_kind, inputs_from, names_of
+from dy2st_runtime.saved.arguments import check_kind, inputs_from, names_of, weights_from
 from dy2st_runtime.saved.contents import Contents
 from dy2st_runtime.saved.inlining import inline
 from dy2st_runtime.saved.loaded import LoadedProgram
@@ -36,9 +36,10 @@ def apply(tracer: Tracer, loaded: Any, weights: Any, /, *args: Any, **kwargs: An
         cause = "a loaded program that writes to its arguments or weights is called"
         raise Unsupported(cause, "save one that returns the new values")
     named = {name: tracer.reveal(value) for name, value in kwargs.items()}
-    given = tracer.reveal(weights), tracer.reveal(args), named
-    inputs = inputs_from(real._contents, *given, constant=tracer.key)
-    nodes, results, tag = inline(real._contents, _checked(real._contents, inputs))
+    contents, given = real._contents, tracer.reveal(args)
+    inputs = inputs_from(contents.parameters, contents.input_names, given, named, tracer.key)
+    inputs += weights_from(contents, tracer.reveal(weights)).values()
+    nodes, results, tag = inline(contents, _checked(contents, inputs))
     tracer.builder.nodes += nodes
     pattern, values = tracer.pick(results, wrap(tag))
     if any(isinstance(value.type, Object) for value in values):

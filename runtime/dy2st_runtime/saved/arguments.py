@@ -8,18 +8,18 @@ from typing import Any
 from dy2st_ops.library.host import Operand
 from dy2st_ops.sizes import Size, as_symbol
 from dy2st_ops.types import Array, Number, Scalar, Type, family, type_of
-from dy2st_runtime.saved.contents import Contents
+from dy2st_runtime.saved.contents import Contents, Parameter
 
 
 def inputs_from(
-    contents: Contents,
-    weights: Mapping[str, Any],
+    parameters: Sequence[Parameter],
+    names: Sequence[str],
     args: Sequence[Any],
     kwargs: Mapping[str, Any],
     constant: Callable[[Any], Any] = lambda value: value,
 ) -> list[Any]:
-    """The program's inputs, unchecked. `constant` gives the value of one that must be as saved."""
-    inputs: list[Any] = [None] * len(contents.input_names)
+    """The inputs that `names` lists, unchecked. `constant` gives the value of one that must be as saved."""
+    inputs: list[Any] = [None] * len(names)
 
     def match(pattern: Any, given: Any, path: str) -> None:
         if isinstance(pattern, Operand):
@@ -35,9 +35,10 @@ def inputs_from(
         elif type(given := constant(given)) is not type(pattern) or repr(given) != repr(pattern):
             raise ValueError(f"`{path}` must be {pattern!r}, which the program was saved for")
 
-    for parameter, given in zip(contents.parameters, _bound(contents, args, kwargs), strict=True):
+    bound = _bound(parameters, names, args, kwargs)
+    for parameter, given in zip(parameters, bound, strict=True):
         match(parameter.pattern, given, parameter.name)
-    return [*inputs, *weights_from(contents, weights).values()]
+    return inputs
 
 
 def weights_from(contents: Contents, weights: Mapping[str, Any]) -> dict[str, Any]:
@@ -51,9 +52,13 @@ def _items(pattern: Mapping[Any, Any], given: Any, path: str) -> list[tuple[Any,
     return [(key, given[key]) for key in pattern]
 
 
-def _bound(contents: Contents, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Sequence[Any]:
+def _bound(
+    parameters: Sequence[Parameter],
+    input_names: Sequence[str],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+) -> Sequence[Any]:
     """A keyword is the name of a parameter, or that of its `InputSpec`."""
-    parameters = contents.parameters
     if len(args) == len(parameters) and not kwargs:
         return args
     values, unused = list(args), dict(kwargs)
@@ -61,7 +66,7 @@ def _bound(contents: Contents, args: Sequence[Any], kwargs: Mapping[str, Any]) -
     for parameter in parameters[len(args) :]:
         names = [parameter.name]
         if isinstance(parameter.pattern, Operand):
-            names.append(contents.input_names[parameter.pattern.position])
+            names.append(input_names[parameter.pattern.position])
         given = [unused.pop(name) for name in names if name in unused] or parameter.default
         if len(given) != 1:
             raise TypeError(

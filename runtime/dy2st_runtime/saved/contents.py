@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from dy2st_ops.ir import Location, Program, Value
+from dy2st_ops.library.control import Fail
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +31,11 @@ class Ending:
     pattern: Any
     error: type[Exception] | None = None
     location: Location | None = None
+
+    def failure(self) -> Fail:
+        """The error, with as much of its message as is constant."""
+        assert self.error is not None
+        return Fail(self.error, " ".join(part for part in self.pattern if isinstance(part, str)))
 
 
 @dataclass(frozen=True, slots=True)

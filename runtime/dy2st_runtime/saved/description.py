@@ -28,7 +28,7 @@ def describe(contents: Contents) -> tuple[bytes, list[Bytes]]:
     """The description, and the bytes of each weight."""
     orders = {name: _order_of(weight) for name, weight in contents.weights.items()}
     description = {
-        "parameters": [*map(_parameter_entry, contents.parameters)],
+        "parameters": [*map(parameter_entry, contents.parameters)],
         "inputs": contents.input_names,
         "weights": [{"name": name, "order": order} for name, order in orders.items()],
         "endings": [*map(_ending_entry, contents.endings)],
@@ -49,7 +49,7 @@ def _bytes_of(weight: Any, order: str) -> Bytes:
     return np.ascontiguousarray(flat).view(np.uint8)
 
 
-def _parameter_entry(parameter: Parameter) -> dict[str, Any]:
+def parameter_entry(parameter: Parameter) -> dict[str, Any]:
     entry = {"name": parameter.name, "pattern": format_term(parameter.pattern)}
     return entry | {"default": format_term(*parameter.default)} if parameter.default else entry
 
@@ -71,7 +71,7 @@ def read_description(text: bytes, weights: Bytes) -> Contents:
             raise ValueError(objection)
     contents = Contents(
         hardened(program),
-        [*map(_parameter, description["parameters"])],
+        [*map(read_parameter, description["parameters"])],
         [*map(_text, description["inputs"])],
         {},
         [*map(_ending, description["endings"])],
@@ -88,7 +88,7 @@ def _text(value: Any) -> str:
     return value
 
 
-def _pattern(text: str) -> Any:
+def read_pattern(text: str) -> Any:
     pattern = parse_term(text, allowed.resolve)
     for path, leaf in leaves_of(pattern):
         keys = [key for _, key in leaves_of(path)]
@@ -97,17 +97,17 @@ def _pattern(text: str) -> Any:
     return pattern
 
 
-def _parameter(entry: dict[str, Any]) -> Parameter:
-    parameter = Parameter(_text(entry["name"]), _pattern(entry["pattern"]))
+def read_parameter(entry: dict[str, Any]) -> Parameter:
+    parameter = Parameter(_text(entry["name"]), read_pattern(entry["pattern"]))
     return (
-        replace(parameter, default=(_pattern(entry["default"]),))
+        replace(parameter, default=(read_pattern(entry["default"]),))
         if "default" in entry
         else parameter
     )
 
 
 def _ending(entry: dict[str, Any]) -> Ending:
-    pattern = _pattern(entry["pattern"])
+    pattern = read_pattern(entry["pattern"])
     if "raises" not in entry:
         return Ending(pattern)
     error, (file, line) = allowed.resolve(entry["raises"]), entry["at"]

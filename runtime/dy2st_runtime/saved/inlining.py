@@ -12,7 +12,7 @@ from dy2st_ops.library.control import Block, Exit, Fail, Jump
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.types import Object, family
 from dy2st_runtime.passes.rewriter import Rewriter
-from dy2st_runtime.saved.contents import Contents, Ending
+from dy2st_runtime.saved.contents import Contents
 
 
 class Result(NamedTuple):
@@ -36,7 +36,7 @@ def inline(contents: Contents, inputs: Sequence[Value]) -> Inlined:
     for region in [node.region for node in (block, *body.walk()) if node.region]:
         if isinstance((last := region.nodes[-1]).op, Exit):
             if (ending := contents.endings[last.op.number]).error:
-                last.op, last.operands, last.location = _failure(ending), [], ending.location
+                last.op, last.operands, last.location = ending.failure(), [], ending.location
             else:
                 form = repr(ending.pattern), *map(family, last.operand_types)
                 forms.setdefault(form, []).append(region)
@@ -61,11 +61,6 @@ def inline(contents: Contents, inputs: Sequence[Value]) -> Inlined:
         for e in examples
     ]
     return Inlined(nodes, results, chosen)
-
-
-def _failure(ending: Ending) -> Fail:
-    assert ending.error is not None
-    return Fail(ending.error, " ".join(part for part in ending.pattern if isinstance(part, str)))
 
 
 def _jump_instead(region: Region, block: Node, tag: int, examples: Sequence[Node]) -> None:

@@ -33,7 +33,8 @@ class LoadedProgram:
 
     def apply(self, weights: Mapping[str, Any], /, *args: Any, **kwargs: Any) -> Any:
         """A call with other weights, such as those that a gradient is taken for."""
-        inputs = inputs_from(self._contents, weights, args, kwargs)
+        inputs = inputs_from(self._contents.parameters, self._contents.input_names, args, kwargs)
+        inputs += weights_from(self._contents, weights).values()
         check_inputs(self._contents, inputs)
         for position in self._written:
             if not inputs[position].flags.writeable:

@@ -1,0 +1,152 @@
+"""Which tensor holds each value at one point of a program. A view is read through its buffer."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dy2st.export.onnx import tensors
+from dy2st.export.onnx.graph import INT64, Graph, Inexpressible, Tensor
+from dy2st.export.onnx.hazards import is_view
+from dy2st.export.onnx.ufuncs import apply_ufunc
+from dy2st_ops.ir import Location, Node, Value
+from dy2st_ops.library import views
+from dy2st_ops.relations import Comparison, Relation
+from dy2st_ops.sizes import Application, Atom, Shape, Size, Symbol, at_most, terms_of
+from dy2st_ops.types import Number, Object, named_sizes
+
+# Stands among the buffers for the checks so far: an index of 0 that each passes on, or trips over.
+CHECKS = Value(Object())
+
+
+class State:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.tensors: dict[Value, Tensor] = {CHECKS: graph.constant([0], INT64)}
+        self._symbols: dict[Symbol, tuple[Tensor, int | None]] = {}
+
+    def define(self, values: Sequence[Value], given: Sequence[Tensor], horizon: int) -> None:
+        for value, tensor in zip(values, given, strict=True):
+            self.tensors[value] = tensor
+            for axis, name in named_sizes(value.type):
+                if name.serial >= horizon:
+                    self._symbols.setdefault(name, (tensor, None if not tensor.ndim else axis))
+
+    def read(self, value: Value) -> Tensor:
+        if isinstance(value.type, Number) and value.type.size is not None:
+            return self.size(value.type.size)
+        if value.node is not None and is_view(value.node):
+            return self.viewed(value.node, self.read(value.node.operands[0]))
+        return self.tensors[value]
+
+    def write(self, value: Value, contents: Tensor) -> None:
+        """Give all of an array, or a list, new contents."""
+        while (node := value.node) is not None and is_view(node):
+            value = node.operands[0]
+            contents = self._put_back(node, self.read(value), contents)
+        self.tensors[value] = contents
+
+    def check(self, holds: Tensor, error: type, message: str, location: Location | None) -> None:
+        """The runtime's own error names the node, and the name has the message."""
+        label = f"{error.__name__} at line {location.line if location else '?'}: {message}"
+        index = (~holds).cast(INT64).unsqueezed(0)
+        self.tensors[CHECKS] = self.graph.add("Gather", self.tensors[CHECKS], index, label=label)
+
+    def shape(self, sizes: Shape) -> Tensor:
+        return tensors.vector(self.graph, [*map(self.size, sizes)])
+
+    def size(self, size: Size) -> Tensor:
+        terms = []
+        for product, coefficient in terms_of(size).items():
+            scale = (
+                [self.graph.constant(coefficient, INT64)] if coefficient != 1 or not product else []
+            )
+            terms.append(functools.reduce(Tensor.__mul__, [*map(self._atom, product), *scale]))
+        return functools.reduce(Tensor.__add__, terms)
+
+    def holds(self, relation: Relation) -> Tensor:
+        left, right = self.size(relation.left), self.size(relation.right)
+        match relation.comparison:
+            case Comparison.EQUAL:
+                return left.equals(right)
+            case Comparison.AT_MOST:
+                return left <= right
+            case Comparison.STRETCHES_TO:
+                return left.equals(right) | left.equals(1)
+            case Comparison.BROADCASTS_WITH:
+                return left.equals(right) | left.equals(1) | right.equals(1)
+            case Comparison.INDEXES:
+                return (-right <= left) & (left < right)
+
+    def _atom(self, atom: Atom) -> Tensor:
+        if isinstance(atom, Symbol):
+            tensor, axis = self._symbols[atom]
+            return tensor if axis is None else tensors.length_of(tensor, axis)
+        assert isinstance(atom, Application)
+        arguments = [*map(self.size, atom.arguments)]
+        if atom.function == "if_negative":
+            return (arguments[0] < 0).where(*arguments[1:])
+        if (
+            atom.function in _OF_NATURALS
+            and at_most(0, atom.arguments[0])
+            and at_most(1, atom.arguments[1])
+        ):
+            return arguments[0].apply(_OF_NATURALS[atom.function], arguments[1])
+        return functools.reduce(_SIZE_FUNCTIONS[atom.function], arguments)
+
+    def viewed(self, node: Node, x: Tensor) -> Tensor:
+        """What a view's node makes of `x`, which stands for its first operand."""
+        shape = node.result.type.shape
+        match node.op:
+            case views.Slice(axis):
+                start, length, step = (operand.type.size for operand in node.operands[1:])
+                if isinstance(step, int) and step > 0:
+                    ends = self.size(start), self.size(start + length * step)
+                    return tensors.sliced(x, axis, *ends, step)
+                steps = tensors.counting(self.size(length)) * self.size(step)
+                return tensors.taken(x, axis, steps + self.size(start))
+            case views.Index(axis):
+                return tensors.taken(x, axis, self.read(node.operands[1]))
+            case views.Transpose(axes):
+                order = [axis for axis in axes if axis is not None]
+                moved = x if order == sorted(order) else self.graph.add("Transpose", x, perm=order)
+                return moved.unsqueezed(*(i for i, axis in enumerate(axes) if axis is None))
+            case views.Reshape():
+                return tensors.reshaped(x, self.shape(shape), len(shape))
+            case views.BroadcastTo():
+                return tensors.expanded(x, self.shape(shape), len(shape))
+            case views.Diagonal():
+                *outer, rows, columns = node.operands[0].type.shape
+                flat = tensors.reshaped(x, self.shape((*outer, rows * columns)), len(shape))
+                steps = tensors.counting(self.size(shape[-1])) * self.size(columns + 1)
+                return tensors.taken(flat, len(outer), steps)
+            case views.Reinterpret(dtype) if {dtype.kind, x.dtype.kind} <= {"i", "u"}:
+                return x.cast(dtype)
+        raise Inexpressible("a view of an array's bytes as another dtype")
+
+    def _put_back(self, node: Node, whole: Tensor, part: Tensor) -> Tensor:
+        match node.op:
+            case views.Slice(axis) if node.operands[3].type.size == 1:
+                return tensors.with_part(whole, axis, *map(self.read, node.operands[1:3]), part)
+            case views.Index(axis):
+                index = self.read(node.operands[1])
+                start = (index < 0).where(index + tensors.length_of(whole, axis), index)
+                return tensors.with_part(whole, axis, start, 1, part.unsqueezed(axis))
+            case views.Reshape():
+                return tensors.reshaped(part, tensors.shape_of(whole), whole.ndim)
+            case views.Transpose(axes) if None not in axes and axes:
+                return self.graph.add("Transpose", part, perm=[*map(axes.index, range(len(axes)))])
+            case views.Reinterpret():
+                return part.cast(whole.dtype)
+        return tensors.scattered(whole, self.viewed(node, tensors.positions_in(whole)), part)
+
+
+_OF_NATURALS = {"floordiv": "Div", "mod": "Mod"}
+_SIZE_FUNCTIONS: dict[str, Callable[[Tensor, Tensor], Any]] = {
+    "floordiv": functools.partial(apply_ufunc, "floor_divide"),
+    "mod": functools.partial(apply_ufunc, "remainder"),
+    "min": functools.partial(apply_ufunc, "minimum"),
+    "max": functools.partial(apply_ufunc, "maximum"),
+    "broadcast": lambda left, right: left.equals(1).where(right, left),
+}
