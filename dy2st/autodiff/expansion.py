@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dy2st.autodiff.markers import Marker, Pull
-from dy2st.autodiff.primitives import open_spans
+from dy2st.autodiff.marking import open_spans
+from dy2st.autodiff.outlining import outline_rules
 from dy2st.autodiff.reverse.code import Code, is_array
+from dy2st.autodiff.reverse.effects import settle_checkpoints
 from dy2st.autodiff.reverse.memory import Memory
 from dy2st.autodiff.reverse.structure import Span, Structure, passed_by
 from dy2st.autodiff.reverse.sweep import Sweep
@@ -26,7 +28,7 @@ from dy2st_runtime.passes.simplify import simplify
 
 def expand_gradients(capture: Capture) -> Program:
     _explain_breaks(capture)
-    program = capture.program
+    program = outline_rules(capture.program)
     while any(isinstance(node.op, Pull) for node in program.body.walk()):
         program = run_passes(program, (simplify, remove_dead_code, _expand_first))
     return run_passes(program, (simplify, remove_dead_code, _without_markers))
@@ -46,7 +48,9 @@ def _expand_first(program: Program) -> Program:
     pull = next((node for node in program.body.walk() if isinstance(node.op, Pull)), None)
     if pull is None:
         return program
-    _define_all_passed(Span(Structure(program), pull))
+    structure = Structure(program)
+    settle_checkpoints(Span(structure, pull), Memory(structure))
+    _define_all_passed(Span(structure, pull))
     structure = Structure(program)
     Sweep(Span(structure, pull), Memory(structure)).expand()
     return without_variables(program)

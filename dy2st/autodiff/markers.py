@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from dy2st_ops.ir import Region, Value
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import symbol
 from dy2st_ops.types import Array, Scalar, Type
@@ -45,16 +46,37 @@ class SparseRows(Snapshot):
     name = "sparse_rows"
 
 
+class Cotangents(Marker):
+    """Stand-ins for the cotangents of its operands. The code of a backward rule starts here."""
+
+    name = "cotangents"
+
+    def infer(self, *outputs: Any) -> Sequence[Type]:
+        return [*map(_gradient_type, outputs)]
+
+
+@dataclass(frozen=True, eq=False)
+class Outlined:
+    """The code of a backward rule, from the first three lists of values to the gradients."""
+
+    sizes: list[Value]
+    cotangents: list[Value]
+    residuals: list[Value]
+    body: Region
+    gradients: list[Value]
+
+
 @dataclass(eq=False)
 class CustomGradient(Marker):
-    """Copies of the first `outputs` operands, whose gradients go by `rule` to the next `inputs`.
+    """Copies of the first `outputs` operands, whose gradients go by a rule to the next `inputs`.
 
-    `rule(grads, *rest)` gets the remaining operands, and gives a gradient or None for each input.
+    The other operands are the rule's cotangents and gradients; once it is outlined, its sizes and
+    residuals.
     """
 
     outputs: int
     inputs: int
-    rule: Callable[..., Sequence[Any]]
+    rule: Outlined | None = None
 
     name = "custom_gradient"
 
@@ -87,5 +109,9 @@ class Pull(Marker):
                 results.append(Array(np.dtype(np.int64), (count,)))
                 results.append(Array(value.dtype, (count, *value.shape[1:])))
             else:
-                results.append(value if isinstance(value, Array) else Scalar(value.dtype))
+                results.append(_gradient_type(value))
         return results
+
+
+def _gradient_type(type_: Any) -> Type:
+    return Array(type_.dtype, type_.shape) if isinstance(type_, Array) else Scalar(type_.dtype)

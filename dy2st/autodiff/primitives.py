@@ -12,15 +12,18 @@ import numpy as np
 
 from dy2st.autodiff.errors import GradientError
 from dy2st.autodiff.markers import Pull, StopGradient, Watch
-from dy2st.numpy_api.traced import Traced, lift, wrap
+from dy2st.autodiff.marking import Span, attached, open_spans, placeholders
+from dy2st.numpy_api.conversion import as_numeric
+from dy2st.numpy_api.traced import Traced, lift, require, wrap
 from dy2st.trace.exits import Reason
 from dy2st.trace.libraries import is_own_code
 from dy2st.trace.models.registry import models
 from dy2st.trace.polyfills.registry import polyfills
 from dy2st.trace.tracer import Tracer
-from dy2st.trace.values import Record, Ref
+from dy2st.trace.values import Record, Ref, class_of
 from dy2st_ops.builder import CertainFailure
 from dy2st_ops.ir import Location
+from dy2st_ops.relations import equal
 from dy2st_ops.sizes import next_serial
 
 _Model = TypeVar("_Model", bound=Callable[..., Any])
@@ -29,16 +32,6 @@ _Model = TypeVar("_Model", bound=Callable[..., Any])
 def captured_as(function: Callable[..., Any]) -> Callable[[_Model], _Model]:
     polyfills(function)(function)  # so that a call is looked up, and not inlined
     return models(function)
-
-
-class Span:
-    """The run of a function that is being differentiated."""
-
-    reason: Reason | None = None  # why it left the graph
-
-
-def open_spans(heap: dict[Ref, Any]) -> list[Ref]:
-    return [ref for ref, record in heap.items() if ref.cls is Span and record.removed]
 
 
 def watch(leaves: Sequence[Any]) -> tuple[Span, tuple[Any, ...]]:
@@ -50,9 +43,8 @@ def watch(leaves: Sequence[Any]) -> tuple[Span, tuple[Any, ...]]:
 def _watch(tracer: Tracer, leaves: Any) -> tuple[Ref, tuple[Any, ...]]:
     values = [*map(lift, tracer.reveal(leaves))]
     # Records that have lost different keys never merge, so no path mixes two spans' inputs.
-    span = tracer.new(Span, Record(removed=frozenset([f"span{next_serial()}"])))
-    fields = {"__dict__": tracer.new_dict({})}
-    tracer.write(span, Record(fields, tracer.record(span).removed))
+    record = Record({"__dict__": tracer.new_dict({})}, frozenset([str(next_serial())]))
+    span = tracer.new(Span, record)
     return span, tuple(wrap(tracer.builder.one(Watch(), value)) for value in values)
 
 
@@ -81,13 +73,19 @@ def _pull(
     return tuple((next(results), next(results)) if rows else next(results) for rows in sparse)
 
 
-def is_differentiating() -> bool:
-    return False
+def outermost_span() -> Span | None:
+    return None
 
 
-@captured_as(is_differentiating)
-def _is_differentiating(tracer: Tracer) -> bool:
-    return bool(open_spans(tracer.state.heap))
+@captured_as(outermost_span)
+def _outermost_span(tracer: Tracer) -> Ref | None:
+    return next(iter(open_spans(tracer.state.heap)), None)
+
+
+def _is_float(value: Any) -> bool:
+    if class_of(value) is np.ndarray:
+        return isinstance(value, Traced | np.ndarray) and value.dtype.kind in "fc"
+    return issubclass(class_of(value), float | complex | np.inexact)
 
 
 def detached(leaf: Any) -> Any:
@@ -97,10 +95,46 @@ def detached(leaf: Any) -> Any:
 @captured_as(detached)
 def _detached(tracer: Tracer, leaf: Any) -> Any:
     leaf = tracer.resolve(leaf)
-    is_float = (
-        isinstance(leaf, Traced) and leaf.cls is not int and hasattr(leaf.value.type, "dtype")
-    )
-    return wrap(tracer.builder.one(StopGradient(), leaf.value)) if is_float else leaf
+    return wrap(tracer.builder.one(StopGradient(), lift(leaf))) if _is_float(leaf) else leaf
+
+
+def cotangents_for(outputs: Sequence[Any]) -> tuple[Any, ...]:
+    """What a backward rule is run on in the forward run: None for all but floats."""
+    return tuple(output * 0 if _is_float(output) else None for output in outputs)
+
+
+@captured_as(cotangents_for)
+def _cotangents_for(tracer: Tracer, outputs: Any) -> tuple[Any, ...]:
+    outputs = [*map(tracer.resolve, outputs)]
+    made = iter(placeholders([*filter(_is_float, outputs)]))
+    return tuple(next(made) if _is_float(output) else None for output in outputs)
+
+
+def attach(outputs: Any, cotangents: Any, inputs: Any, gradients: Any) -> tuple[Any, ...]:
+    """The outputs, whose cotangents now give the inputs these gradients."""
+    for value, gradient in zip(inputs, gradients, strict=True):
+        if np.shape(gradient) != np.shape(value):
+            shapes = f"{np.shape(gradient)} for an argument of shape {np.shape(value)}"
+            raise ValueError(
+                f"{location_of(None)}: a backward rule gave a gradient of shape {shapes}"
+            )
+    return tuple(outputs)
+
+
+@captured_as(attach)
+def _attach(tracer: Tracer, outputs: Any, cotangents: Any, inputs: Any, gradients: Any) -> Any:
+    outputs = [*map(tracer.resolve, outputs)]
+    inputs, gradients = tracer.reveal((inputs, gradients))
+    gradients = [*map(as_numeric, gradients)]
+    for value, gradient in zip(map(lift, inputs), map(lift, gradients), strict=True):
+        message = "a backward rule gave a gradient of another shape than its argument"
+        require(equal(len(gradient.type.shape), len(value.type.shape), message))
+        for size, wanted in zip(gradient.type.shape, value.type.shape, strict=True):
+            require(equal(size, wanted, message))
+    floats = [*filter(_is_float, outputs)]
+    seeds = [seed for seed in cotangents if seed is not None]
+    made = iter(attached(floats, seeds, inputs, gradients) if floats else ())
+    return tuple(next(made) if _is_float(output) else output for output in outputs)
 
 
 def constant(value: Any) -> Any:

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from dy2st.autodiff.marking import with_gradient, without_gradient
 from dy2st.ops.arguments import floats, shaped_like
 from dy2st.ops.modes import array, expect, own_composite
 
 _LEAST_LOGARITHM = -100
 _LABEL_TOLERANCE = 1e-6
 _LEAST_DIVISOR = 1e-5
+_LEAST_VARIANCE = 1e-12
 
 
 @own_composite
@@ -26,7 +28,9 @@ def bce_loss(input: ArrayLike, label: ArrayLike) -> NDArray[Any]:
     with np.errstate(divide="ignore"):
         log_yes = np.maximum(np.log(p), _LEAST_LOGARITHM)
         log_no = np.maximum(np.log1p(-p), _LEAST_LOGARITHM)
-    return array(-z * log_yes - (1 - z) * log_no)
+    loss = array(-z * log_yes - (1 - z) * log_no)
+    least = max(_LEAST_VARIANCE, float(np.finfo(p.dtype).tiny))
+    return array(with_gradient(loss, p, lambda g: g * (p - z) / np.maximum(p * (1 - p), least)))
 
 
 @own_composite
@@ -43,7 +47,7 @@ def sigmoid_cross_entropy_with_logits(
     """
     logits = floats(x, "x")
     dtype = logits.dtype
-    z = shaped_like(label, "label", logits).astype(dtype, copy=False)
+    z = without_gradient(shaped_like(label, "label", logits).astype(dtype, copy=False))
     weight = 1
     if pos_weight is not None:
         weight = shaped_like(pos_weight, "pos_weight", logits).astype(dtype, copy=False)

@@ -132,7 +132,7 @@ _UFUNC_NAMES = {
     "acosh": "arccosh",
     "atanh": "arctanh",
 }
-_WITHOUT_A_UFUNC: dict[str, Rule] = {
+WITHOUT_A_UFUNC: dict[str, Rule] = {
     "erf": lambda g, y, x: [g * np.exp(-x * x) * (2 / math.sqrt(math.pi))],
     "erfc": lambda g, y, x: [g * np.exp(-x * x) * (-2 / math.sqrt(math.pi))],
     "remainder": UFUNC_GRADIENTS[np.fmod],
@@ -142,7 +142,7 @@ _WITHOUT_A_UFUNC: dict[str, Rule] = {
 def rule_named(function: str) -> Rule | None:
     """The rule for a function of the `operator` or the `math` module."""
     ufunc: Any = getattr(np, _UFUNC_NAMES.get(function, function), None)
-    return _WITHOUT_A_UFUNC.get(function) or UFUNC_GRADIENTS.get(ufunc)
+    return WITHOUT_A_UFUNC.get(function) or UFUNC_GRADIENTS.get(ufunc)
 
 
 def reversed_along(x: Any, axis: int) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from dy2st.autodiff.inlined.row_sparse import RowSparse
 from dy2st.autodiff.inlined.trees import leaves_of, with_leaves
-from dy2st.autodiff.primitives import constant, detached, is_differentiating, pull, refuse, watch
+from dy2st.autodiff.primitives import constant, detached, outermost_span, pull, refuse, watch
 from dy2st.autodiff.standalone import in_one_graph
 
 Function = Callable[..., Any]
@@ -47,17 +47,18 @@ def vjp(fn: Function, *primals: Any) -> tuple[Any, Function]:
     The pullback runs `fn` again, so `fn` may have no effects.
     """
     point = _copied(primals)
-    value = fn(*_copied(primals))
+    value = in_one_graph(_evaluate, fn, point)
+    expected = _copied(value)
 
     def pullback(cotangent: Any) -> Any:
-        return in_one_graph(_pull_back, fn, point, cotangent)
+        return in_one_graph(_pull_back, fn, point, expected, cotangent)
 
     return value, pullback
 
 
 def stop_gradient(x: Any) -> Any:
     """The same values, as constants to every gradient that is being taken."""
-    if not is_differentiating():
+    if outermost_span() is None:
         return x
     leaves: tuple[Any, ...] = ()
     for leaf in leaves_of(x):
@@ -103,13 +104,21 @@ def _differentiate(fn: Function, argnums: Any, has_aux: bool, args: Any, kwargs:
     return value, gradients if isinstance(argnums, tuple) else gradients[0]
 
 
-def _pull_back(fn: Function, primals: tuple[Any, ...], cotangent: Any) -> Any:
+def _evaluate(fn: Function, primals: tuple[Any, ...]) -> Any:
+    return fn(*_copied(primals))
+
+
+def _pull_back(fn: Function, primals: tuple[Any, ...], expected: Any, cotangent: Any) -> Any:
     span, inputs = _watched(fn, primals)
     value = fn(*with_leaves(primals, inputs))
     outputs: tuple[Any, ...] = ()
     seeds: tuple[Any, ...] = ()
-    for output, seed in zip(leaves_of(value), leaves_of(cotangent, value), strict=True):
+    columns = leaves_of(value), leaves_of(expected, value), leaves_of(cotangent, value)
+    for output, earlier, seed in zip(*columns, strict=True):
         if is_float(output) and seed is not None:
+            if _has_moved(output, earlier):
+                complaint = "the function gives another result than when `vjp` called it"
+                refuse(fn, ValueError, complaint + ": pass what has changed as a primal", None)
             if np.shape(seed) != np.shape(output):
                 refuse(fn, ValueError, "a cotangent needs the shape of its output, {}", output)
             outputs += (output,)
@@ -117,6 +126,13 @@ def _pull_back(fn: Function, primals: tuple[Any, ...], cotangent: Any) -> Any:
     if not outputs:
         refuse(fn, TypeError, "no float output has a cotangent: the result is {}", value)
     return _arranged(primals, inputs, pull(span, fn, inputs, outputs, seeds, True))
+
+
+def _has_moved(value: Any, earlier: Any) -> Any:
+    """By more than another order of summing can explain."""
+    size = np.abs(earlier)
+    slack = np.finfo(size.dtype).eps ** 0.5 * (1 + np.max(size, initial=0))
+    return np.shape(value) != np.shape(earlier) or np.any(np.abs(value - earlier) > slack)
 
 
 def _watched(fn: Function, primals: tuple[Any, ...]) -> tuple[Any, tuple[Any, ...]]:

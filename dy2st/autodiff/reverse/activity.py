@@ -78,10 +78,12 @@ class Activity:
         shared = shared_by(node)
         if any(isinstance(value.type, Object) for value in shared):
             self._mirrors.join(map(self.root, shared))
-        elif shared and self.root(node.results[0]) is node.results[0]:
-            if any(self._memory.is_written_while_seen(shared[0], view) for view in node.results):
-                self.by_reference.update(node.results)
-                self._mirrors.join(map(self.root, shared))
+        elif shared and any(self._is_seen_written(shared[0], view) for view in node.results):
+            self.by_reference.update(node.results)
+            self._mirrors.join(map(self.root, shared))
+
+    def _is_seen_written(self, source: Value, view: Value) -> bool:
+        return self.root(view) is view and self._memory.is_written_while_seen(source, view)
 
     def _link_receiver(self, receiver: Value) -> None:
         structure = self._span.structure

@@ -130,7 +130,7 @@ class Cotangents:
         )
 
     def merge(self, arms: list[Scope]) -> dict[Value, Variable]:
-        """End the arms of a branch. Sums for the current scope's own values come out in variables."""
+        """End the arms of a branch. Sums for this scope's own values come out in variables."""
         current = self._scopes.current
         merged = {
             value: variable_for(value)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from dy2st.autodiff.reverse.structure import Span, Structure, passed_by
 from dy2st_ops.ir import Node, Value
@@ -26,21 +27,26 @@ class Groups:
 
     def __getitem__(self, value: Value) -> Value:
         while (leader := self._leaders.get(value, value)) is not value:
-            self._leaders[value] = value = self._leaders[leader]
+            self._leaders[value] = self._leaders[leader]
+            value = leader
         return value
 
     def join(self, values: Iterable[Value]) -> None:
         leaders = [self[value] for value in values]
-        self._leaders.update(dict.fromkeys(leaders, leaders[0] if leaders else None))  # type: ignore[arg-type]
+        self._leaders.update((leader, leaders[0]) for leader in leaders)
 
 
 def arrays_written_by(node: Node) -> list[Value]:
     op = node.op
-    if isinstance(op, Host) and op.effect is Effect.ORDERED:
-        # Printing and drawing are ordered, but change no array that they are shown.
-        if getattr(op.function, "__name__", "") != "shuffle" and "out" not in op.keywords:
-            return []
+    # Printing and drawing are ordered, but change no array that they are shown.
+    is_ordered = isinstance(op, Host) and op.effect is Effect.ORDERED
+    if is_ordered and not _fills_an_array(op):
+        return []
     return [target for target in written_by(node) if isinstance(target.type, Array)]
+
+
+def _fills_an_array(op: Any) -> bool:
+    return "out" in op.keywords or getattr(op.function, "__name__", "") == "shuffle"
 
 
 def shared_by(node: Node) -> list[Value]:
@@ -65,6 +71,8 @@ class Memory:
             self._groups.join(shared_by(node))
             for operand, receiver in passed_by(node):
                 self._groups.join(filter(is_memory, (operand, receiver)))
+        # Values are listed as they are made, and a span's inputs come behind all that is older.
+        self._oldest = {self._groups[value]: value for value in reversed(structure.site)}
         self._writes: dict[Value, list[tuple[Node, Value]]] = defaultdict(list)
         for node in structure.nodes:
             for target in arrays_written_by(node):
@@ -75,6 +83,13 @@ class Memory:
         if all(map(is_fresh, roots)):
             return roots[0] is roots[1]
         return self._groups[one] is self._groups[other]
+
+    def may_be_older(self, value: Value, span: Span) -> bool:
+        """Whether it may be memory that existed in front of a span."""
+        root = root_of(value)
+        if is_fresh(root):
+            return span.is_older(root)
+        return span.is_older(self._oldest[self._groups[root]])
 
     def is_written(self, value: Value, start: Node, stop: int, loops: Iterable[Node]) -> bool:
         """From `start` up to position `stop`, or in a later trip of one of `loops`."""

@@ -5,6 +5,7 @@ A list's shadow is a list of its items' shadows, in which a number has an array 
 
 from __future__ import annotations
 
+import itertools
 import operator
 from dataclasses import replace
 from typing import Any
@@ -14,13 +15,14 @@ import numpy as np
 from dy2st.autodiff.errors import refusal
 from dy2st.autodiff.reverse.activity import Activity
 from dy2st.autodiff.reverse.code import Code, is_array
-from dy2st.autodiff.reverse.memory import shared_by
+from dy2st.autodiff.reverse.memory import Memory, shared_by
 from dy2st.autodiff.reverse.structure import Span, passed_by
 from dy2st.autodiff.reverse.tape import Additions
 from dy2st.autodiff.reverse.variables import Forward, Variable
+from dy2st.autodiff.rules.selections import same_cells
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.control import Check
-from dy2st_ops.library.host import Append, Host, Pack
+from dy2st_ops.library.control import Block, Check, Checkpoint
+from dy2st_ops.library.host import Append, Effect, Host, Pack
 from dy2st_ops.library.memory import EmptyLike
 from dy2st_ops.library.numbers import Arithmetic, Constant
 from dy2st_ops.library.views import Reshape
@@ -46,7 +48,9 @@ def _shadow_type(type_: Type) -> Type:
 
 
 class Shadows:
-    def __init__(self, span: Span, activity: Activity, additions: Additions) -> None:
+    def __init__(
+        self, span: Span, memory: Memory, activity: Activity, additions: Additions
+    ) -> None:
         self._span = span
         self._activity = activity
         self._additions = additions
@@ -59,15 +63,20 @@ class Shadows:
             if rearranges_lists(node):
                 if any(map(self._is_shadowed, shared_by(node) or node.operands)):
                     self._mirror(node)
-            elif node.op.is_view and node.result in activity.by_reference:
-                if node.result in activity:
-                    self._reshape(node)
+            elif any(v in activity.by_reference and v in activity for v in node.results):
+                self._alias(node)
+        self._keep_apart(memory)
 
     def of(self, value: Value) -> Value:
         """It is made in front of the value's site."""
         if value not in self._shadows:
             self._shadows[value] = self._made(value, self._additions.before(self._span.site(value)))
         return self._shadows[value]
+
+    def cells_in_front(self, node: Node) -> Value:
+        """The shadows of the items that the list in a node's first operand holds there."""
+        shadow, code = self.of(node.operands[0]), self._additions.before(node)
+        return code.call(same_cells, shadow, returns=[Object()], effect=Effect.SHARES)[0]
 
     def _is_shadowed(self, value: Value) -> bool:
         return value in self._activity and self._activity.is_mirrored(value)
@@ -114,10 +123,29 @@ class Shadows:
         for result, shadow in zip(node.results, after.emit(op, *operands), strict=True):
             self._shadows[result] = _retyped(after, shadow, result)
 
-    def _reshape(self, node: Node) -> None:
+    def _keep_apart(self, memory: Memory) -> None:
+        """Arrays from outside have a shadow each, so one that is written may overlap no other."""
+        span, code = self._span, self._additions.before(self._span.entrance)
+        used = (
+            value
+            for node in span.nodes
+            if not isinstance(node.op, Checkpoint)
+            for value in node.operands
+        )
+        roots = dict.fromkeys(map(self._activity.root, filter(is_array, used)))
+        for pair in itertools.combinations(filter(span.is_older, roots), 2):
+            if any(root in self._activity for root in pair) and memory.may_alias(*pair):
+                [are_apart] = code.call(_are_apart, *pair, returns=[Number(bool)])
+                code.emit(
+                    Check(ValueError, "a function writes an array that overlaps another"), are_apart
+                )
+
+    def _alias(self, node: Node) -> None:
         """A shadow in the layout of its array gives a view, or a copy, just when that does."""
+        if isinstance(node.op, Block):
+            return
         if not isinstance(node.op, Reshape):
-            cause = "an array is written while a broadcast view of it is in use"
+            cause = "an array is written while this view of it is in use"
             raise refusal(node, cause, "copy the view")
         source, *sizes = node.operands
         shadow = self.of(source)
@@ -138,7 +166,7 @@ def _retyped(code: Code, shadow: Value, value: Value) -> Value:
 
 
 def _are_apart(one: Any, other: Any) -> bool:
-    return not np.may_share_memory(one, other)
+    return not np.shares_memory(one, other)
 
 
 def _cells_like(items: Any) -> Any:

@@ -8,25 +8,31 @@ from typing import Any
 import numpy as np
 
 from dy2st.autodiff.errors import refusal
+from dy2st.autodiff.markers import CustomGradient, Outlined, SparseRows
 from dy2st.autodiff.reverse.activity import Activity
 from dy2st.autodiff.reverse.cotangents import Cotangents
+from dy2st.autodiff.reverse.draft import Draft, conjugated, fitted, stand_in
 from dy2st.autodiff.reverse.memory import arrays_written_by
 from dy2st.autodiff.reverse.recall import Recall
-from dy2st.autodiff.reverse.rules import Draft, conjugated, fitted, stand_in
 from dy2st.autodiff.reverse.scopes import Scopes
 from dy2st.autodiff.reverse.shadows import Shadows, rearranges_lists
+from dy2st.autodiff.reverse.sparse import SparseGradients
 from dy2st.autodiff.reverse.structure import Span
+from dy2st.autodiff.rules import gradients_of
+from dy2st.autodiff.rules.selections import JOINERS, add_to_items
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import apply, from_size, wrap
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Iota, Select, broadcast_shapes
+from dy2st_ops.library.host import Effect, Host, Operand
 from dy2st_ops.library.indexing import Gather, Scatter
 from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
 from dy2st_ops.library.numbers import ToScalar
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.sizes import product_of
-from dy2st_ops.types import Array
-from dy2st_runtime.passes.aliases import is_memory
+from dy2st_ops.types import Array, Object
+from dy2st_runtime.passes.aliases import is_memory, written_by
+from dy2st_runtime.passes.rewriter import Rewriter
 
 
 class Steps:
@@ -38,6 +44,7 @@ class Steps:
         recall: Recall,
         scopes: Scopes,
         cotangents: Cotangents,
+        sparse: SparseGradients,
     ) -> None:
         self._span = span
         self._activity = activity
@@ -45,6 +52,7 @@ class Steps:
         self._recall = recall
         self._scopes = scopes
         self._cotangents = cotangents
+        self._sparse = sparse
 
     def undo(self, node: Node) -> None:
         if node.op.is_view and self._activity.root(node.result) is not node.result:
@@ -61,6 +69,12 @@ class Steps:
                 self._gather(node)
             case Scatter(combine):
                 self._scatter(node, combine)
+            case SparseRows():
+                self._sparse_rows(node)
+            case CustomGradient(outputs, inputs, rule) if rule:
+                self._custom(node, node.operands[outputs : outputs + inputs], rule)
+            case Host(join) as op if join in JOINERS and node.operand_types[:1] == [Object()]:
+                self._join(node, op)
             case _ if rearranges_lists(node):
                 self._list(node)
             case Reshape() if node in self._shadows.is_copy:
@@ -101,11 +115,46 @@ class Steps:
     def _gather(self, node: Node) -> None:
         array, *indices = node.operands
         if grad := self._cotangents.take(node.result):
-            self.scatter_add(node, array, grad, indices)
+            places = [self._recall.at(index, node) for index in indices]
+            self._scopes.code.emit(Scatter(np.add), self._cotangents.shadow(array), grad, *places)
 
-    def scatter_add(self, node: Node, array: Value, grad: Value, indices: Sequence[Value]) -> None:
-        places = [self._recall.at(index, node) for index in indices]
-        self._scopes.code.emit(Scatter(np.add), self._cotangents.shadow(array), grad, *places)
+    def _sparse_rows(self, node: Node) -> None:
+        _, table, positions = node.operands
+        if grad := self._cotangents.take(node.result):
+            code, places = self._scopes.code, self._recall.at(positions, node)
+            count = code.size(self._recall.size(positions.type.size))
+            places = code.one(Reshape(), places, count)
+            rows = code.one(Reshape(), grad, count, *map(code.size, self._recall.shape(table)[1:]))
+            if table in self._sparse.tables:
+                self._sparse.add(table, (places, rows))
+            else:
+                code.emit(Scatter(np.add), self._cotangents.shadow(table), rows, places)
+
+    def _custom(self, node: Node, inputs: Sequence[Value], rule: Outlined) -> None:
+        code, seeds = self._scopes.code, []
+        for result in node.results:
+            seed = self._cotangents.take_or_zeros(result)
+            if is_memory(result):  # the rule may write it
+                seed = code.filled(code.empty(result.type.dtype, self._recall.shape(result)), seed)
+            seeds.append(seed)
+        known = [self._recall.at(v, node) for v in node.operands[len(seeds) + len(inputs) :]]
+        replay = Rewriter()
+        replay.builder = code
+        replay.bind(rule.sizes, known[: len(rule.sizes)], horizon=0)
+        given = [*seeds, *known[len(rule.sizes) :]]
+        replay.values.update(zip([*rule.cotangents, *rule.residuals], given, strict=True))
+        replay.region(rule.body)
+        gradients = [replay.values[gradient] for gradient in rule.gradients]
+        gradients = [code.copied(value) if is_memory(value) else value for value in gradients]
+        self.distribute(node, inputs, lambda draft: [*map(draft.cotangent, gradients, inputs)])
+
+    def _join(self, node: Node, op: Host) -> None:
+        if grad := self._cotangents.take(node.result):
+            cells = self._recall.added(self._shadows.cells_in_front(node), node)
+            axis = {name: value for name, value in op.keywords.items() if name == "axis"}
+            arguments = Operand(0), Operand(1), op.function, axis
+            adding = Host(add_to_items, arguments, {}, (), Effect.WRITES_FIRST)
+            self._scopes.code.emit(adding, cells, grad)
 
     def _scatter(self, node: Node, combine: np.ufunc | None) -> None:
         array, value, *indices = node.operands
@@ -144,11 +193,10 @@ class Steps:
         self._cotangents.add(source, code.one(Select(), condition, code.operand(grad), zero))
 
     def _compute(self, node: Node) -> None:
-        op = node.op
-        if any(target in self._activity for target in arrays_written_by(node)):
-            raise refusal(node, f"{_name_of(node)} writes in place, and has no gradient")
         if not any(operand in self._activity for operand in node.operands):
             return
+        if any(value in self._activity for value in _unexplained(node)):
+            raise refusal(node, f"{_name_of(node)} has no gradient")
         grads = [*map(self._cotangents.take, node.results)]
         if not any(grads):
             return
@@ -158,9 +206,7 @@ class Steps:
             seeds = [conjugated(draft.cotangent(g, result)) if g else None for g, result in pairs]
             results = [*map(stand_in, node.results)]
             grad, result = (x[0] if len(x) == 1 else tuple(x) for x in (seeds, results))
-            gradients = op.gradient(grad, result, *map(stand_in, node.operands))
-            if gradients is None:
-                raise Unsupported("")
+            gradients = gradients_of(node.op, grad, result, [*map(stand_in, node.operands)])
             return [*map(conjugated, gradients)]
 
         self.distribute(node, node.operands, rule)
@@ -184,6 +230,12 @@ class Steps:
             raise refusal(node, cause) from None
         for value, cotangent in zip(receivers, draft.emit(self._scopes.code, wanted), strict=True):
             self._cotangents.add(value, cotangent)
+
+
+def _unexplained(node: Node) -> list[Value]:
+    """What a rule cannot speak for: the memory that an op writes, and the objects that it makes."""
+    written = arrays_written_by(node) if node.op.is_ordered else written_by(node)
+    return [*written, *(result for result in node.results if isinstance(result.type, Object))]
 
 
 def _is_last_of_its_place(array: Value, indices: Sequence[Value]) -> Any:

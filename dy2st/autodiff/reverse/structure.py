@@ -97,6 +97,7 @@ class Span:
         count = pull.op.outputs
         self.outputs, self.seeds = pull.operands[:count], pull.operands[count : 2 * count]
         self.inputs = pull.operands[2 * count :]
+        self.sparse = set(itertools.compress(self.inputs, pull.op.sparse))
         self.start = max(
             (v.node for v in self.inputs if v.node), key=structure.position.__getitem__
         )

@@ -15,6 +15,7 @@ from dy2st.autodiff.reverse.memory import Memory
 from dy2st.autodiff.reverse.recall import Recall
 from dy2st.autodiff.reverse.scopes import Scopes
 from dy2st.autodiff.reverse.shadows import Shadows
+from dy2st.autodiff.reverse.sparse import SparseGradients
 from dy2st.autodiff.reverse.steps import Steps
 from dy2st.autodiff.reverse.structure import Span, passed_by
 from dy2st.autodiff.reverse.tape import Additions, Tape
@@ -36,9 +37,11 @@ class Sweep:
         self._scopes = scopes = Scopes(span.pull.location)
         self._tape = Tape(span, additions)
         self._recall = recall = Recall(span, memory, scopes, additions, self._tape)
-        shadows = Shadows(span, activity, additions)
+        shadows = Shadows(span, memory, activity, additions)
         self._cotangents = Cotangents(span, activity, shadows, recall, scopes)
-        self._steps = Steps(span, activity, shadows, recall, scopes, self._cotangents)
+        unchanged = (v for v in span.sparse if not memory.is_overwritten(v, span.entrance, span))
+        self._sparse = SparseGradients(set(unchanged), scopes)
+        self._steps = Steps(span, activity, shadows, recall, scopes, self._cotangents, self._sparse)
         self._waiting: dict[Value, Variable] = {}
 
     def expand(self) -> None:
@@ -47,14 +50,19 @@ class Sweep:
         self._steps.distribute(span.pull, span.outputs, lambda _: [*map(wrap, span.seeds)])
         self._sequence(span.spine)
         code.location = span.pull.location
-        gradients = [*map(self._gradient, span.inputs)]
+        gradients = []
+        for watched in span.inputs:
+            if watched in span.sparse:
+                gradients += self._sparse.joined(watched, self._cotangents.take(watched))
+            else:
+                gradients.append(self._gradient(watched))
         self._tape.finish()
         self._additions.before(span.pull).nodes += code.nodes
         span.pull.op, span.pull.operands = Forward(), gradients
         self._additions.insert()
 
     def _gradient(self, watched: Value) -> Value:
-        """It is an array of its own, whose shape is proved or else checked to be that of its input."""
+        """An array of its own, whose shape is proved or else checked to be that of its input."""
         code, grad = self._scopes.code, self._cotangents.take_or_zeros(watched)
         shape = watched.type.shape
         if not shape:

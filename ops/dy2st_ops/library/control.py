@@ -54,6 +54,11 @@ class Checkpoint(Op):
     number: int
 
 
+@op
+class Barrier(Checkpoint):
+    """A checkpoint that no check moves across, because Python cannot go on from an earlier one."""
+
+
 RESTART = -1
 
 

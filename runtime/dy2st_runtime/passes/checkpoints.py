@@ -9,7 +9,7 @@ import itertools
 from collections.abc import Iterator
 
 from dy2st_ops.ir import Node, Program, Region, Value
-from dy2st_ops.library.control import Checkpoint, Loop
+from dy2st_ops.library.control import Barrier, Checkpoint, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.sizes import Symbol
 from dy2st_ops.types import named_sizes
@@ -65,7 +65,7 @@ def _next_clean_places(run: list[Node]) -> Iterator[int]:
 
 
 def _is_control(node: Node) -> bool:
-    return node.region is not None or node.op.is_terminator
+    return node.region is not None or node.op.is_terminator or isinstance(node.op, Barrier)
 
 
 def _is_on_numbers(node: Node) -> bool:
@@ -76,7 +76,7 @@ def _is_on_numbers(node: Node) -> bool:
 
 def prune_checkpoints(program: Program) -> Program:
     """Keep those at which something can fail. A loop's first also serves an interrupt."""
-    used: set[Node | None] = set()
+    used: set[Node | None] = {n for n in program.body.walk() if isinstance(n.op, Barrier)}
 
     def scan(region: Region, current: Node | None) -> None:
         for node in region.nodes:

@@ -85,7 +85,7 @@ class Draft:
         return wrap(stand_in)
 
     def cotangent(self, actual: Value, of: Value) -> Any:
-        return self.given(actual, numeric(of.type.dtype, of.type.shape))
+        return self.given(actual, numeric(actual.type.dtype, of.type.shape))
 
     def shadow(self, actual: Value, type_: Type) -> Any:
         """Like `given`, for memory that the rule writes."""
