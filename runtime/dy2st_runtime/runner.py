@@ -8,21 +8,30 @@ from typing import Any, Literal, TypeAlias
 from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART
 from dy2st_ops.types import Object, family, type_of
+from dy2st_runtime import native
+from dy2st_runtime.faults import FaultWarning, report_fault
 from dy2st_runtime.interpreter import Outcome, interpret
 from dy2st_runtime.passes.aliases import written_inputs
 
 Backend: TypeAlias = Literal["native", "interpreter"]
 
+_MOST_VARIANTS = 16
+
 
 class Runner:
-    """`call(*inputs)` gives the program's outcome, or None for inputs of other types."""
+    """`call(*inputs)` gives the program's outcome, or None for inputs of other types.
 
-    __slots__ = ("__weakref__", "_written", "call", "program")
+    It is the newest variant of machine code, which hands inputs that do not fit to the one before.
+    """
+
+    __slots__ = ("__weakref__", "_specialiser", "_variants_left", "_written", "call", "program")
 
     def __init__(self, program: Program, backend: Backend) -> None:
         self.program = program
+        self.call: Callable[..., Outcome | None] = self._call_unseen
         self._written = written_inputs(program)
-        self.call: Callable[..., Outcome | None] = self._interpret
+        self._variants_left = _MOST_VARIANTS if backend == "native" else 0
+        self._specialiser: Any = None
 
     def accepts(self, inputs: Sequence[Any]) -> bool:
         return all(
@@ -30,9 +39,34 @@ class Runner:
             for parameter, value in zip(self.program.body.parameters, inputs, strict=True)
         )
 
-    def _interpret(self, *inputs: Any) -> Outcome | None:
+    def _call_unseen(self, *inputs: Any) -> Outcome | None:
         if not self.accepts(inputs):
             return None
         if not all(inputs[position].flags.writeable for position in self._written):
             return (RESTART,)  # NumPy raises its own error, if the write is reached
+        if self._variants_left and native.is_available() and self._add_variant(inputs):
+            return self.call(*inputs)
         return interpret(self.program, inputs)
+
+    def _add_variant(self, inputs: Sequence[Any]) -> bool:
+        from dy2st_runtime.native.pipeline import COMPILING, compile_variant
+        from dy2st_runtime.native.signatures import Specialiser
+
+        seen = self.call
+        with COMPILING:
+            if self.call is not seen:
+                return True  # another thread has added one, which may fit
+            self._specialiser = self._specialiser or Specialiser(self.program)
+            if not self._specialiser.can_be_native(inputs):
+                return False
+            self._variants_left -= 1
+            try:
+                signature = self._specialiser.signature_for(inputs)
+                self.call = compile_variant(self.program, signature, self.call)
+            except FaultWarning:
+                raise
+            except Exception as error:
+                self._variants_left = 0
+                report_fault(f"compiling `{self.program.name}`", error)
+                return False
+        return True

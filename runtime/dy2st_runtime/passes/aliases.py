@@ -68,6 +68,8 @@ class Aliases:
     def may_alias(self, one: Value, other: Value) -> bool:
         """For two values that are in scope together."""
         pair = root_of(one), root_of(other)
+        if not all(root in self._ages for root in pair):
+            return pair[0] is pair[1]  # memory that a back end has added for itself
         if pair not in self._answers:
             self._answers[pair] = self._can_meet(pair)
         return self._answers[pair]

@@ -1,0 +1,1 @@
+"""The code of kernels: elements, loop nests and matrix products."""

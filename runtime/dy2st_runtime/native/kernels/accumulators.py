@@ -1,0 +1,112 @@
+"""What a statement keeps in registers along its last loops."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from dy2st_ops.types import DType
+from dy2st_runtime.native.kernels import elements
+from dy2st_runtime.native.kernels.elements import Element, from_parts, lanes_of, parts_of, partwise
+from dy2st_runtime.native.kernels.ufuncs import identity_of, own_code
+from dy2st_runtime.native.llvm.function import Function
+from dy2st_runtime.native.llvm.values import Int, Val, select
+
+# A lane adds so many terms plainly, as in NumPy's pairwise sum. Those sums are added exactly.
+BLOCK_TRIPS = 16
+
+
+class Register:
+    def __init__(self, f: Function, initial: Element) -> None:
+        self._parts = [f.variable(part) for part in parts_of(initial)]
+
+    def get(self) -> Element:
+        return from_parts([part.get() for part in self._parts])
+
+    def set(self, element: Element) -> None:
+        for variable, part in zip(self._parts, parts_of(element), strict=True):
+            variable.set(part)
+
+
+class Total:
+    """A running result in each lane."""
+
+    def __init__(self, f: Function, ufunc: np.ufunc, dtype: DType, lanes: int) -> None:
+        self._combine: Any = own_code(ufunc, [dtype])
+        self._identity = elements.constant(f, dtype, identity_of(ufunc, dtype), lanes)
+        self._running = Register(f, self._identity)
+
+    def add(self, element: Element, position: Int) -> None:
+        self._running.set(self._combine(self._running.get(), self._padded(element)))
+
+    def end_block(self) -> None:
+        pass
+
+    def result(self) -> Element:
+        return self._across_lanes(self._running.get())
+
+    def _padded(self, element: Element) -> Element:
+        have, wanted = lanes_of(element), lanes_of(self._identity)
+
+        def pad(part: Val, identity: Val) -> Val:
+            if have == 1:
+                return part.function.value(identity.ty, f"insertelement {identity}, {part}, i32 0")
+            widened = part.shuffle([min(lane, have - 1) for lane in range(wanted)])
+            return widened.shuffle([*range(have), *range(wanted + have, 2 * wanted)], identity)
+
+        return element if have == wanted else partwise(pad, element, self._identity)
+
+    def _across_lanes(self, element: Element) -> Element:
+        while (half := lanes_of(element) // 2) > 0:
+            halves = [range(start, start + half) for start in (0, half)]
+            parts = parts_of(element)
+            element = self._combine(*(from_parts([p.shuffle(h) for p in parts]) for h in halves))
+        return element
+
+
+class LongSum(Total):
+    """Keeps what each addition of a block's sum has lost to rounding."""
+
+    def __init__(self, f: Function, dtype: DType, lanes: int) -> None:
+        super().__init__(f, np.add, dtype, lanes)
+        self._sum, self._lost = Register(f, self._identity), Register(f, self._identity)
+
+    def end_block(self) -> None:
+        def lost(old: Val, term: Val, new: Val) -> Val:
+            taken = new - old
+            return (old - (new - taken)) + (term - taken)
+
+        old, term = self._sum.get(), self._running.get()
+        new = partwise(operator.add, old, term)
+        self._lost.set(partwise(operator.add, self._lost.get(), partwise(lost, old, term, new)))
+        self._sum.set(new)
+        self._running.set(self._identity)
+
+    def result(self) -> Element:
+        def restored(total: Val, lost: Val) -> Val:
+            return select(abs(lost) < math.inf, total + lost, total)
+
+        return self._across_lanes(partwise(restored, self._sum.get(), self._lost.get()))
+
+
+class Extreme:
+    """The first position of the largest or the smallest. NaN beats all."""
+
+    def __init__(self, f: Function, largest: bool, dtype: DType) -> None:
+        self._beats = operator.gt if largest else operator.lt
+        start = identity_of(np.maximum if largest else np.minimum, dtype)
+        self._best, self._position = f.variable(elements.constant(f, dtype, start)), f.variable(0)
+
+    def add(self, element: Val, position: Int) -> None:
+        best = self._best.get()
+        wins = self._beats(element, best)
+        if element.ty.kind == "f":
+            wins |= element.is_nan() & ~best.is_nan()
+        self._best.set(select(wins, element, best))
+        self._position.set(select(wins, position, self._position.get()))
+
+    def result(self) -> Val:
+        return self._position.get()

@@ -1,0 +1,164 @@
+"""A kernel's loops as a tree, with neighbours merged where memory allows, and their vector widths."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from dy2st_ops.ir import Value
+from dy2st_ops.layouts import dense_order, dense_strides
+from dy2st_ops.sizes import Shape, Size, floordiv, product_of
+from dy2st_ops.types import Array
+from dy2st_runtime.native.kernels.interface import chunks_for
+from dy2st_runtime.native.llvm.machine import processor
+from dy2st_runtime.native.plan.fusion import Kernel
+from dy2st_runtime.native.plan.statements import (
+    CHUNK,
+    Access,
+    Apply,
+    Expr,
+    Position,
+    Read,
+    Statement,
+)
+from dy2st_runtime.native.plan.windows import Windows, stretch_factor
+
+_SHORT_BODY_COST = 120  # up to this, two registers of each value keep the processor busier
+
+
+@dataclass(eq=False, slots=True)
+class Loop:
+    depth: int
+    extent: Size  # of the axes that it walks
+    trips: Size  # 1 if the loop inside has taken them over
+    body: list[Loop | Statement] = field(default_factory=list)
+    lanes: int = 1
+
+    @property
+    def own_statements(self) -> list[Statement]:
+        return [item for item in self.body if isinstance(item, Statement)]
+
+    def statements(self) -> Iterator[Statement]:
+        for item in self.body:
+            yield from item.statements() if isinstance(item, Loop) else [item]
+
+    def own_expressions(self) -> list[Expr]:
+        return list(dict.fromkeys(e for s in self.own_statements for e in s.expressions))
+
+
+class Nest:
+    def __init__(self, kernel: Kernel, windows: Windows) -> None:
+        self.kernel = kernel
+        self._windows = windows
+        self.root = Loop(-1, 1, 1)
+        self.innermost: dict[Statement, Loop] = {}
+        path = [self.root]
+        for statement, shared in zip(kernel.statements, kernel.shared, strict=True):
+            del path[shared + 1 :]
+            for depth, size in enumerate(statement.sizes[shared:], start=shared):
+                path.append(Loop(depth, size, size))
+                path[-2].body.append(path[-1])
+            path[-1].body.append(statement)
+            self.innermost[statement] = path[-1]
+        self._row_strides = {
+            array: _row_strides(array, axes) for array, axes in kernel.rows.items()
+        }
+        self._shape(self.root)
+
+        self.nanoseconds = floordiv(self._picoseconds(self.root), 1000)
+        self.divided = self._outermost()
+        is_divisible = all(statement.is_divisible for statement in kernel.statements)
+        most = floordiv(self.divided.trips, self.divided.lanes) if is_divisible else 1
+        self.chunks = chunks_for(self.nanoseconds, most)
+
+    def row_buffer(self, array: Value) -> Value:
+        """Memory for one row of a private array in each chunk, a cache line apart."""
+        dtype, shared = array.type.dtype, self.kernel.rows[array]
+        length = product_of(s for axis, s in enumerate(array.type.shape) if axis not in shared)
+        return Value(Array(dtype, (self.chunks, length), (length + 64 // dtype.itemsize, 1)))
+
+    def strides(self, array: Value) -> Shape:
+        if array in self._row_strides:
+            return self._row_strides[array]
+        return self._windows.strides(array) if isinstance(array.type, Array) else ()
+
+    def step(self, access: Access, loop: int, extent: Size) -> Size:
+        """How many elements an access moves on with each trip."""
+        if loop not in access.loops:
+            return 0
+        axis = access.loops.index(loop)
+        factor = 1 if loop == CHUNK else stretch_factor(access.array.type.shape[axis], extent)
+        return self.strides(access.array)[axis] * factor
+
+    def is_regular(self, access: Access, loop: Loop) -> bool:
+        """Whether a vector of its elements lies side by side, or is one element."""
+        if any(index.depth > loop.depth for index in access.indices):
+            return False
+        is_register = access.array in self.kernel.in_registers
+        return is_register or self.step(access, loop.depth, loop.extent) in (0, 1)
+
+    def _outermost(self) -> Loop:
+        loop = self.root
+        while loop.trips == 1 and len(loop.body) == 1 and isinstance(loop.body[0], Loop):
+            loop = loop.body[0]
+        return loop
+
+    def _shape(self, loop: Loop) -> None:
+        inner = [item for item in loop.body if isinstance(item, Loop)]
+        if loop.depth >= 0 and len(inner) == len(loop.body) == 1 and self._are_one(loop, *inner):
+            loop.trips, inner[0].trips = 1, loop.trips * inner[0].trips
+        for each in inner:
+            self._shape(each)
+        if not inner and loop.depth >= 0:
+            loop.lanes = self._lanes(loop)
+
+    def _are_one(self, outer: Loop, inner: Loop) -> bool:
+        depths = {outer.depth, inner.depth}
+        for statement in inner.statements():
+            counts = any(
+                isinstance(e, Position) and e.depth - 1 in depths for e in statement.expressions
+            )
+            if counts or len(depths & statement.reduced) == 1:
+                return False
+            for access in statement.accesses:
+                wide, narrow = (self.step(access, x.depth, x.extent) for x in (outer, inner))
+                if access.array not in self.kernel.in_registers and wide != narrow * inner.extent:
+                    return False
+        return True
+
+    def _varying(self, loop: Loop) -> tuple[list[Expr], list[Access]]:
+        expressions = [e for e in loop.own_expressions() if e.depth > loop.depth]
+        targets = [s.target for s in loop.own_statements if s.target.depth > loop.depth]
+        return expressions, [*targets, *(e.access for e in expressions if isinstance(e, Read))]
+
+    def _lanes(self, loop: Loop) -> int:
+        expressions, accesses = self._varying(loop)
+        irregular = sum(not self.is_regular(access, loop) for access in accesses)
+        cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
+        if any(s.is_sequential for s in loop.own_statements) or cost < 4 * irregular:
+            return 1
+        dtypes = [each.dtype for each in (*expressions, *(s.value for s in loop.own_statements))]
+        widest = max(min(dtype.itemsize, 8) for dtype in dtypes)
+        is_short = cost <= _SHORT_BODY_COST and not irregular
+        lanes = min(processor().vector_bits // (8 * widest) * (2 if is_short else 1), 64)
+        while isinstance(loop.trips, int) and lanes >= 2 * max(loop.trips, 1):
+            lanes //= 2
+        return lanes
+
+    def _picoseconds(self, loop: Loop) -> Size:
+        expressions, accesses = self._varying(loop)
+        cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
+        widest = max((expr.dtype.itemsize for expr in expressions), default=1)
+        lanes = min(loop.lanes, max(processor().vector_bits // (8 * widest), 1))
+        in_memory = [a for a in accesses if a.array not in self.kernel.in_registers]
+        trip: Size = 200 * (cost + len(accesses)) // lanes
+        trip += 12 * sum(access.array.type.dtype.itemsize for access in in_memory)
+        for item in loop.body:
+            trip += self._picoseconds(item) + 1000 if isinstance(item, Loop) else 0
+        return trip * loop.trips
+
+
+def _row_strides(array: Value, shared: frozenset[int]) -> Shape:
+    shape = tuple(1 if axis in shared else size for axis, size in enumerate(array.type.shape))
+    strides = dense_strides(shape, dense_order(array.type))
+    return tuple(0 if axis in shared else stride for axis, stride in enumerate(strides))

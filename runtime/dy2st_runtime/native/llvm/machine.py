@@ -1,0 +1,107 @@
+"""The processor, and the way from a module's text to code that runs on it."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import itertools
+import platform
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from dy2st_runtime.native import cache
+from dy2st_runtime.native.llvm.function import Module
+
+
+@dataclass(frozen=True, slots=True)
+class Processor:
+    name: str
+    features: str
+    vector_bits: int
+    vector_registers: int
+    has_fma: bool
+    is_x86: bool
+
+
+@functools.cache
+def processor() -> Processor:
+    features = llvm.get_host_cpu_features()
+    is_x86 = platform.machine().lower() in ("x86_64", "amd64")
+    bits = 512 if features.get("avx512vl") else 256 if features.get("avx2") else 128
+    registers = 16 if is_x86 and bits < 512 else 32
+    has_fma = not is_x86 or bool(features.get("fma"))
+    return Processor(llvm.get_host_cpu_name(), features.flatten(), bits, registers, has_fma, is_x86)
+
+
+class Effort(enum.Enum):
+    QUICK = "quick"  # code that runs once for each call
+    AS_WRITTEN = "as written"  # kernels, which are written in vectors already
+    SCALAR_LOOPS = "scalar loops"
+
+
+@dataclass(frozen=True, slots=True)
+class Library:
+    """The code stays mapped for as long as this lives."""
+
+    addresses: dict[str, int]
+    tracker: Any
+
+
+_names = (f"dy2st{number}" for number in itertools.count())
+
+
+def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
+    """`known` has addresses for the names that the module uses, beyond the process's own."""
+    text = module.text()
+    host = processor()
+    key = "\n".join([str(llvm.llvm_version_info), host.name, host.features, effort.value, text])
+    image = cache.read(key)
+    if image is None:
+        image = _compile(text, effort)
+        cache.write(key, image)
+    builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process()
+    addresses = {**known, **module.imports}
+    for name in module.declarations.keys() & addresses.keys():
+        builder.import_symbol(name, addresses[name])
+    for name in module.exports:
+        builder.export_symbol(name)
+    tracker = builder.link(_linker(), next(_names))
+    return Library({name: tracker[name] for name in module.exports}, tracker)
+
+
+def _compile(text: str, effort: Effort) -> bytes:
+    machine = _target_machine(0 if effort is Effort.QUICK else 2)
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    if effort is Effort.SCALAR_LOOPS:
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_new_gvn_pass()
+        passes.add_loop_rotate_pass()
+        passes.add_jump_threading_pass()
+        passes.add_simplify_cfg_pass()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    image: bytes = machine.emit_object(module)
+    return image
+
+
+@functools.cache
+def _target_machine(level: int) -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    host = processor()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        cpu=host.name, features=host.features, opt=level, reloc="pic", codemodel="small"
+    )
+
+
+@functools.cache
+def _linker() -> Any:
+    llvm.initialize_native_target()
+    return llvm.create_lljit_compiler()

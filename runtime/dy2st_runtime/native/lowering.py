@@ -1,0 +1,172 @@
+"""Rules that put a specialised program in the terms that kernels are made of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dy2st_ops.builder import Builder, constant_of
+from dy2st_ops.ir import Value
+from dy2st_ops.layouts import reshape_must_copy
+from dy2st_ops.library.elementwise import Cast, Copy, Ufunc
+from dy2st_ops.library.host import Effect, Host
+from dy2st_ops.library.indexing import Nonzero
+from dy2st_ops.library.memory import Empty, Write
+from dy2st_ops.library.numbers import Constant
+from dy2st_ops.library.products import Matmul
+from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.library.stretching import Expand, ReduceAs, Tile, padded
+from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shape_from
+from dy2st_ops.op import Op, op
+from dy2st_ops.sizes import Shape, differ, symbol
+from dy2st_ops.types import Array, Number
+from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
+
+
+@op
+class ListTrue(Write):
+    """Writes the positions at which a mask is true to the start of a buffer, and counts them."""
+
+    def infer(self, buffer: Array, mask: Array) -> Number:
+        return Number(int, symbol())
+
+    def kernel(self, buffer: Any, mask: Any) -> int:
+        [positions] = mask.nonzero()
+        buffer[: len(positions)] = positions
+        return len(positions)
+
+
+def _sized(builder: Builder, op: Op, operands: Sequence[Value], shape: Shape) -> Value:
+    return builder.one(op, *operands, *map(builder.size, shape))
+
+
+def _result_shape(op: Op, operands: Sequence[Value]) -> Shape:
+    result: Any = op.infer(*(operand.type for operand in operands))
+    shape: Shape = result.shape
+    return shape
+
+
+def share_constant_array(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """Native code keeps one array for a constant, so all else gets a copy, which mostly fuses."""
+    if isinstance(op, Constant) and isinstance(op.value, np.ndarray):
+        return builder.emit(Copy("C"), builder.constant(np.array(op.value, order="C")))
+    return None
+
+
+def list_into_a_buffer(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if not isinstance(op, Nonzero):
+        return None
+    buffer = _sized(builder, Empty(np.dtype(np.int64)), [], operands[0].type.shape)
+    count = builder.one(ListTrue(), buffer, *operands)
+    found = builder.one(Slice(0), buffer, builder.constant(0), count, builder.constant(1))
+    return builder.emit(Copy("C"), found)
+
+
+def copy_before_reshape(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if isinstance(op, Reshape):
+        x, *sizes = operands
+        if reshape_must_copy(x.type, shape_from([size.type for size in sizes])):
+            return builder.emit(op, builder.one(Copy("C"), x), *sizes)
+    return None
+
+
+def expand_by_a_view(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if not isinstance(op, Expand):
+        return None
+    shape = _result_shape(op, operands)
+    return builder.emit(Copy("C"), _sized(builder, BroadcastTo(), operands[:1], shape))
+
+
+def tile_by_a_view(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """Each axis gets a new one before it, along which it is broadcast."""
+    if not isinstance(op, Tile):
+        return None
+    x, shape = operands[0], _result_shape(op, operands)
+    repeats = padded(shape_from([repeat.type for repeat in operands[1:]]), len(shape))
+    own_axes = [*[None] * (len(shape) - x.type.ndim), *range(x.type.ndim)]
+    spread = builder.one(Transpose(tuple(a for axis in own_axes for a in (None, axis))), x)
+    pairs = zip(repeats, padded(x.type.shape, len(shape)), strict=True)
+    repeated = _sized(builder, BroadcastTo(), [spread], tuple(s for pair in pairs for s in pair))
+    return [_sized(builder, Reshape(), [builder.one(Copy("C"), repeated)], shape)]
+
+
+def reduce_known_axes(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if not isinstance(op, ReduceAs):
+        return None
+    x, shape = operands[0], _result_shape(op, operands)
+    pairs = list(zip(x.type.shape, padded(shape, x.type.ndim), strict=True))
+    if not all(wanted in (1, size) or differ(wanted, 1) for size, wanted in pairs):
+        return None
+    axes = tuple(axis for axis, (size, wanted) in enumerate(pairs) if wanted == 1 and size != 1)
+    total = builder.one(Reduce(np.add, axes, True), x) if axes else x
+    return [_sized(builder, Reshape(), [builder.one(Copy("C"), total)], shape)]
+
+
+def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """A product with one column has nothing to keep in registers, and so it fuses instead."""
+    if not isinstance(op, Matmul):
+        return None
+    left, right = operands
+    dtype = left.type.dtype
+    if right.type.shape[-1] == 1 and dtype in (np.float32, np.float64):
+        *batch, inner, column = range(right.type.ndim)
+        row = builder.one(Transpose((*batch, column, inner)), right)
+        products = builder.one(Ufunc(np.multiply), left, row)
+        return builder.emit(Reduce(np.add, (products.type.ndim - 1,), True), products)
+    if dtype.kind not in "iu":
+        return None
+    *batch, inner, column = range(right.type.ndim)
+    terms = builder.one(Transpose((*range(left.type.ndim), None)), left)
+    factors = builder.one(Transpose((*batch, None, inner, column)), right)
+    products = builder.one(Ufunc(np.multiply), terms, factors)
+    total = builder.one(Reduce(np.add, (products.type.ndim - 2,), False), products)
+    return builder.emit(Copy("C"), total)
+
+
+def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """Two roundings stay within 2 ULP."""
+    if op != Ufunc(np.power) or operands[0].type.dtype.kind == "c":
+        return None
+    base, exponent = operands[0], constant_of(operands[1])
+    if exponent not in (3, 4) or base.type.dtype == np.float16:
+        return None
+    square = builder.one(Ufunc(np.square), base)
+    return builder.emit(Ufunc(np.multiply), square, base if exponent == 3 else square)
+
+
+def reduce_halves_as_singles(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if not isinstance(op, Reduce) or operands[0].type.dtype != np.float16:
+        return None
+    if op.ufunc not in (np.maximum, np.minimum) and op.axes != tuple(range(operands[0].type.ndim)):
+        return None  # along other axes, NumPy rounds each step to half precision
+    total = builder.one(op, builder.one(Cast(np.dtype(np.float32)), *operands))
+    return builder.emit(Cast(np.dtype(np.float16)), total)
+
+
+def dense_host_vectors(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """The call is made to keep this promise. With one axis, no memory order is lost by it."""
+    if not isinstance(op, Host) or op.effect is not Effect.NONE:
+        return None
+    results = builder.emit(op, *operands)
+    for result in results:
+        if isinstance(result.type, Array) and result.type.ndim == 1:
+            result.type = replace(result.type, strides=(1,))
+    return results
+
+
+LOWERINGS: tuple[Rule, ...] = (
+    *IDENTITIES,
+    share_constant_array,
+    list_into_a_buffer,
+    copy_before_reshape,
+    expand_by_a_view,
+    tile_by_a_view,
+    reduce_known_axes,
+    sum_of_products,
+    power_by_products,
+    reduce_halves_as_singles,
+    dense_host_vectors,
+)

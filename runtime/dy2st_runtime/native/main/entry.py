@@ -1,0 +1,161 @@
+"""The function that Python calls: it tests its inputs, and hands a call that does not fit on."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+from dy2st_ops.ir import Program, Value
+from dy2st_ops.library.control import Loop
+from dy2st_ops.sizes import as_symbol, product_of
+from dy2st_ops.types import Array, Number, Object
+from dy2st_runtime.interpreter import Outcome
+from dy2st_runtime.native import support
+from dy2st_runtime.native.llvm.function import Function, Module
+from dy2st_runtime.native.llvm.machine import Effort
+from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
+from dy2st_runtime.native.llvm.values import Val
+from dy2st_runtime.native.main.body import Body
+from dy2st_runtime.native.main.boxing import unboxed
+from dy2st_runtime.native.main.frame import Frame
+from dy2st_runtime.native.plan.program import Plan
+from dy2st_runtime.native.signatures import Signature
+from dy2st_runtime.native.support import layout
+from dy2st_runtime.native.support.objects import ANY
+
+_FASTCALL = 0x80
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+def compile_entry(
+    program: Program, plan: Plan, signature: Signature, following: Callable[..., Any]
+) -> Callable[..., Any]:
+    kernels, module = Module(), Module()
+    f = Function(module, PTR, [PTR, PTR, I64])
+    frame, missed = Frame(f, plan.windows), f.label()
+    _take_inputs(frame, program.body.parameters, signature, missed)
+    body = Body(frame, plan, kernels)
+    body.steps(plan.steps)
+    _end(frame, body)
+    f.place(missed)
+    f.ret(f.call(PTR, "PyObject_Vectorcall", frame.keep(following), *f.parameters[1:], f.null))
+    module.define("entry", f)
+
+    libraries = [support.link(kernels, Effort.AS_WRITTEN)] if kernels.exports else []
+    has_loops = any(isinstance(node.op, Loop) for node in program.body.walk())
+    effort = Effort.SCALAR_LOOPS if has_loops else Effort.QUICK
+    main = support.link(module, effort, libraries[0].addresses if libraries else None)
+    definition = _MethodDef(b"program", main.addresses["entry"], _FASTCALL, None)
+    new_function = layout.python_function(
+        "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+    )
+    kept = (*frame.kept, definition, main, *libraries)
+    function: Callable[..., Any] = new_function(ctypes.addressof(definition), kept, None)
+    return function
+
+
+def _take_inputs(frame: Frame, inputs: Sequence[Value], signature: Signature, missed: str) -> None:
+    f = frame.f
+    arguments, given = f.parameters[1], inputs[: len(signature.types)]
+    f.leave_if(f.parameters[2] != len(given), missed)
+    arrays = [position for position, value in enumerate(given) if isinstance(value.type, Array)]
+    rows = [
+        _row(position, given[position].type, position in signature.written) for position in arrays
+    ]
+    table = frame.table([len(rows), *itertools.chain(*rows)])
+    f.leave_if(~f.call(BOOL, "arrays_match", arguments, table), missed)
+    if signature.are_apart and (pairs := signature.pairs_that_could_overlap()):
+        table = frame.table([len(pairs), *itertools.chain(*pairs)])
+        f.leave_if(f.call(BOOL, "any_overlap", arguments, table), missed)
+    references = [(arguments + 8 * position).load(PTR) for position in range(len(given))]
+    for value, reference in zip(given, references, strict=True):
+        if isinstance(value.type, Array | Object):
+            frame.define_object(value, reference, horizon=0)
+        else:
+            frame.define_number(value, _number(frame, value, reference, missed), horizon=0)
+    for value, reference in zip(given, references, strict=True):
+        if isinstance(value.type, Array):
+            _test_symbolic_layout(frame, value.type, reference, missed)
+        elif isinstance(value.type, Number) and value.type.size is not None:
+            f.leave_if(frame.number(value) != frame.size(value.type.size), missed)
+
+
+def _row(position: int, array: Array, is_written: bool) -> list[int]:
+    """All that is constant of an array's layout."""
+    row = [position, array.dtype.num, layout.WRITEABLE * is_written, array.ndim]
+    is_never_empty = all(_least(size) > 0 for size in array.shape)
+    for size, stride in zip(array.shape, array.known_strides, strict=True):
+        row.append(size if isinstance(size, int) else ANY)
+        matters = is_never_empty and _least(size) > 1
+        row.append(stride * array.dtype.itemsize if matters and isinstance(stride, int) else ANY)
+    return row
+
+
+def _least(size: Any) -> int:
+    name = as_symbol(size)
+    return size if name is None else name.least or 0
+
+
+def _test_symbolic_layout(frame: Frame, array: Array, reference: Val, missed: str) -> None:
+    f, item = frame.f, array.dtype.itemsize
+    for axis, size in enumerate(array.shape):
+        if not isinstance(size, int):
+            actual = frame.field(reference, layout.SHAPE, axis)
+            f.leave_if((actual != frame.size(size)) | (actual < _least(size)), missed)
+    constants = _row(0, array, False)[5::2]
+    for axis, (size, stride) in enumerate(zip(array.shape, array.known_strides, strict=True)):
+        if constants[axis] != ANY or size == 1 or array.size == 0:
+            continue
+        actual = frame.field(reference, layout.STRIDES, axis)
+        differs = (actual & item - 1) != 0
+        name = as_symbol(stride)
+        if name is not None and not frame.has_symbol(name):
+            frame.define_symbol(name, actual / item)
+            differs |= actual < item
+        elif stride is not None:
+            differs = actual != frame.size(stride * item)
+        is_empty = f.int64(frame.size(product_of(array.shape))) == 0
+        f.leave_if(differs & (f.int64(frame.size(size)) > 1) & ~is_empty, missed)
+
+
+def _number(frame: Frame, value: Value, reference: Val, missed: str) -> Any:
+    f, type_ = frame.f, value.type
+    cls = type_.kind if isinstance(type_, Number) else type_.dtype.type
+    f.leave_if((reference + layout.TYPE).load(PTR) != frame.keep(cls), missed)
+    if cls is not int:
+        return unboxed(frame, type_, reference)
+    overflow = f.stack(4)
+    number = f.call(I64, "PyLong_AsLongLongAndOverflow", reference, overflow)
+    f.leave_if(overflow.load(I32) != 0, missed)
+    return number
+
+
+def _end(frame: Frame, body: Body) -> None:
+    f = frame.f
+    f.place(frame.out_of_memory)
+    f.call(PTR, "PyErr_NoMemory")
+    f.fall_into(frame.error)
+    body.result.set(f.null)
+    f.fall_into(body.done)
+    frame.close()
+    result, interruption = body.result.get(), body.interruption.get()
+    with f.when(interruption != 0):
+        arguments = f.call(PTR, "new_tuple", f.stack_of([interruption, result]), 2)
+        f.ret(f.call(PTR, "call_with", frame.keep(_raise_with_outcome), arguments))
+    f.ret(result)
+
+
+def _raise_with_outcome(interruption: BaseException, outcome: Outcome) -> NoReturn:
+    """Whoever keeps the exits can hand the exception to the frames as they stood."""
+    interruption.__dict__["dy2st_outcome"] = outcome
+    raise interruption

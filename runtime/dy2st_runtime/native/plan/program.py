@@ -1,0 +1,148 @@
+"""The plan of a whole program: its steps, what memory each array gets, and when that is freed."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from dy2st_ops.ir import Node, Program, Region, Value
+from dy2st_ops.library.control import Checkpoint
+from dy2st_ops.library.memory import Empty, EmptyLike, Load, StoreElement, StrideOf
+from dy2st_ops.library.products import Matmul
+from dy2st_ops.types import Array
+from dy2st_runtime.native.kernels.products import has_own_product
+from dy2st_runtime.native.plan.fusion import Kernel, Scheduler
+from dy2st_runtime.native.plan.inlining import Inliner
+from dy2st_runtime.native.plan.windows import Windows
+from dy2st_runtime.passes.aliases import Aliases, is_memory
+from dy2st_runtime.passes.checkpoints import may_fail
+
+_LONGEST_RUN = 1000  # planning a run takes time quadratic in its length
+
+
+@dataclass(eq=False, slots=True)
+class Step:
+    work: Kernel | Node
+    body: list[Step] = field(default_factory=list)
+    needs: set[Value] = field(default_factory=set)  # owners of memory
+    frees: list[Value] = field(default_factory=list)  # once it is over
+
+
+def works_on_memory(node: Node) -> bool:
+    """Whether its code takes arrays as pointers, where other nodes take objects."""
+    if isinstance(node.op, Matmul):
+        return has_own_product(node)
+    if isinstance(node.op, EmptyLike):
+        return None not in node.result.type.known_strides
+    return isinstance(node.op, Load | StoreElement | StrideOf | Empty)
+
+
+class Plan:
+    def __init__(self, program: Program, *, inputs_are_apart: bool) -> None:
+        self.windows = Windows(program)
+        self.objects: set[Value] = set()  # owners that Python may come to see
+        self.without_memory: set[Value] = set()
+        self._aliases = Aliases(program, inputs_are_apart=inputs_are_apart)
+        self._users: Counter[Value] = Counter()
+        self._kernels: list[tuple[Kernel, set[Value]]] = []
+        self.steps = self._region(program.body, set())
+        for kernel, local in self._kernels:
+            self._shrink_private_arrays(kernel, local)
+
+    def walk(self, steps: Sequence[Step] | None = None) -> Iterator[Step]:
+        for step in self.steps if steps is None else steps:
+            yield step
+            yield from self.walk(step.body)
+
+    def _region(self, region: Region, saved: set[Value]) -> list[Step]:
+        """`saved`: the owners that the checkpoint in force holds."""
+        steps = []
+        for work in self._scheduled(region):
+            step = Step(work, needs=self._owners_used_by(work))
+            self._users.update(step.needs)
+            if isinstance(work, Node):
+                if not works_on_memory(work):
+                    self.objects |= step.needs
+                if isinstance(work.op, Checkpoint):
+                    saved = set(step.needs)
+                elif may_fail(work):
+                    step.needs |= saved
+                elif work.region:
+                    step.body = self._region(work.region, saved)
+                    step.needs.update(*(inner.needs for inner in step.body))
+            steps.append(step)
+        _free_after_last_use(steps, region.parameters)
+        return steps
+
+    def _scheduled(self, region: Region) -> Iterator[Kernel | Node]:
+        for is_boundary, group in itertools.groupby(region.nodes, _ends_a_run):
+            nodes = list(group)
+            if is_boundary:
+                yield from nodes
+                continue
+            for start in range(0, len(nodes), _LONGEST_RUN):
+                scheduler = Scheduler(self.windows, self._aliases)
+                run = nodes[start : start + _LONGEST_RUN]
+                for work in Inliner(run, self.windows, self._aliases).work():
+                    scheduler.add(work)
+                ordered = list(scheduler.in_order())
+                local = {made for work in ordered for made in _made_by(work) if _is_raw(work)}
+                self._kernels += [(work, local) for work in ordered if isinstance(work, Kernel)]
+                yield from ordered
+
+    def _owners_used_by(self, work: Kernel | Node) -> set[Value]:
+        if isinstance(work, Kernel):
+            used = [access.array for each in work.statements for access in each.accesses]
+        else:
+            used = work.operands
+        return {self.windows.owner_of(value) for value in used if is_memory(value)}
+
+    def _shrink_private_arrays(self, kernel: Kernel, local: set[Value]) -> None:
+        """An array that one kernel writes and then reads needs no axis for the loops in between."""
+        spans: dict[Value, list[int]] = {}
+        for number, statement in enumerate(kernel.statements):
+            for access in statement.accesses:
+                spans.setdefault(self.windows.owner_of(access.array), []).append(number)
+        for array, numbers in spans.items():
+            first, *later = numbers
+            writer = kernel.statements[first]
+            if array not in local or self._users[array] > 1 or not isinstance(array.type, Array):
+                continue
+            if writer.target.array is not array or not later or later[0] == first:
+                continue
+            depth = min(kernel.shared[first + 1 : later[-1] + 1])
+            loops = writer.target.loops
+            shared = {axis for axis, loop in enumerate(loops) if loop is None or 0 <= loop < depth}
+            self.without_memory.add(array)
+            if len(shared) == len(loops):
+                kernel.in_registers.add(array)
+            else:
+                kernel.rows[array] = frozenset(shared)
+
+
+def _ends_a_run(node: Node) -> bool:
+    return node.region is not None or node.op.is_terminator or isinstance(node.op, Checkpoint)
+
+
+def _is_raw(work: Kernel | Node) -> bool:
+    """Whether the arrays that it makes are memory alone, with no contents from elsewhere."""
+    return isinstance(work, Kernel) or (
+        isinstance(work.op, Empty | EmptyLike) and works_on_memory(work) and not may_fail(work)
+    )
+
+
+def _made_by(work: Kernel | Node) -> list[Value]:
+    if isinstance(work, Node):
+        return work.results
+    return [value for statement in work.statements for value in statement.creates]
+
+
+def _free_after_last_use(steps: list[Step], parameters: list[Value]) -> None:
+    last_steps = dict.fromkeys(filter(is_memory, parameters), steps[0])
+    for step in steps:
+        last_steps.update(dict.fromkeys(step.needs & last_steps.keys(), step))
+        last_steps.update(dict.fromkeys(filter(is_memory, _made_by(step.work)), step))
+    for owner, step in last_steps.items():
+        step.frees.append(owner)

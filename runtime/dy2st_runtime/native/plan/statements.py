@@ -1,0 +1,132 @@
+"""What kernels are made of: an expression, the loops that it runs in, and where its value goes."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from dy2st_ops.ir import Location, Value
+from dy2st_ops.library.indexing import Scatter
+from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.op import Op
+from dy2st_ops.sizes import Shape, Size, Symbol, product_of
+from dy2st_ops.types import DType
+from dy2st_runtime.native.kernels.ufuncs import cost_of
+
+CHUNK = -1  # in place of a loop: the axis has a row for each chunk of the kernel
+
+
+class Access(NamedTuple):
+    """`loops` has the loop that walks each axis, or None. `indices` address the leading axes."""
+
+    array: Value
+    loops: tuple[int | None, ...]
+    indices: tuple[Expr, ...] = ()
+
+    @property
+    def depth(self) -> int:
+        own = [loop + 1 for loop in self.loops if loop is not None]
+        return max([0, *own, *(index.depth for index in self.indices)])
+
+
+@dataclass(eq=False, slots=True)
+class Expr:
+    """One element. It changes only with the first `depth` loops."""
+
+    dtype: DType
+    depth: int
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return ()
+
+
+@dataclass(eq=False, slots=True)
+class Uniform(Expr):
+    value: Value  # a scalar
+
+
+@dataclass(eq=False, slots=True)
+class Position(Expr):
+    """The index of loop `depth - 1`, along an axis of this size."""
+
+    size: Size
+
+
+@dataclass(eq=False, slots=True)
+class Read(Expr):
+    access: Access
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.access.indices
+
+
+@dataclass(eq=False, slots=True)
+class Apply(Expr):
+    op: Op
+    operands: tuple[Expr, ...]
+    location: Location | None
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.operands
+
+    @property
+    def cost(self) -> int:
+        return cost_of(self.op, [operand.dtype for operand in self.operands])
+
+
+def expressions_in(roots: Iterable[Expr]) -> list[Expr]:
+    found = dict.fromkeys(roots)
+    pending = list(found)
+    while pending:
+        new = [child for child in pending.pop().children if child not in found]
+        found.update(dict.fromkeys(new))
+        pending += new
+    return list(found)
+
+
+@dataclass(eq=False)
+class Statement:
+    """`op` says how values combine along the `reduced` loops. Without one, each is stored."""
+
+    sizes: Shape
+    target: Access
+    value: Expr
+    location: Location | None
+    op: Op | None = None
+    reduced: frozenset[int] = frozenset()
+    creates: list[Value] = field(default_factory=list)  # arrays to allocate, and scalar results
+    chunk_count: Symbol | None = None  # it defines this, if its target has a row for each chunk
+    is_scalar: bool = False  # too short for vectors
+
+    @functools.cached_property
+    def expressions(self) -> list[Expr]:
+        return expressions_in([self.value, *self.target.indices])
+
+    @functools.cached_property
+    def reads(self) -> list[Access]:
+        return [expr.access for expr in self.expressions if isinstance(expr, Read)]
+
+    @property
+    def accesses(self) -> list[Access]:
+        return [self.target, *self.reads]
+
+    @property
+    def is_sequential(self) -> bool:
+        """Whether the trips of its last loop must run one by one."""
+        return self.is_scalar or not (self.op is None or isinstance(self.op, Reduce))
+
+    @property
+    def is_divisible(self) -> bool:
+        """Whether threads can share its first loop."""
+        if not self.sizes or isinstance(self.op, Scatter):
+            return False
+        return 0 not in self.reduced or self.chunk_count is not None
+
+    @property
+    def elements(self) -> Size:
+        return product_of(self.sizes)

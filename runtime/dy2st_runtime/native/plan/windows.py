@@ -1,0 +1,130 @@
+"""A window is a view that native code never makes: it is a pointer and strides into its owner."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+from dy2st_ops.ir import Node, Program, Value
+from dy2st_ops.layouts import reshaped_strides
+from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
+from dy2st_ops.library.host import Host
+from dy2st_ops.library.views import BroadcastTo, Component, Index, Reshape, Slice, Transpose
+from dy2st_ops.sizes import Shape, Size, Symbol, as_symbol, differ, if_negative, minimum, symbol
+from dy2st_ops.types import Array
+
+Axes = tuple[int | None, ...]
+
+
+def stretch_factor(size: Size, wanted: Size) -> Size:
+    """1 if an axis is walked, and 0 if it is broadcast to the size wanted."""
+    return 1 if size == wanted or differ(size, 1) else minimum(size - 1, 1)
+
+
+class Windows:
+    def __init__(self, program: Program) -> None:
+        self.users: dict[Value, list[Node]] = defaultdict(list)
+        for node in program.body.walk():
+            for operand in node.operands:
+                self.users[operand].append(node)
+        self._strides: dict[Value, Shape] = {}
+        self._is_window: dict[Value, bool] = {}
+        self._canonical: dict[object, Value] = {}
+
+    def is_plain_view(self, node: Node) -> bool:
+        """Whether it surely makes no copy."""
+        if not isinstance(node.op, Reshape):
+            return node.op.is_view
+        return reshaped_strides(node.operands[0].type, node.result.type.shape) is not None
+
+    def is_window(self, value: Value) -> bool:
+        if value not in self._is_window:
+            is_view = value.node is not None and self.is_plain_view(value.node)
+            self._is_window[value] = is_view and not self._has_an_identity(value)
+        return self._is_window[value]
+
+    def _has_an_identity(self, view: Value) -> bool:
+        """Whether Python could meet the view twice, and ask if it is one object."""
+        keepers = [
+            user
+            for user in self.users[view]
+            if isinstance(user.op, Jump | Loop) or user.op.retains(len(user.operands))
+        ]
+        shown = [u for u in self.users[view] if isinstance(u.op, Exit | Checkpoint | Host)]
+        return bool(keepers) and len({*keepers, *shown}) > 1
+
+    def owner_of(self, value: Value) -> Value:
+        while value.node is not None and self.is_window(value):
+            value = value.node.operands[0]
+        return value
+
+    def canonical(self, value: Value) -> Value:
+        """One value for all the windows that are made in the same way."""
+        if value.node is None or not self.is_window(value):
+            return value
+        base, *numbers = value.node.operands
+        key = value.op, self.canonical(base), *(number.type for number in numbers)
+        return self._canonical.setdefault(key, value)
+
+    def axes_in_base(self, value: Value) -> Axes | None:
+        """For a window that only moves, adds or drops axes: its axis for each of its base's."""
+        if value.node is None or not self.is_window(value):
+            return None
+        shape, base = value.type.shape, value.node.operands[0].type.shape
+        match value.op:
+            case Transpose(axes):
+                return tuple(map(axes.index, range(len(base))))
+            case BroadcastTo():
+                return tuple(range(len(shape) - len(base), len(shape)))
+            case Reshape() | Index() if _without_ones(shape) == _without_ones(base):
+                kept = iter(axis for axis, size in enumerate(shape) if size != 1)
+                return tuple(None if size == 1 else next(kept) for size in base)
+        return None
+
+    def strides(self, value: Value) -> Shape:
+        """In elements. One that only a run can tell is a symbol, which its owner defines."""
+        if value not in self._strides:
+            known = value.type.known_strides
+            if None in known and self.is_window(value):
+                known = self.view_strides(value)
+            self._strides[value] = tuple(symbol(None) if s is None else s for s in known)
+        return self._strides[value]
+
+    def stride_symbols(self, owner: Value) -> list[tuple[int, Symbol]]:
+        unknown = [axis for axis, s in enumerate(owner.type.known_strides) if s is None]
+        names = ((axis, as_symbol(self.strides(owner)[axis])) for axis in unknown)
+        return [(axis, name) for axis, name in names if name is not None]
+
+    def view_strides(self, view: Value) -> Any:
+        """The strides of a plain view, in terms of its base's."""
+        assert view.node is not None
+        base, *numbers = view.node.operands
+        strides, shape = self.strides(base), view.type.shape
+        if isinstance(view.op, BroadcastTo):
+            new = len(shape) - len(strides)
+            factors = map(stretch_factor, base.type.shape, shape[new:])
+            return (*[0] * new, *(s * f for s, f in zip(strides, factors, strict=True)))
+        types = [replace(base.type, strides=strides), *(number.type for number in numbers)]
+        return view.node.op.layout(view.type, types)
+
+    def offset(self, view: Node) -> Size:
+        """Where a view starts in its base, in bytes."""
+        base, *numbers = view.operands
+        array: Array = base.type
+        match view.op:
+            case Slice(axis):
+                position = numbers[0].type.size
+            case Index(axis):
+                index = numbers[0].type.size
+                position = if_negative(index, index + array.shape[axis], index)
+            case Component(imaginary):
+                return imaginary * array.dtype.itemsize // 2
+            case _:
+                return 0
+        offset: Size = position * self.strides(base)[axis] * array.dtype.itemsize
+        return offset
+
+
+def _without_ones(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)

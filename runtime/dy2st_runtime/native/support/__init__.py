@@ -1,0 +1,74 @@
+"""The code that all compiled programs share. It is loaded once, and stays for good."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from typing import Any
+
+from dy2st_runtime.native.llvm import machine
+from dy2st_runtime.native.llvm.function import Module
+from dy2st_runtime.native.llvm.machine import Effort, Library
+from dy2st_runtime.native.support import layout, memory, objects, threads
+
+
+class _Handler(ctypes.Structure):
+    """NumPy's `PyDataMem_Handler`."""
+
+    _fields_ = (
+        ("name", ctypes.c_char * 127),
+        ("version", ctypes.c_uint8),
+        ("context", ctypes.c_void_p),
+        ("functions", ctypes.c_void_p * 4),
+    )
+
+
+def link(module: Module, effort: Effort, more: dict[str, int] | None = None) -> Library:
+    """Load a module that may call CPython, NumPy and the helpers."""
+    return machine.load(module, effort, _python_addresses(module) | _shared() | (more or {}))
+
+
+def _python_addresses(module: Module) -> dict[str, int]:
+    found = (
+        (name, layout.python_address(name)) for name in module.declarations if name[:2] == "Py"
+    )
+    return {name: address for name, address in found if address}
+
+
+def _immortal(value: Any) -> Any:
+    """Arrays and worker threads may outlive every module, so what they use is never freed."""
+    layout.python_function("Py_IncRef", None, ctypes.py_object)(value)
+    return value
+
+
+def _zeroed(size: int) -> int:
+    address = ctypes.addressof(_immortal(ctypes.create_string_buffer(size + 64)))
+    return address + -address % 64
+
+
+@functools.cache
+def _shared() -> dict[str, int]:
+    module = Module()
+    memory.define_pool(module)
+    threads.define_threads(module)
+    objects.define_object_helpers(module)
+
+    handler = _immortal(_Handler(b"dy2st", 1))
+    new_capsule = layout.python_function(
+        "PyCapsule_New", ctypes.py_object, ctypes.c_void_p, ctypes.c_char_p, ctypes.c_void_p
+    )
+    capsule = _immortal(new_capsule(ctypes.addressof(handler), _immortal(b"mem_handler"), None))
+    addresses = layout.numpy_addresses() | {
+        "pool_handler": id(capsule),
+        "pool_state": _zeroed(memory.STATE_BYTES),
+        "thread_state": _zeroed(threads.STATE_BYTES),
+    }
+    library = machine.load(module, Effort.AS_WRITTEN, _python_addresses(module) | addresses)
+    addresses |= _immortal(library).addresses
+    names = "pool_take", "pool_take_zeroed", "pool_resize", "pool_give"
+    handler.functions[:] = [addresses[name] for name in names]
+    if hasattr(os, "register_at_fork"):
+        forget_workers = ctypes.memset, addresses["thread_state"], 0, threads.STATE_BYTES
+        os.register_at_fork(after_in_child=functools.partial(*forget_workers))
+    return addresses

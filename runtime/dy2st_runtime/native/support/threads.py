@@ -1,0 +1,159 @@
+"""The thread pool. A job is a kernel in numbered chunks, which the caller and the workers claim.
+
+Each thread starts at its own share, so that repeated sweeps find their data in its cache, and then
+helps with the others'. The caller waits only for chunks that were claimed.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+
+from dy2st_runtime.native.llvm.function import Function, Module
+from dy2st_runtime.native.llvm.types import I32, I64, PTR
+from dy2st_runtime.native.llvm.values import Int, Val, select
+
+MOST_THREADS = 64
+_CHUNKS_PER_THREAD = 4
+_SPINS = 1000  # each yields the processor, so together they last some 300 microseconds
+_LINE = 64
+
+# The state, with a cache line for all that different threads write.
+_KERNEL, _ARGUMENTS, _CHUNKS, _EPOCH, _THREADS = range(0, 40, 8)
+_BUSY, _UNFINISHED, _WORKERS = _LINE, 2 * _LINE, 3 * _LINE
+_IS_ASLEEP, _LOCK = 0, 8  # in a worker's line
+_UNCLAIMED = _WORKERS + MOST_THREADS * _LINE
+STATE_BYTES = _UNCLAIMED + MOST_THREADS * _CHUNKS_PER_THREAD * _LINE
+
+
+@functools.cache
+def thread_count() -> int:
+    for name in ("DY2ST_NUM_THREADS", "OMP_NUM_THREADS"):
+        first = os.environ.get(name, "").partition(",")[0].strip()
+        if first.isdecimal() and int(first) > 0:
+            return min(int(first), MOST_THREADS)
+    available = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else None
+    return min(len(available) if available else os.cpu_count() or 1, MOST_THREADS)
+
+
+def most_chunks() -> int:
+    return _CHUNKS_PER_THREAD * thread_count() if thread_count() > 1 else 1
+
+
+def define_threads(module: Module) -> None:
+    module.define("claim_chunks", _claim_chunks(module))
+    module.define("worker", _worker(module))
+    module.define("start_workers", _start_workers(module))
+    module.define("launch", _launch(module))
+
+
+def _read(address: Val) -> Val:
+    return address.function.value(I64, f"load atomic i64, {address} seq_cst, align 8")
+
+
+def _publish(address: Val, value: Int) -> None:
+    f = address.function
+    f.emit(f"store atomic {f.int64(value)}, {address} release, align 8")
+
+
+def _update(address: Val, operation: str, value: Int) -> Val:
+    f = address.function
+    return f.value(I64, f"atomicrmw {operation} {address}, {f.int64(value)} seq_cst")
+
+
+def _yield_processor(f: Function) -> None:
+    f.call(I32, "SwitchToThread" if sys.platform == "win32" else "sched_yield")
+
+
+def _claim_chunks(module: Module) -> Function:
+    """A late worker may scan by an old count, but whatever it claims belongs to the current job."""
+    f = Function(module, None, [I64])
+    [thread], state = f.parameters, f.symbol("thread_state")
+    chunks = _read(state + _CHUNKS)
+    first = chunks * thread / (state + _THREADS).load(I64)
+    own = chunks * (thread + 1) / (state + _THREADS).load(I64) - first
+    with f.counting(0, chunks) as step:
+        # Behind its own share, it takes the chunks that their owners would reach last.
+        position = select(step < own, first + step, first + own - 1 - step)
+        chunk = select(position < 0, position + chunks, position)
+        flag = state + (chunk * _LINE + _UNCLAIMED)
+        with f.when(_read(flag) != 0), f.when(_update(flag, "xchg", 0) != 0):
+            arguments, count = (state + _ARGUMENTS).load(PTR), (state + _CHUNKS).load(I64)
+            f.run((state + _KERNEL).load(PTR), arguments, chunk, count)
+            _update(state + _UNFINISHED, "sub", 1)
+    f.ret()
+    return f
+
+
+def _worker(module: Module) -> Function:
+    f = Function(module, None, [I64])
+    [thread], state = f.parameters, f.symbol("thread_state")
+    mine = state + (thread * _LINE + _WORKERS)
+    with f.forever():
+        seen = _read(state + _EPOCH)
+        f.run("claim_chunks", thread)
+        woken = f.label()
+        with f.counting(0, _SPINS):
+            f.leave_if(_read(state + _EPOCH) != seen, woken)
+            _yield_processor(f)
+        _update(mine + _IS_ASLEEP, "xchg", 1)
+        with f.when(_read(state + _EPOCH) != seen):
+            f.leave_if(_update(mine + _IS_ASLEEP, "xchg", 0) != 0, woken)
+        f.call(I32, "PyThread_acquire_lock", (mine + _LOCK).load(PTR), f.constant(I32, 1))
+        f.fall_into(woken)
+    f.ret()
+    return f
+
+
+def _start_workers(module: Module) -> Function:
+    f = Function(module, None, [I64])
+    [threads], state = f.parameters, f.symbol("thread_state")
+    (state + _THREADS).store(threads)
+    with f.counting(1, threads) as thread:
+        lock = f.call(PTR, "PyThread_allocate_lock")
+        with f.when(lock != 0):
+            f.call(I32, "PyThread_acquire_lock", lock, f.constant(I32, 1))
+            (state + (thread * _LINE + _WORKERS + _LOCK)).store(lock)
+            f.call(I64, "PyThread_start_new_thread", f.symbol("worker"), thread)
+    f.ret()
+    return f
+
+
+def _launch(module: Module) -> Function:
+    """Run `kernel(arguments, chunk, chunks)` for each chunk. Other Python threads run meanwhile."""
+    f = Function(module, None, [PTR, PTR, I64, I64])
+    kernel, arguments, chunks, threads = f.parameters
+    state = f.symbol("thread_state")
+    with f.when(chunks == 1):
+        f.run(kernel, arguments, 0, 1)
+        f.ret()
+    with f.when((state + _THREADS).load(I64) == 0):  # at first, and again after a fork
+        f.run("start_workers", threads)
+    python = f.call(PTR, "PyEval_SaveThread")
+    done = f.label()
+    with f.when(_update(state + _BUSY, "xchg", 1) != 0):
+        with f.counting(0, chunks) as chunk:
+            f.run(kernel, arguments, chunk, chunks)
+        f.jump(done)
+    (state + _KERNEL).store(kernel)
+    (state + _ARGUMENTS).store(arguments)
+    _publish(state + _CHUNKS, chunks)
+    _publish(state + _UNFINISHED, chunks)
+    with f.counting(0, chunks) as chunk:
+        _publish(state + (chunk * _LINE + _UNCLAIMED), 1)
+    _update(state + _EPOCH, "add", 1)
+    with f.counting(1, threads) as thread:
+        worker = state + (thread * _LINE + _WORKERS)
+        is_asleep = worker + _IS_ASLEEP
+        with f.when(_read(is_asleep) != 0), f.when(_update(is_asleep, "xchg", 0) != 0):
+            f.run("PyThread_release_lock", (worker + _LOCK).load(PTR))
+    f.run("claim_chunks", 0)
+    with f.forever() as finished:
+        f.leave_if(_read(state + _UNFINISHED) == 0, finished)
+        _yield_processor(f)
+    _publish(state + _BUSY, 0)
+    f.fall_into(done)
+    f.run("PyEval_RestoreThread", python)
+    f.ret()
+    return f
