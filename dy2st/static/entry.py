@@ -21,7 +21,7 @@ from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART, Exit
 from dy2st_runtime.interpreter import Outcome
 from dy2st_runtime.passes import optimise
-from dy2st_runtime.runner import Backend, Runner
+from dy2st_runtime.runner import Backend, Runner, take_outcome
 
 _INLINE_RETURNS = 4
 
@@ -36,6 +36,7 @@ class SideExit:
 
     state: ExitState
     frames: list[evaluate.Frame]
+    thrown: BaseException | None = None  # an interrupt, which is raised where they stand
 
 
 class Entry:
@@ -81,9 +82,19 @@ class Entry:
                 *_indented([*statements, f"return {result}"]),
             ]
         leaving.append("return leave(outcome, locals(), resume)")
-        running = [f"outcome = runner.call({self._inputs})", "if outcome:", *_indented(leaving)]
+        running = [
+            "try:",
+            f"    outcome = runner.call({self._inputs})",
+            "except BaseException as error:",
+            "    if (outcome := take_outcome(error)) is None:",
+            "        raise",
+            "    thrown = error",
+            "if outcome:",
+            *_indented(leaving),
+        ]
+        helpers = {"leave": self._leave, "take_outcome": take_outcome}
         body = [*prologue, *self._guarded(running), f"return {missed}"]
-        return self._define(signature, body, {"leave": self._leave, **names})
+        return self._define(signature, body, {**helpers, **names})
 
     def tester(self, variables: str) -> Callable[..., bool]:
         """A function that tells whether this entry is for such arguments, and runs nothing."""
@@ -117,8 +128,9 @@ class Entry:
         statements_code, result_code = self._leavers[number]
         exec(statements_code, self._outside.constants, variables)
         left = eval(result_code, self._outside.constants, variables)
+        thrown = variables.get("thrown")
         variables.clear()
-        return left if state.kind is ExitKind.RETURN else resume(SideExit(state, left))
+        return left if state.kind is ExitKind.RETURN else resume(SideExit(state, left, thrown))
 
 
 def _with_gradients(capture: Capture) -> Program:

@@ -62,6 +62,9 @@ class Resumer:
         """A check has failed, or an error is due. Mostly the evaluator raises it."""
         location, predicted = frames_location(leaving.frames), leaving.state.reason
         machine = Machine(leaving.frames)
+        if leaving.thrown is not None:
+            machine.throw(leaving.thrown)
+            return machine.finish()
         if predicted:
             machine.step()
             if not machine.done and not _stands_in_a_handler(machine, leaving):

@@ -70,3 +70,9 @@ class Runner:
                 report_fault(f"compiling `{self.program.name}`", error)
                 return False
         return True
+
+
+def take_outcome(error: BaseException) -> Outcome | None:
+    """Where native code stood when an interrupt came, if the error is one that it passed on."""
+    outcome: Outcome | None = vars(error).pop(native.OUTCOME_ATTRIBUTE, None)
+    return outcome

@@ -11,7 +11,7 @@ from dy2st_ops.layouts import Prototype, is_dense_in, kept_order
 from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, indexes
-from dy2st_ops.sizes import Shape
+from dy2st_ops.sizes import Shape, at_most, product_of, symbols_of
 from dy2st_ops.types import Array, DType, Number, Numeric, Scalar, number
 
 
@@ -26,8 +26,19 @@ def _positions_are_valid(x: Array, positions: Sequence[Any]) -> Iterator[Require
     return (indexes(i.size, size) for i, size in zip(positions, x.shape, strict=True))
 
 
+class Allocation(Op):
+    def may_fail(self, *operands: Any, **_: Any) -> bool:
+        """Code may count on a `MemoryError` for a size that no array has had before."""
+        shape = shape_from([size for size in operands if isinstance(size, Number)])
+        is_any_int = any(name.least is None for size in shape for name in symbols_of(size))
+        return is_any_int or at_most(2**32, product_of(shape))
+
+    def may_raise(self, *operands: Any, **_: Any) -> bool:
+        return False
+
+
 @op
-class Empty(Op):
+class Empty(Allocation):
     dtype: DType
 
     def infer(self, *sizes: Number) -> Array:
@@ -44,7 +55,7 @@ class Empty(Op):
 
 
 @op
-class EmptyLike(Op):
+class EmptyLike(Allocation):
     """A new array in the memory order that its array operands agree on. Its sizes follow them."""
 
     dtype: DType
@@ -101,13 +112,16 @@ class StoreElement(Write):
 
 @op
 class Store(Write):
-    """Every element, from a value of the same dtype that broadcasts to the target."""
+    """Every element, from a value of the same dtype that broadcasts to the target.
+
+    As in NumPy, one overlap does show: that of two vectors with different strides.
+    """
 
     def requires(self, target: Array, value: Numeric) -> Iterator[Requirement]:
         return shape_stretches_to(value.shape, target.shape)
 
     def kernel(self, target: Any, value: Any) -> None:
-        target[...] = value.copy() if np.may_share_memory(target, value) else value
+        target[...] = value
 
 
 @op

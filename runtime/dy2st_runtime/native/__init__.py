@@ -12,10 +12,12 @@ from dy2st_ops.ir import Program
 if TYPE_CHECKING:
     from dy2st_runtime.native.description import PlannedStep
 
+OUTCOME_ATTRIBUTE = "dy2st_outcome"  # of an interrupt that comes out of a program
+
 
 @functools.cache
 def is_available() -> bool:
-    """Whether llvmlite is installed, and Python and NumPy keep their objects as the code assumes."""
+    """Whether llvmlite is installed, and objects are laid out as the code assumes."""
     if importlib.util.find_spec("llvmlite") is None:
         return False
     from dy2st_runtime.native.support import layout

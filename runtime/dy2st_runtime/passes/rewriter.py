@@ -90,8 +90,8 @@ class Rewriter:
                 assert node.region is not None
                 condition = constant_of(*operands)
                 if condition is None:
-                    region = self.nested(node.region)
-                    self._append(node.op, operands).region = region
+                    branch = self._append(node.op, operands)
+                    branch.region = self.nested(node.region)
                 elif condition == when:
                     self.region(node.region)
             case Block():

@@ -106,11 +106,10 @@ class _Writer:
         sums = [total for total in totals if isinstance(total, LongSum)]
 
         if not (isinstance(stop, int) and stop == 0):
-            with self._blocks(start, stop, lanes, sums) as (low, high):
-                with f.counting(low, high, lanes) as index:
-                    self._trip(
-                        loop, smaller(index, trips - lanes) if overlaps else index, start, lanes
-                    )
+            blocks = self._blocks(start, stop, lanes, sums)
+            with blocks as bounds, f.counting(*bounds, lanes) as index:
+                position = smaller(index, trips - lanes) if overlaps else index
+                self._trip(loop, position, start, lanes)
         if lanes > 1 and not overlaps and not (isinstance(trips, int) and trips % lanes == 0):
             with f.when(last == vectors if is_divided else True):
                 self._tail(loop, vectors * lanes, trips, start)

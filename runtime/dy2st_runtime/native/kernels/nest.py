@@ -1,4 +1,4 @@
-"""A kernel's loops as a tree, with neighbours merged where memory allows, and their vector widths."""
+"""A kernel's loops as a tree, merged where memory allows, and their vector widths."""
 
 from __future__ import annotations
 

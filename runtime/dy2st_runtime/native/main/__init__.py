@@ -1,1 +1,1 @@
-"""A program's own function: its entry, its control flow and scalars, and the calls of its kernels."""
+"""A program's own function: its entry, its control flow, its scalars and its calls."""

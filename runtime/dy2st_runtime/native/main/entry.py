@@ -12,7 +12,7 @@ from dy2st_ops.library.control import Loop
 from dy2st_ops.sizes import as_symbol, product_of
 from dy2st_ops.types import Array, Number, Object
 from dy2st_runtime.interpreter import Outcome
-from dy2st_runtime.native import support
+from dy2st_runtime.native import OUTCOME_ATTRIBUTE, support
 from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.machine import Effort
 from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
@@ -157,5 +157,5 @@ def _end(frame: Frame, body: Body) -> None:
 
 def _raise_with_outcome(interruption: BaseException, outcome: Outcome) -> NoReturn:
     """Whoever keeps the exits can hand the exception to the frames as they stood."""
-    interruption.__dict__["dy2st_outcome"] = outcome
+    vars(interruption)[OUTCOME_ATTRIBUTE] = outcome
     raise interruption

@@ -183,7 +183,7 @@ class Scheduler:
         return depth
 
     def _independent_loops(self, earlier: Statement, later: Statement, depth: int) -> int:
-        """In how many common loops each trip keeps to its own elements of what one of them writes."""
+        """In how many common loops each trip keeps to its own part of what they write."""
         pairs = [(earlier.target, access) for access in later.accesses]
         for one, other in (*pairs, *((later.target, access) for access in earlier.reads)):
             if self._aliases.may_alias(one.array, other.array):

@@ -114,7 +114,11 @@ class Inliner:
     def __init__(self, run: Sequence[Node], windows: Windows, aliases: Aliases) -> None:
         self._windows, self._aliases = windows, aliases
         self._run = run
-        self._places = {node: place for place, node in enumerate(run) if is_fusable(node)}
+        self._places = {
+            node: place
+            for place, node in enumerate(run)
+            if is_fusable(node) and not self._may_show_overlap(node)
+        }
         self._lazy: dict[Value, _Lazy] = {}
         self._expressions: dict[tuple[Value, Axes], Expr] = {}
 
@@ -129,6 +133,15 @@ class Inliner:
                 yield from self._statements(node)
             if targets:
                 self._expressions.clear()
+
+    def _may_show_overlap(self, node: Node) -> bool:
+        """NumPy copies one vector to another without a buffer, so only it gives its result."""
+        if not isinstance(node.op, Store) or len(node.operands[0].type.shape) != 1:
+            return False
+        target, value = node.operands
+        if _rank(value.type.shape) == 0 or not self._aliases.may_alias(target, value):
+            return False
+        return self._windows.strides(target) != self._windows.strides(value)
 
     def _consumers(self, value: Value) -> Iterator[Node | None]:
         """The nodes that would compute it in their own loops, and None for any that cannot."""
