@@ -36,6 +36,7 @@ class ExitState:
     result: Any = None
     reason: Reason | None = None
     abandons_a_generator: bool = False
+    conflict: Reason | None = None  # of the sizes that make the next instruction raise
 
 
 def snapshot(

@@ -5,6 +5,7 @@ The path that stands earliest always runs next, so paths that can meet do.
 
 from __future__ import annotations
 
+import dataclasses
 import heapq
 import itertools
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ from dy2st.trace.models.iteration import known_trips
 from dy2st.trace.segments import Continue, Fork, Goto, Repeat, Segment, common_dominator
 from dy2st.trace.state import Position, State
 from dy2st.trace.tracer import NotConcrete, Tracer, Undecided
-from dy2st_ops.builder import CertainFailure
+from dy2st_ops.builder import CertainFailure, SizesConflict
 from dy2st_ops.ir import Location, Node, Value
 from dy2st_ops.library.control import Checkpoint, Exit
 from dy2st_ops.sizes import next_serial
@@ -119,7 +120,7 @@ class Explorer:
         tracer, nodes = self._tracer, state.segment.nodes
         tracer.begin(state)
         tracer.builder.location = location = user_location(state)
-        count, born = len(nodes), next_serial()
+        count, born, conflict = len(nodes), next_serial(), None
         try:
             returned = execute(tracer)
         except (Undecided, limits.TooLarge, RecursionError):
@@ -128,8 +129,10 @@ class Explorer:
         except Unsupported as unsupported:
             self._unroll_if_it_helps(unsupported)
             kind, reason = ExitKind.BREAK, Reason(location, unsupported.cause, unsupported.way_out)
-        except (Uncaught, CertainFailure):
+        except (Uncaught, CertainFailure) as failure:
             kind, reason = ExitKind.ERROR, None
+            if isinstance(failure, SizesConflict) and failure.error is not IndexError:
+                conflict = Reason(location, failure.message, "make the shapes agree")
         except Exception as error:  # a prediction, which the side exit puts to the test
             kind, reason = ExitKind.ERROR, Reason(location, f"{type(error).__name__}: {error}")
         else:
@@ -144,6 +147,8 @@ class Explorer:
         tracer.undo()
         del nodes[count:]
         self._leave(kind, state, reason=reason)
+        if conflict and not any(f.flow.blocks[f.block].handler for f in state.frames):
+            self.exits[-1] = dataclasses.replace(self.exits[-1], conflict=conflict)
         return []
 
     def _fork(self, state: State, condition: Value) -> list[State]:

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conflicts import naming_shapes
 from dy2st.numpy_api.host import holds_stand_in
 from dy2st.numpy_api.registry import Composite
 from dy2st.numpy_api.traced import Traced, TracedList, TracedRange, check, lift, wrap
@@ -186,7 +187,8 @@ class Tracer:
         positional = [*map(self.reveal, arguments)]
         named = {name: self.reveal(value) for name, value in keywords.items()}
         try:
-            return self.adopt(composite(*positional, **named))
+            with naming_shapes(positional):
+                return self.adopt(composite(*positional, **named))
         except TypeError as error:
             if _is_badly_bound(error):
                 name = getattr(original, "__name__", "the function")

@@ -36,6 +36,10 @@ class CertainFailure(Exception):
         self.message = message
 
 
+class SizesConflict(CertainFailure):
+    """A relation between sizes can never hold."""
+
+
 def is_computable(op: Op) -> bool:
     """Whether running its kernel on constants at compile time is cheap and harmless."""
     return isinstance(op, (Constant, Arithmetic, Math, MakeComplex, ToNumber, ToScalar, Pointwise))
@@ -69,7 +73,8 @@ class Builder:
             verdict = op.relation.verdict() if isinstance(op, Require) else constant_of(*operands)
             if verdict is not None:
                 if not verdict:
-                    raise CertainFailure(op.error, op.message)
+                    failure = SizesConflict if isinstance(op, Require) else CertainFailure
+                    raise failure(op.error, op.message)
                 return []
         node = Node(op, list(operands), location=self.location)
         types = op.result_types(node.operand_types)
