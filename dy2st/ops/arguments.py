@@ -19,9 +19,13 @@ def integer(value: Any, name: str) -> IntLike:
     if not issubclass(cls, np.ndarray) or value.dtype.kind not in "iu":
         found = value.dtype if issubclass(cls, np.ndarray) else cls.__name__
         raise TypeError(f"{name} must be an integer, not {found}")
+    return as_index(only_element(value, name, TypeError))
+
+
+def only_element(value: Any, name: str, error: type[Exception]) -> Any:
     for size in value.shape:
-        expect_size(size, 1, f"{name} must be an array of one element", TypeError)
-    return as_index(value[(0,) * value.ndim])
+        expect_size(size, 1, f"{name} must be an array of one element", error)
+    return value[(0,) * value.ndim]
 
 
 def sizes(shape: Any, name: str) -> list[IntLike]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from dy2st.ops.arguments import sizes
+from dy2st.numpy_api.traced import class_of
+from dy2st.ops.arguments import only_element, sizes
 from dy2st.ops.modes import array, create, own_composite, run
 from dy2st_ops.library.stretching import Expand, ReduceAs, Tile
 from dy2st_ops.library.views import BroadcastTo
@@ -52,4 +53,7 @@ def reduce_as(x: ArrayLike, target: ArrayLike) -> NDArray[Any]:
 @own_composite
 def full(shape: Any, fill_value: ArrayLike, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """A new array of one value. As in NumPy, the dtype defaults to that of the value."""
-    return create(np.full, tuple(sizes(shape, "shape")), fill_value, dtype)
+    value: Any = fill_value
+    if class_of(value) not in (bool, int, float, complex):
+        value = only_element(array(value), "`fill_value`", ValueError)
+    return create(np.full, tuple(sizes(shape, "shape")), value, dtype)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import warnings
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.host import host, numeric_of
 from dy2st.numpy_api.numbers import is_number
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, TracedArray, class_of
+from dy2st.numpy_api.traced import ArrayLike, TracedArray, check, class_of
 from dy2st_ops.types import DTYPES, DType
 
 
@@ -119,7 +120,17 @@ def _construct_scalar(dtype: DType, value: ArrayLike = 0, /) -> Any:
     """`np.float32(value)` and its kin, which make an array of a value that has axes."""
     if class_of(value) is str:
         return host(dtype.type, [value], returns=numeric_of(dtype, ()))
-    return asarray(value, dtype) if is_sequence(value) else cast(value, dtype)
+    if not is_sequence(value):
+        return cast(value, dtype)
+    if isinstance(value, TracedArray) and _unwraps_one_element(dtype):
+        check(value.size != 1, "an array of one element becomes a scalar")
+    return asarray(value, dtype)
+
+
+def _unwraps_one_element(dtype: DType) -> bool:
+    """Older versions of NumPy do so for the dtypes that are Python numbers too."""
+    with warnings.catch_warnings(action="ignore"):
+        return isinstance(dtype.type(np.ones(1)), np.generic)
 
 
 for _dtype in DTYPES:

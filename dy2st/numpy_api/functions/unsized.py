@@ -18,7 +18,7 @@ _NAMES = (
     *("bartlett", "blackman", "hamming", "hanning", "kaiser", "i0", "geomspace"),
     *("polyadd", "polysub", "polymul", "polyder", "polyint", "vander"),
     *("ediff1d", "unwrap", "trim_zeros", "sort_complex", "array_equiv", "asarray_chkfinite"),
-    *("histogram2d", "histogramdd", "packbits", "unpackbits", "in1d", "trapz", "row_stack"),
+    *("histogram2d", "packbits", "unpackbits"),
 )
 
 

@@ -41,4 +41,6 @@ def call_vectorized(tracer: Tracer, vectorized: Any, /, *arguments: Any, **keywo
 
 
 def _type_codes(vectorized: Any) -> str | None:
-    return None if vectorized.otypes is None else "".join(vectorized.otypes)
+    if vectorized.otypes is None:
+        return None
+    return "".join(np.dtype(otype).char for otype in vectorized.otypes)

@@ -37,10 +37,12 @@ class Gather(Op):
         return _indices_broadcast(indices)
 
     def prototypes(self, x: Array, *indices: Array) -> list[Prototype]:
-        # The selection's axes follow the indices and the others follow `x`, each among themselves.
+        # The other axes follow `x`. The selection's follow the indices only if they are alone.
         ndim = max(index.ndim for index in indices)
         rest = range(len(indices), x.ndim)
         prototypes = [Prototype(0, (*[None] * ndim, *rest), literal=True)]
+        if any(x.shape[axis] != 1 for axis in rest):
+            return prototypes
         for position, index in enumerate(indices, start=1):
             axes = (*[None] * (ndim - index.ndim), *range(index.ndim), *[None] * len(rest))
             prototypes.append(Prototype(position, axes))

@@ -20,7 +20,7 @@ def filled_arrays(x, value):
 
 @sample("f8[n,m]", "f4", float)
 def conversions(x, scalar, number):
-    same = np.asarray(x), np.asanyarray(x, float), x.astype(float, copy=False), np.float64(x)
+    same = np.asarray(x), np.asanyarray(x, float), x.astype(float, copy=False), np.float32(x)
     copies = np.array(x), np.copy(x), x.copy(), x.copy("F"), x.astype("i2"), np.array(x, ndmin=3)
     nested = (
         np.array([[scalar, 1], [number, 0]]),

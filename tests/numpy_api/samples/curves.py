@@ -19,18 +19,31 @@ def polynomials(x, p, number):
     return fits, algebra, np.polyval(p, x), np.polyval([1, number, 2], x)
 
 
-_SERIES = [
-    getattr(getattr(np.polynomial, family), prefix + operation)
-    for family, prefix in [("polynomial", "poly"), ("chebyshev", "cheb"), ("legendre", "leg")]
-    for operation in ("val", "vander", "fit")
-]
+def _operations(family, prefix):
+    names = "val", "vander", "fit", "add", "sub", "mul", "der", "int"
+    return tuple(getattr(family, prefix + name) for name in names)
 
 
-@sample("f8[n]", "f8[m]", least=3)
-def series(x, coefficients):
-    kinds = [_SERIES[start : start + 3] for start in (0, 3, 6)]
-    values = [(at(x, coefficients), terms(x, 2), fit(x, x, 1)) for at, terms, fit in kinds]
-    return values, np.polynomial.legendre.leggauss(len(x))
+_SERIES = np.polynomial
+
+
+@sample(_operations(_SERIES.polynomial, "poly"), "f8[n]", "f8[m]", least=3)
+@sample(_operations(_SERIES.chebyshev, "cheb"), "f8[n]", "f8[m]", least=3)
+@sample(_operations(_SERIES.legendre, "leg"), "f8[n]", "f8[m]", least=3)
+@sample(_operations(_SERIES.laguerre, "lag"), "f8[n]", "f8[m]", least=3)
+@sample(_operations(_SERIES.hermite, "herm"), "f8[n]", "f8[m]", least=3)
+@sample(_operations(_SERIES.hermite_e, "herme"), "f8[n]", "f8[m]", least=3)
+def series(operations, x, c):
+    evaluate, terms, fit, add, subtract, multiply, derive, integrate = operations
+    algebra = add(x, c), subtract(x, c), multiply(x, c), derive(c), integrate(c)
+    return evaluate(x, c), terms(x, 2), fit(x, x, 1), algebra
+
+
+@sample("n", least=1)
+def quadrature_rules(n):
+    finite = _SERIES.chebyshev.chebgauss(n), _SERIES.legendre.leggauss(n)
+    hermite = _SERIES.hermite.hermgauss(n), _SERIES.hermite_e.hermegauss(n)
+    return finite, hermite, _SERIES.laguerre.laggauss(n)
 
 
 @sample("n", float)

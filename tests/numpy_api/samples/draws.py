@@ -61,3 +61,16 @@ def generators_made_inside(seed):
     legacy.seed(seed + 1)
     spelled = np.random.Generator(np.random.PCG64(np.random.SeedSequence(seed)))
     return drawn, legacy.choice(4), spelled.random(), np.random.default_rng(seed).random(2)
+
+
+@sample(_legacy_generator, "f8[n]")
+def draws_from_a_legacy_generator(rng, x):
+    rng.shuffle(x)
+    joint = rng.multinomial(3, [0.5, 0.5]), rng.multivariate_normal([0, 1], np.eye(2))
+    return joint, rng.permutation(x), rng.dirichlet([1, 2], len(x))
+
+
+@sample("k")
+def other_bit_generators(seed):
+    kinds = np.random.MT19937, np.random.PCG64DXSM, np.random.Philox, np.random.SFC64
+    return [np.random.default_rng(kind(seed)).random() for kind in kinds]

@@ -8,7 +8,7 @@ from numpy_api.table import sample
 @sample("f4[n,m]", "u1[m]", float, "k")
 def clipping(x, u, number, k):
     floats = np.clip(x, -1, number), x.clip(min=0), np.clip(x, None, u), np.clip(number, 0, 1)
-    integers = np.clip(u, -5, 300), u.clip(k - 4, k), np.clip(u, 0.5, 4), np.clip(u, max=3)
+    integers = u.clip(1, k), np.clip(u, 0.5, 4), u.clip(max=3)
     return floats, integers, np.clip(x, -2, 2, out=x)
 
 
@@ -45,3 +45,10 @@ def complex_parts_are_set(z, x):
     z.real = x
     z.imag = 2
     z.imag[:1] = -1
+
+
+if np.lib.NumpyVersion(np.__version__) >= "2.1.0":
+
+    @sample("u1[n]", "i8[n]", "k")
+    def clipping_to_more_than_the_dtype_holds(u, i, k):
+        return np.clip(u, -5, 300), np.clip(u, min=k - 4), np.clip(i, -(2**70), 2**70)

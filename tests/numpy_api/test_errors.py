@@ -1,0 +1,61 @@
+"""A call that NumPy refuses raises NumPy's own error, behind the writes that came before it."""
+
+import operator
+
+import numpy as np
+import pytest
+
+import dy2st
+
+REFUSED = {
+    "shapes": lambda x, i: x + i,
+    "inner sizes": lambda x, i: x @ x,
+    "in place into a smaller array": lambda x, i: operator.iadd(x[0], x),
+    "in place into ints": lambda x, i: operator.itruediv(i, 2),
+    "int too large": lambda x, i: i.astype("u1") + 256,
+    "negative power": lambda x, i: i**-1,
+    "no loop": lambda x, i: x & x,
+    "index": lambda x, i: x[2],
+    "index array": lambda x, i: x[i],
+    "float index": lambda x, i: x[x],
+    "mask": lambda x, i: x[i > 0],
+    "scatter": lambda x, i: operator.setitem(x, i, 1),
+    "NaN into ints": lambda x, i: operator.setitem(i, 0, x.sum() * np.nan),
+    "read-only view": lambda x, i: np.diagonal(x).fill(0),
+    "step of zero": lambda x, i: x[:: i[0]],
+    "truth of many": lambda x, i: 1 if x else 0,
+    "reshape": lambda x, i: x.reshape(4, -1),
+    "negative size": lambda x, i: np.zeros(-len(x)),
+    "axis": lambda x, i: x.sum(2),
+    "maximum of nothing": lambda x, i: x[x > 99].max(),
+    "average of nothing": lambda x, i: np.average(x[:0], 1),
+    "ragged": lambda x, i: np.array([x[0], i]),
+    "join": lambda x, i: np.concatenate([x, x.T]),
+    "split": lambda x, i: np.split(i, 3),
+    "strided out of dot": lambda x, i: np.dot(x, x[0], out=x[:, 0]),
+    "unsafe out": lambda x, i: np.sqrt(i, out=i),
+    "negative bin": lambda x, i: np.bincount(-i),
+    "singular": lambda x, i: np.linalg.inv(x[:, :2] * 0),
+    "not square": lambda x, i: np.linalg.det(x),
+    "quantile of complex": lambda x, i: np.quantile(x * 1j, 0.5),
+    "distribution": lambda x, i: np.random.normal(0, -x),
+}
+
+
+def failure(function):
+    x, i = np.arange(6.0).reshape(2, 3), np.arange(4)
+    with pytest.raises(Exception) as raised:
+        function(x, i)
+    return raised.type, str(raised.value), x.tolist(), i.tolist()
+
+
+@pytest.mark.parametrize("refused", REFUSED.values(), ids=REFUSED)
+def test_the_error_is_numpys(refused):
+    def function(x, i):
+        x += 1
+        refused(x, i)
+        x += 1
+
+    compiled = dy2st.to_static(function, full_graph=True, backend="interpreter")
+    assert failure(compiled) == failure(function)
+    assert (compiled.stats.captures, compiled.stats.eager_calls) == (1, 0)
