@@ -61,7 +61,8 @@ def run(arguments: argparse.Namespace) -> int:
     html_file = arguments.html and arguments.html.absolute()
     if html_file and html_file.resolve() == path.resolve():
         raise UsageError(f"--html would overwrite the script {path}")
-    status, explanations = 0, []
+    status = 0
+    explanations: list[Explanation] = []
     if not arguments.inputs:
         status, explanations = _explain_run(path, name, arguments.words)
     if name and not explanations:

@@ -9,20 +9,32 @@ from typing import Any
 
 from dy2st.cli.inputs import arguments_for
 from dy2st.cli.terminal import Subparsers, add_command, add_inputs, write_output
+from dy2st.export.python.module import python_source
 from dy2st.scripts.running import Script, find_function, split_target
 from dy2st.scripts.source import UsageError
 from dy2st.static.errors import CaptureError
 from dy2st.static.function import StaticFunction, to_static
+from dy2st.static.input_spec import example_for
+from dy2st.trace.exits import ExitKind
 from dy2st_ops.text.printer import format_program
 
 
 def _to_ir(function: StaticFunction, output: Path | None) -> None:
-    write_output(output, f"{format_program(function.program(), locations=True)}\n".encode())
+    entry = function._entry_for(tuple(map(example_for, function._input_spec or ())), {})
+    for state in entry.exits.values():
+        if state.kind is ExitKind.BREAK and state.reason:
+            raise CaptureError(state.reason)
+    write_output(output, f"{format_program(entry.program, locations=True)}\n".encode())
+
+
+def _to_python(function: StaticFunction, output: Path | None) -> None:
+    write_output(output, python_source(function).encode())
 
 
 # Each gets a function that has an `input_spec`, and a path or None for standard output.
 _FORMS: dict[str, Callable[[StaticFunction, Path | None], None]] = {
     "ir": _to_ir,
+    "python": _to_python,
 }
 
 

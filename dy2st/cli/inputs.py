@@ -73,16 +73,17 @@ def arguments_for(function: Callable[..., Any], texts: Sequence[str]) -> list[An
 
 
 def _by_name(inputs: Sequence[Input], names: Sequence[str]) -> dict[str, Any]:
-    named = {}
+    named: dict[str, Any] = {}
     for name, value in inputs:
+        if name is None:
+            continue
         if name in named:
             raise UsageError(f"--input gives `{name}` twice")
-        if name in names:
-            named[name] = value
-        elif name is not None:
+        if name not in names:
             nearest = difflib.get_close_matches(name, names, n=1)
             hint = f"Did you mean `{nearest[0]}`?" if nearest else f"It has: {', '.join(names)}"
             raise UsageError(f"the function has no positional parameter `{name}`. {hint}")
+        named[name] = value
     return named
 
 

@@ -26,7 +26,7 @@ def explain(fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation
     To see behind a graph break the call is made, and its changes to Python's state are undone.
     """
     if isinstance(fn, types.MethodType) and isinstance(fn.__func__, StaticFunction):
-        fn, args = fn.__func__, (fn.__self__, *args)
+        return explain(fn.__func__, fn.__self__, *args, **kwargs)
     if not callable(fn):
         raise TypeError(f"explain needs something to call, not a {type(fn).__name__}")
     if isinstance(fn, StaticFunction):

@@ -1,0 +1,60 @@
+"""Functions whose source is copied into a module that calls them. Each stands alone."""
+
+import base64
+import io
+from typing import Any
+
+import numpy as np
+
+
+def _array(value: Any, name: str, dtype: Any, ndim: int) -> Any:
+    if type(value) is not np.ndarray or (value.dtype, value.ndim) != (np.dtype(dtype), ndim):
+        raise TypeError(f"`{name}` must be a {ndim}-d {np.dtype(dtype)} array")
+    return value
+
+
+def _typed(value: Any, name: str, kind: type) -> Any:
+    if type(value) is not kind:
+        raise TypeError(f"`{name}` must be of type {kind.__name__}, not {type(value).__name__}")
+    return value
+
+
+def _require(holds: Any, error: type[Exception], message: str) -> None:
+    if not holds:
+        raise error(message)
+
+
+def _broadcast(*sizes: int) -> int:
+    return next((size for size in sizes if size != 1), 1)
+
+
+def _stepping(start: int, length: int, step: int) -> slice:
+    stop = start + length * step
+    return slice(start, stop if stop >= 0 else None, step) if length else slice(0, 0)
+
+
+def _diagonal(x: Any) -> Any:
+    size = min(x.shape[-2:])
+    return np.einsum("...ii->...i", x[..., :size, :size])
+
+
+def _reduce_as(x: Any, shape: tuple[int, ...]) -> Any:
+    padded = (1,) * (x.ndim - len(shape)) + shape
+    axes = tuple(axis for axis, size in enumerate(padded) if size == 1)
+    return np.asarray(x.sum(axes, x.dtype, keepdims=True), order="C").reshape(shape)
+
+
+def _results(returned: Any, *dtypes: Any) -> list[Any]:
+    """What a call gave, flattened. It must have the dtypes that the code was made for."""
+    results = [returned]
+    while any(isinstance(result, tuple | list) for result in results):
+        results = [x for r in results for x in (r if isinstance(r, tuple | list) else [r])]
+    results = [result for result in results if result is not None]
+    for result, dtype in zip(results, dtypes, strict=True):
+        if dtype is not object and np.result_type(result) != dtype:
+            raise TypeError(f"a result is {np.result_type(result)}, and not {np.dtype(dtype)}")
+    return results
+
+
+def _decoded(text: str) -> Any:
+    return np.load(io.BytesIO(base64.b64decode(text)))
