@@ -19,6 +19,7 @@ from dy2st.static.function import to_static
 from dy2st.verification.junit import junit_xml
 from dy2st.verification.report import Report, Row, Verdict
 from dy2st.verification.samples import sample_arguments
+from dy2st.verification.subjects import exported_subject
 from dy2st.verification.supervision import first_calls
 from dy2st.verification.verifier import verify
 
@@ -53,6 +54,8 @@ def _add_report_options(parser: argparse.ArgumentParser) -> None:
 def _add_call_options(parser: argparse.ArgumentParser) -> None:
     add_inputs(parser)
     parser.add_argument("--against", metavar="[SCRIPT:]FUNCTION", help="take this as the reference")
+    parser.add_argument("--gradients", action="store_true", help="check the gradients as well")
+    parser.add_argument("--exported", type=Path, metavar="FILE", help="check a saved or ONNX file")
     parser.add_argument("--seconds", type=float, default=10, help="for each function's variations")
     parser.add_argument(
         "--seed", type=_seed, default=0, help="of the variations and made-up inputs"
@@ -73,9 +76,11 @@ def run(arguments: argparse.Namespace) -> int:
     target = arguments.words.pop(0)
     path, name = split_target(target)
     _take_trailing_options(arguments, is_script_run=not path.is_dir() and name is None)
-    if name is None and (arguments.inputs or arguments.against):
+    if name is None and (arguments.inputs or arguments.against or arguments.exported):
         raise UsageError(f"name the function that the options are for: {path}:FUNCTION")
     outputs = [output and output.absolute() for output in (arguments.json, arguments.junit)]
+    if arguments.exported:
+        arguments.exported = _runnable(arguments.exported)
     session = _Session(arguments)
     if name is not None:
         session.verify_function(path, name)
@@ -87,6 +92,14 @@ def run(arguments: argparse.Namespace) -> int:
         way_out = "name a function, and give it an --input for each parameter"
         raise UsageError(f"nothing to verify: {target} calls no array code; {way_out}")
     return session.finish(*outputs)
+
+
+def _runnable(file: Path) -> Path:
+    try:
+        exported_subject(file)
+    except (OSError, ValueError, ImportError) as error:
+        raise UsageError(f"cannot run {file}: {error}") from None
+    return file.absolute()
 
 
 def _take_trailing_options(arguments: argparse.Namespace, is_script_run: bool) -> None:
@@ -107,7 +120,7 @@ class _Session:
         self._arguments = arguments
         self._results, self._progress = console(), console(stderr=True)
         self._results.file, self._progress.file = sys.stdout, sys.stderr
-        names = ("variations", "seconds", "seed", "rtol", "atol")
+        names = ("variations", "seconds", "seed", "rtol", "atol", "gradients", "exported")
         self._options = {name: getattr(arguments, name) for name in names}
 
     def verify_folder(self, folder: Path) -> None:

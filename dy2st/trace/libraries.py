@@ -89,5 +89,6 @@ _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _INLINED_FILES = (
     os.path.join(_PACKAGE_FOLDER, "trace", "polyfills"),
     os.path.join(_PACKAGE_FOLDER, "autodiff", "inlined"),
+    os.path.join(_PACKAGE_FOLDER, "verification", "weighted_loss.py"),
     intrinsics.__file__,
 )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from dy2st.verification.calls import ENDING, Arguments, Function, Run, Trial, co
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
 from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Fact
+from dy2st.verification.subjects import Subject
 from dy2st_runtime.interpreter import Observer
 
 _NOISY_RUNS = 12
@@ -22,21 +23,16 @@ class Unrepeatable(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
-    name: str
-    function: Function
-    is_compiled: bool = True
-
-
-@dataclass(frozen=True, slots=True)
 class Checker:
     function: Function
     reference: Function
     interpreted_reference: StaticFunction
     tolerance: Tolerance
+    others: Mapping[str, Function] = field(default_factory=dict)  # whose state is put back too
 
     def trial(self, arguments: Arguments) -> Trial:
-        return Trial(arguments, {"the function": self.function, "the reference": self.reference})
+        functions = {"the function": self.function, "the reference": self.reference}
+        return Trial(arguments, {**functions, **self.others})
 
     def run_reference(self, trial: Trial, limit: float | None = None) -> Run:
         with compilation(False):
@@ -48,14 +44,16 @@ class Checker:
         with compilation(subject.is_compiled):
             return trial.run(subject.function, limit, observer)
 
-    def compare(self, trial: Trial, expected: Run, actual: Run) -> list[Difference]:
+    def compare(
+        self, subject: Subject, trial: Trial, expected: Run, actual: Run
+    ) -> list[Difference]:
         """The differences that rounding does not explain."""
         wanted, got = expected.facts, actual.facts
         if wanted[ENDING].kind != got[ENDING].kind:
             wanted, got = {ENDING: wanted[ENDING]}, {ENDING: got[ENDING]}
         elif expected.error and self.reference is not self.function:
             return []  # a rewrite need not fail in the same words, or at the same point
-        found = list(differences(wanted, got, self.tolerance))
+        found = subject.answers_for(differences(wanted, got, self.tolerance), trial.arguments)
         if found:
             found = unexplained(found, wanted, got, self._witnesses(trial, expected, found))
         return found + [Difference("dy2st", "fault", fault) for fault in actual.faults[:1]]

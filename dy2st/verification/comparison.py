@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.verification.snapshot import Fact, Facts
+from dy2st.verification.snapshot import MEMORY_OF, Fact, Facts
 
 # By the bytes of a real component. What lies beyond is not yet an error: see `rounding`.
 _RELATIVE = {2: 4e-3, 4: 2e-5, 8: 1e-12}
@@ -41,8 +41,13 @@ class Tolerance:
 @dataclass(frozen=True, slots=True)
 class Difference:
     path: str
-    aspect: str  # values, dtype, shape, type, aliasing or behaviour
+    aspect: str  # values, dtype, shape, type, aliasing, behaviour, or a fault that dy2st reported
     detail: str
+
+    @property
+    def root(self) -> str:
+        """The result, the argument or the variable that the path starts from."""
+        return re.split(r"[.\[]", self.path.removeprefix(MEMORY_OF))[0]
 
     def __str__(self) -> str:
         return f"{self.path}: {self.detail}"
@@ -52,7 +57,7 @@ def differences(expected: Facts, actual: Facts, tolerance: Tolerance) -> Iterato
     """Once a container differs in type or length, its items are passed over."""
     covered: tuple[str, ...] = ()
     for path in {**expected, **actual}:
-        if path.removeprefix("the memory of ").startswith(covered):
+        if path.removeprefix(MEMORY_OF).startswith(covered):
             continue
         absent = Fact("absent")
         found = _compare(expected.get(path, absent), actual.get(path, absent), tolerance)

@@ -10,10 +10,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from dy2st.verification.calls import Arguments, Trial, compilation
-from dy2st.verification.checker import Checker, Subject
+from dy2st.verification.checker import Checker
 from dy2st.verification.comparison import Tolerance
 from dy2st.verification.report import Culprit
 from dy2st.verification.steps import Step, Steps, probed, run_stepwise
+from dy2st.verification.subjects import Subject
 from dy2st_ops.ir import Location, Node, Program
 from dy2st_ops.op import Failure, Op
 from dy2st_runtime.interpreter import Observer, interpret

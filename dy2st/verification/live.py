@@ -15,6 +15,7 @@ from dy2st.static.gate import GATE
 from dy2st.verification.calls import UNDER_TRIAL, Arguments, Function, Run, facts_of
 from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance
+from dy2st.verification.subjects import Subject
 
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -46,7 +47,8 @@ def checked_call(static: StaticFunction, call: Function, /, *args: Any, **kwargs
         outcome = trial.snapshot.contents()
         try:
             trial.snapshot.restore()
-            found = checker.compare(trial, checker.run_reference(trial), actual)
+            expected = checker.run_reference(trial)
+            found = checker.compare(Subject("compiled", call), trial, expected, actual)
         except Unrepeatable as error:
             warnings.warn(f"DY2ST_VERIFY cannot check `{_name_of(static)}`: {error}", stacklevel=2)
             found = []

@@ -20,11 +20,12 @@ import numpy as np
 
 from dy2st.read.flow import UNBOUND
 from dy2st.static.function import StaticFunction
-from dy2st.trace.libraries import is_ours
 from dy2st.trace.outside import raw_field
+from dy2st_runtime.saved.loaded import LoadedProgram
 
 _PLAIN_RECORDS = (types.SimpleNamespace, argparse.Namespace)
 _RANDOM_STATES = (np.random.RandomState, np.random.BitGenerator, random.Random)
+_OPAQUE_PACKAGES = ("builtins", "numpy", "dy2st", "dy2st_ops", "dy2st_runtime")
 _INSTALLED = ("site-packages", "dist-packages")
 
 
@@ -133,7 +134,7 @@ def _is_record(value: Any) -> bool:
     if isinstance(value, type | types.ModuleType | np.generic | tuple | str | int | float):
         return False
     home = cls.__module__.partition(".")[0]
-    is_foreign = home in sys.stdlib_module_names or home == "numpy" or is_ours(home)
+    is_foreign = home in sys.stdlib_module_names or home in _OPAQUE_PACKAGES
     if is_foreign and home != "__main__" and cls not in _PLAIN_RECORDS:
         return False
     return hasattr(cls, "__slots__") or raw_field(value, "__dict__") is not UNBOUND
@@ -207,6 +208,8 @@ class _Search:
                 yield from parts_of(value, path)
             case StaticFunction() | staticmethod() | classmethod():
                 yield path, value.__wrapped__
+            case LoadedProgram():
+                yield f"{path}.weights", value.weights
             case property():
                 yield from ((path, accessor) for accessor in (value.fget, value.fset))
             case types.MethodType() | types.BuiltinMethodType():
@@ -257,7 +260,7 @@ class _Search:
 
     def _is_followed(self, module: str) -> bool:
         home = module.partition(".")[0]
-        if is_ours(home) or home in ("numpy", "builtins", "dy2st_ops", "dy2st_runtime"):
+        if home in _OPAQUE_PACKAGES:
             return False
         if module not in sys.modules or home == "__main__":
             return True

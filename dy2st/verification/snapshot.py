@@ -14,6 +14,8 @@ import numpy as np
 from dy2st.read.flow import UNBOUND
 from dy2st.verification.places import Place, RandomState, contents_of, find_places, parts_of
 
+MEMORY_OF = "the memory of "
+
 _NUMBERS = (bool, int, float, complex, np.number, np.bool_)
 _MOST_OVERLAP_WORK = 10_000
 
@@ -102,7 +104,7 @@ class _Describer:
 
     def finish(self) -> Facts:
         for path, others in self._overlaps():
-            self._facts[f"the memory of {path}"] = Fact("memory", others)
+            self._facts[MEMORY_OF + path] = Fact("memory", others)
         return self._facts
 
     def _drain(self) -> None:

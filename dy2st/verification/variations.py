@@ -24,6 +24,7 @@ class Variation:
 
     label: str
     attempts: tuple[Arguments, ...]
+    parts_equal_sizes: bool = False
 
 
 def variations(
@@ -143,7 +144,8 @@ def _unequal(example: Arguments, random: np.random.Generator) -> Iterator[Callab
 
 
 def _resizing(label: str, example: Arguments, axes: list[Axis], old: int, new: int) -> Variation:
-    return Variation(label, resized(example, axes, old, new))
+    is_partial = axes != axes_by_size(example)[old]
+    return Variation(label, resized(example, axes, old, new), is_partial)
 
 
 def _layouts(example: Arguments, suffix: str) -> Iterator[Callable[[], Variation]]:

@@ -2,148 +2,147 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
-import os
 import time
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
-from dy2st.read import Frontend
 from dy2st.static.function import StaticFunction, to_static
 from dy2st.verification.calls import Arguments, Function, Run, Trial, compilation
-from dy2st.verification.checker import Checker, Subject, Unrepeatable
-from dy2st.verification.comparison import Difference, Tolerance, largest_error
+from dy2st.verification.checker import Checker, Unrepeatable
+from dy2st.verification.comparison import Tolerance, largest_error
 from dy2st.verification.coverage import Coverage
 from dy2st.verification.deadline import OutOfTime
-from dy2st.verification.divergence import interpreter_culprit, native_culprit
+from dy2st.verification.diagnosis import culprit_for, narrow_down, patience_for, reproducer_for
 from dy2st.verification.effects import noticing_effects
-from dy2st.verification.report import Culprit, Mismatch, Report, Row
-from dy2st.verification.reproducer import summary, write_reproducer
-from dy2st.verification.shrinking import shrink
+from dy2st.verification.gradients import NoGradient, check_gradients
+from dy2st.verification.options import Options
+from dy2st.verification.report import Mismatch, Report, Row
+from dy2st.verification.subjects import Subject, exported_subject
 from dy2st.verification.variations import Variation, variations
 
 _EXAMPLE = "the example"
 _EXAMPLE_SECONDS = 60  # for the interpreter
 _TIMING_SECONDS = 0.1
-_DIAGNOSIS_SECONDS = 10
 
 
-def verify(
-    fn: Function,
-    /,
-    *args: Any,
-    against: Function | None = None,
-    kwargs: Mapping[str, Any] | None = None,
-    variations: bool = True,
-    seconds: float = 10,
-    seed: int = 0,
-    rtol: float | None = None,
-    atol: float | None = None,
-    timing: bool = True,
-    frontend: Frontend = "auto",
-    reproducers: str | os.PathLike[str] | None = None,
-) -> Report:
-    """Compare `fn(*args, **kwargs)`, run eagerly, with the interpreter and with native code.
+def verify(fn: Function, /, *args: Any, against: Function | None = None, **options: Any) -> Report:
+    """Compare `fn(*args)`, run eagerly, with the interpreter and with native code.
 
-    `against` is another function to take as the reference. `variations` of the arguments are tried
-    for about `seconds`. With `rtol` or `atol`, any larger difference counts, rounding or not.
-    A script that shows a mismatch again is written under the folder `reproducers`.
+    `against` is another function to take as the reference. The other options are `kwargs`,
+    `gradients`, `exported`, `variations`, `seconds`, `seed`, `rtol`, `atol`, `timing`, `frontend`
+    and `reproducers`.
     """
     for role, function in (("fn", fn), ("against", against or fn)):
         if not callable(function):
             raise TypeError(f"`{role}` must be something to call, not a {type(function).__name__}")
-    folder = None if reproducers is None else Path(reproducers)
-    options = _Options(against, Tolerance(rtol, atol), frontend, folder)
-    verification = _Verification(fn, Arguments.of(fn, args, dict(kwargs or {})), options)
-    try:
-        verification.check_example(timing)
-        if variations:
-            verification.check_variations(seed, seconds)
-        verification.conclude()
-    except Unrepeatable as error:
-        verification.report.obstacle = f"The function is not repeatable: {error}"
-    return verification.report
-
-
-@dataclass(frozen=True, slots=True)
-class _Options:
-    against: Function | None
-    tolerance: Tolerance
-    frontend: Frontend
-    reproducers: Path | None
+    for name in options.keys() - set(Options.__slots__):
+        raise TypeError(f"verify has no option `{name}`; the function's keywords go in `kwargs`")
+    return _Verification(fn, args, Options(against=against, **options)).run()
 
 
 class _Verification:
-    def __init__(self, function: Function, example: Arguments, options: _Options) -> None:
+    def __init__(self, function: Function, args: tuple[Any, ...], options: Options) -> None:
+        spec = getattr(function, "_input_spec", None)
         compiled = functools.partial(to_static, frontend=options.frontend)
-        self._interpreted = compiled(function, backend="interpreter")
+        self._interpreted = compiled(function, input_spec=spec, backend="interpreter")
+        self._interpreter = Subject("interpreter", self._interpreted)
+        self._native = Subject("native", compiled(function, input_spec=spec, backend="native"))
+        subjects = [self._interpreter, self._native]
+        if options.against:
+            subjects.insert(0, Subject("eager", function, is_compiled=False))
+        if options.exported:
+            subjects.append(exported_subject(options.exported))
+        self._rows = {subject: Row(subject.name) for subject in subjects}
+
         reference = options.against or function
         noisy = compiled(reference, backend="interpreter") if options.against else self._interpreted
-        self._checker = Checker(function, reference, noisy, options.tolerance)
-        self._interpreter = Subject("interpreter", self._interpreted)
-        self._native = Subject("native", compiled(function, backend="native"))
-        subjects = [Subject("eager", function, is_compiled=False)] if options.against else []
-        self._rows = {each: Row(each.name) for each in (*subjects, self._interpreter, self._native)}
+        others = {subject.name: subject.function for subject in subjects}
+        tolerance = Tolerance(options.rtol, options.atol)
+        self._checker = Checker(function, reference, noisy, tolerance, others)
         first_row = Row(_name_of(reference) if options.against else "eager")
-        self.report = Report(_name_of(function), first_row, list(self._rows.values()))
-        self._example, self._options = example, options
+        self._report = Report(_name_of(function), first_row, list(self._rows.values()))
+        self._example = Arguments.of(function, args, dict(options.kwargs))
+        self._options = options
         self._coverage = Coverage()
-        self._eager_seconds = 0.0
-        self._effect: str | None = None
+        self._reference_limit = 0.0  # seconds for a call with made-up arguments
+        self._effect: str | None = None  # outside the process
         self._first_failure: tuple[Subject, Arguments] | None = None
 
-    def check_example(self, timing: bool) -> None:
-        trial = self._checker.trial(self._example)
-        if iterator := next((n for n, x in self._example.by_name.items() if _is_one_shot(x)), None):
-            self.report.obstacle = (
-                f"`{iterator}` is an iterator, which one call uses up: pass a list"
-            )
-            return
+    def run(self) -> Report:
+        report = self._report
+        try:
+            self._check_example()
+            if self._effect:
+                report.notes.append(f"Only the example was tried, since the call {self._effect}.")
+            if self._options.gradients and report.ok and not self._effect:
+                self._check_gradients()
+            if self._options.variations and report.ok and not self._effect:
+                self._check_variations()
+            if report.mismatches:
+                self._diagnose(report.mismatches[0])
+        except Unrepeatable as error:
+            report.obstacle = f"The function is not repeatable: {error}"
+        if report.ok:
+            report.untaken_branches = self._coverage.untaken()
+        return report
+
+    def _check_example(self) -> None:
+        report, trial = self._report, self._checker.trial(self._example)
+        for name, value in self._example.by_name.items():
+            if isinstance(value, Iterator):
+                report.obstacle = f"`{name}` is an iterator, which one call uses up: pass a list"
+                return
         with noticing_effects() as effects:
             expected = self._checker.run_reference(trial)
-        self._eager_seconds, self._effect = expected.seconds, next(iter(effects), None)
-        runs = self._compare_all(_EXAMPLE, trial, expected, time.monotonic() + _EXAMPLE_SECONDS)
+        self._reference_limit = 0.25 + 3 * expected.seconds
+        self._effect = next(iter(effects), None)
+        runs = self._compare_all(None, trial, expected, time.monotonic() + _EXAMPLE_SECONDS)
         for subject, run in runs.items():
             self._rows[subject].largest_error = largest_error(expected.facts, run.facts)
         if self._interpreter not in runs:
-            self.report.notes.append(f"The interpreter was stopped after {_EXAMPLE_SECONDS} s.")
+            report.notes.append(f"The interpreter was stopped after {_EXAMPLE_SECONDS} s.")
         if expected.error:
             raised = f"{type(expected.error).__name__}: {expected.error}"
-            self.report.obstacle = f"The reference fails on the example, with {raised}"
+            report.obstacle = f"The reference fails on the example, with {raised}"
             return
         stats = self._interpreted.stats
         is_idle = not any(node.results or node.op.writes(1) for node in self._coverage.ran)
-        self.report.fell_back = bool(stats.eager_calls or (stats.graph_breaks and is_idle))
-        self.report.graph_breaks = list(_breaks_of(self._interpreted))
-        if timing and not self._effect and not self.report.mismatches:
+        report.fell_back = bool(stats.eager_calls or (stats.graph_breaks and is_idle))
+        report.graph_breaks = _breaks_of(self._interpreted)
+        if self._options.timing and report.ok and not self._effect:
             self._time(trial, expected, runs)
 
-    def check_variations(self, seed: int, seconds: float) -> None:
-        if self._effect:
-            self.report.notes.append(f"Only the example was tried, since the call {self._effect}.")
-        if self._effect or not self.report.ok:
+    def _check_gradients(self) -> None:
+        report = self._report
+        try:
+            check = check_gradients(self._checker.function, self._example, self._options.seed)
+        except NoGradient as error:
+            report.obstacle = f"Its gradient cannot be had: {error}".rstrip(".")
             return
-        end = time.monotonic() + seconds
+        report.rows.append(
+            Row("gradient", int(check.largest_error is not None), check.largest_error)
+        )
+        if check.differences:
+            mismatch = Mismatch("gradient", _EXAMPLE, check.differences, culprit=check.culprit)
+            report.mismatches.append(mismatch)
+        if check.undecided:
+            names = ", ".join(check.undecided)
+            report.notes.append(f"The gradient by {names} is unchecked: no smooth slope is there.")
+
+    def _check_variations(self) -> None:
+        end = time.monotonic() + self._options.seconds
 
         def is_accepted(arguments: Arguments) -> bool:
             return time.monotonic() < end and not self._reference_on(arguments)[1].error
 
-        for make in variations(self._example, seed, is_accepted):
-            if self.report.mismatches:
+        for make in variations(self._example, self._options.seed, is_accepted):
+            if self._report.mismatches:
                 break
             if time.monotonic() < end:
                 self._check_variation(make(), end)
             else:
-                self.report.not_tried += 1
-
-    def conclude(self) -> None:
-        if self._first_failure:
-            self._diagnose(self.report.mismatches[0], *self._first_failure)
-        elif self.report.ok:
-            self.report.untaken_branches = self._coverage.untaken()
+                self._report.not_tried += 1
 
     def _check_variation(self, variation: Variation, end: float) -> None:
         tried = []
@@ -153,84 +152,62 @@ class _Verification:
                 break
         trial, expected = tried[0] if tried[-1][1].error else tried[-1]
         if not isinstance(expected.error, OutOfTime):
-            self._compare_all(variation.label, trial, expected, end)
-        (self.report.skipped if expected.error else self.report.varied).append(variation.label)
+            self._compare_all(variation, trial, expected, end)
+        (self._report.skipped if expected.error else self._report.varied).append(variation.label)
 
     def _reference_on(self, arguments: Arguments) -> tuple[Trial, Run]:
         trial = self._checker.trial(arguments)
-        return trial, self._checker.run_reference(trial, 0.25 + 3 * self._eager_seconds)
+        return trial, self._checker.run_reference(trial, self._reference_limit)
 
     def _compare_all(
-        self, label: str, trial: Trial, expected: Run, end: float
+        self, variation: Variation | None, trial: Trial, expected: Run, end: float
     ) -> dict[Subject, Run]:
-        """The interpreter is slow on scalar loops, so it gives up at `end`."""
         runs = {}
-        is_counted = not expected.error
-        self.report.reference.inputs += is_counted
+        self._report.reference.inputs += not expected.error
         for subject, row in self._rows.items():
-            is_interpreter = subject is self._interpreter
-            limit = max(1, end - time.monotonic()) if is_interpreter else _patience(expected)
-            run = self._checker.run(
-                subject, trial, limit, self._coverage if is_interpreter else None
-            )
-            if is_interpreter and isinstance(run.error, OutOfTime):
+            if variation and not subject.is_for(expected, variation.parts_equal_sizes):
+                continue
+            run = self._run(subject, trial, expected, end)
+            if run is None or (variation and subject.refused(run)):
                 continue
             runs[subject] = run
-            row.inputs += is_counted
-            if found := self._checker.compare(trial, expected, run):
-                self.report.mismatches.append(Mismatch(subject.name, label, found))
+            row.inputs += not expected.error
+            if found := self._checker.compare(subject, trial, expected, run):
+                label = variation.label if variation else _EXAMPLE
+                self._report.mismatches.append(Mismatch(subject.name, label, found))
                 self._first_failure = self._first_failure or (subject, trial.arguments)
         return runs
 
+    def _run(self, subject: Subject, trial: Trial, expected: Run, end: float) -> Run | None:
+        """The interpreter is slow on scalar loops, so it gives up at `end`."""
+        if subject is not self._interpreter:
+            return self._checker.run(subject, trial, patience_for(expected.seconds))
+        run = self._checker.run(subject, trial, max(1, end - time.monotonic()), self._coverage)
+        return None if isinstance(run.error, OutOfTime) else run
+
     def _time(self, trial: Trial, expected: Run, runs: dict[Subject, Run]) -> None:
         with compilation(False):
-            self.report.reference.seconds = _best(trial, self._checker.reference, expected)
+            self._report.reference.seconds = _best(trial, self._checker.reference, expected)
         for subject, run in runs.items():
+            is_warm = subject is self._interpreter or not subject.is_compiled
             with compilation(subject.is_compiled):
-                is_warm = subject is not self._native  # its first call is mostly compilation
                 self._rows[subject].seconds = _best(
                     trial, subject.function, run if is_warm else None
                 )
 
-    def _diagnose(self, mismatch: Mismatch, subject: Subject, arguments: Arguments) -> None:
-        """The first subject to differ is the nearest to the cause; the later ones inherit it."""
-        for other in self.report.mismatches[1:]:
-            other.differences = other.differences[:1]
-        if not self._effect:
-            end = time.monotonic() + _DIAGNOSIS_SECONDS
-            arguments = shrink(
-                arguments, functools.partial(self._still_differs, mismatch, subject), end
-            )
-            mismatch.arguments = {name: summary(x) for name, x in arguments.by_name.items()}
-            mismatch.culprit = self._culprit(subject, self._checker.trial(arguments))
-        options = self._options
-        settings = {"variations": False, "frontend": options.frontend, "against": options.against}
-        settings |= dataclasses.asdict(options.tolerance)
-        given = {name: value for name, value in settings.items() if value is not None}
+    def _diagnose(self, mismatch: Mismatch) -> None:
+        """The first subject to differ is the nearest to the cause. The later ones inherit it."""
+        checker, arguments = self._checker, self._example
+        for other in self._report.mismatches[1:]:
+            del other.differences[1:]
+        if self._first_failure and not self._effect:
+            subject, arguments = self._first_failure
+            arguments = narrow_down(mismatch, checker, subject, arguments, self._reference_limit)
+            mismatch.culprit = culprit_for(subject.name, checker, self._interpreter, arguments)
         try:
-            function = self._checker.function
-            mismatch.reproducer = write_reproducer(function, arguments, given, options.reproducers)
+            mismatch.reproducer = reproducer_for(checker.function, arguments, self._options)
         except Exception as error:  # pickling runs the user's code
-            self.report.notes.append(f"No script could be written to reproduce it: {error}")
-
-    def _still_differs(self, mismatch: Mismatch, subject: Subject, arguments: Arguments) -> bool:
-        trial, expected = self._reference_on(arguments)
-        if isinstance(expected.error, OutOfTime):
-            return False
-        run = self._checker.run(subject, trial, _patience(expected))
-        found = self._checker.compare(trial, expected, run)
-        if not found or _kind_of(found[0]) != _kind_of(mismatch.differences[0]):
-            return False
-        mismatch.differences = found
-        return True
-
-    def _culprit(self, subject: Subject, trial: Trial) -> Culprit | None:
-        if subject is self._interpreter:
-            return interpreter_culprit(self._checker, subject, trial)
-        if subject is self._native:
-            end = time.monotonic() + _DIAGNOSIS_SECONDS
-            return native_culprit(self._checker, self._interpreter, trial, end)
-        return None
+            self._report.notes.append(f"No script could be written to reproduce it: {error}")
 
 
 def _best(trial: Trial, function: Function, first: Run | None) -> float:
@@ -240,23 +217,10 @@ def _best(trial: Trial, function: Function, first: Run | None) -> float:
     return trial.best_seconds(function, _TIMING_SECONDS)
 
 
-def _patience(expected: Run) -> float:
-    """Seconds after which a compiled call counts as one that does not end."""
-    return 120 + 1000 * expected.seconds
+def _breaks_of(function: StaticFunction) -> list[str]:
+    return [f"{reason.location}: {reason.cause}" for reason in function._compilation.breaks]
 
 
-def _kind_of(difference: Difference) -> tuple[str, str]:
-    return difference.path, difference.aspect
-
-
-def _is_one_shot(value: Any) -> bool:
-    return isinstance(value, Iterator)
-
-
-def _breaks_of(function: StaticFunction) -> Iterator[str]:
-    return (f"{reason.location}: {reason.cause}" for reason in function._compilation.breaks)
-
-
-def _name_of(function: Callable[..., Any]) -> str:
+def _name_of(function: Function) -> str:
     name = str(getattr(function, "__qualname__", type(function).__name__))
     return name.rpartition("<locals>.")[2]

@@ -15,7 +15,7 @@ _PROGRAMS_PER_PROCESS = 100
 
 def judge_seeds(seeds, backends):
     """Each seed, with its judgement."""
-    pending = list(seeds)
+    pending = [seed for seed in seeds if any(way.backend in backends for way in ways_for(seed))]
     while pending:
         batch = pending[:_PROGRAMS_PER_PROCESS]
         jobs = [

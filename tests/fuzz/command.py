@@ -12,7 +12,7 @@ from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.generator import generate
 from fuzz.judge import judge, ways_for
 
-BACKENDS = ("interpreter", "native")
+BACKENDS = ("interpreter", "native", "gradient")
 
 
 def main():
@@ -36,7 +36,7 @@ def main():
 
 
 def replay(files):
-    findings = [judge(file.read_text(), [*ways_for(0), *ways_for(1)]).finding for file in files]
+    findings = [judge(file.read_text(), [*ways_for(1), *ways_for(0)]).finding for file in files]
     for file, finding in zip(files, findings, strict=True):
         print(f"{file}: {headline(finding) if finding else 'agrees with NumPy'}")
     return int(any(findings))

@@ -9,9 +9,11 @@ import numpy as np
 
 import dy2st
 from dy2st.verification.calls import Arguments
-from dy2st.verification.checker import Checker, Subject
+from dy2st.verification.checker import Checker
 from dy2st.verification.comparison import Tolerance
 from dy2st.verification.deadline import OutOfTime
+from dy2st.verification.gradients import NoGradient, check_gradients
+from dy2st.verification.subjects import Subject
 
 _EAGER_SECONDS = 0.1
 _COMPILED_SECONDS = 20
@@ -43,7 +45,8 @@ class _StrictChecker(Checker):
 
 def ways_for(seed):
     one, other = ("bytecode", "ast") if seed % 2 else ("ast", "bytecode")
-    return Way(one, "interpreter"), Way(other, "native")
+    ways = [Way(one, "interpreter"), Way(other, "native")]
+    return ways if seed % 4 else [*ways, Way("auto", "gradient")]
 
 
 def load(source):
@@ -59,7 +62,8 @@ def load(source):
 def judge(source, ways):
     program = load(source)
     function = program["f"]
-    compiled = {way: dy2st.to_static(function, **way._asdict()) for way in ways}
+    plain = [way for way in ways if way.backend != "gradient"]
+    compiled = {way: dy2st.to_static(function, **way._asdict()) for way in plain}
     interpreted = dy2st.to_static(function, backend="interpreter")
     checker = _StrictChecker(function, function, interpreted, Tolerance(rtol=0, atol=0))
     for call in program["CALLS"]:
@@ -70,11 +74,29 @@ def judge(source, ways):
         for way, static in compiled.items():
             if way.backend == "interpreter" and call[0] * call[1] > _MOST_INTERPRETED_ELEMENTS:
                 continue
-            actual = checker.run(Subject(way.backend, static), trial, _COMPILED_SECONDS)
-            for difference in checker.compare(trial, expected, actual):
+            subject = Subject(way.backend, static)
+            actual = checker.run(subject, trial, _COMPILED_SECONDS)
+            for difference in checker.compare(subject, trial, expected, actual):
                 return Judgement(Finding(way, difference.aspect, f"inputs{call}: {difference}"))
+    for way in set(ways) - set(plain):
+        if "float16" not in source and (detail := _wrong_gradient(program)):
+            return Judgement(Finding(way, detail.partition(" ")[0], detail))
     stats = [static.stats for static in compiled.values()]
     return Judgement(None, not any(each.graph_breaks or each.eager_calls for each in stats))
+
+
+def _wrong_gradient(program):
+    """NaN is no finding: the chain rule makes it of 0 times infinity, wherever `sqrt` meets a 0."""
+    function, call = program["f"], program["CALLS"][0]
+    try:
+        with np.errstate(all="ignore"):
+            check = check_gradients(
+                function, Arguments.of(function, program["inputs"](*call), {}), 0
+            )
+    except NoGradient as refusal:
+        return f"failure {refusal}" if "dy2st failed" in str(refusal) else None
+    wrong = [each for each in check.differences if "nan," not in each.detail]
+    return f"values inputs{call}: {wrong[0]} {check.culprit or ''}" if wrong else None
 
 
 def _is_undefined(function, trial):

@@ -1,0 +1,221 @@
+"""Gradients against central differences, along a random direction for each float argument."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from dy2st.autodiff.inlined.transforms import grad, is_float
+from dy2st.autodiff.inlined.trees import leaves_of
+from dy2st.static.function import to_static
+from dy2st.verification.calls import Arguments, Function, Trial, compilation
+from dy2st.verification.comparison import Difference
+from dy2st.verification.divergence import op_label
+from dy2st.verification.report import Culprit
+from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
+from dy2st_ops.ir import Node
+from dy2st_runtime.interpreter import Observer
+
+_STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
+_AGREEMENT = 1e-5  # relative; a slope that two steps give this closely is trusted
+_DISAGREEMENT = 1e-4
+_ROUNDING = 1e-14  # of a value, relative
+
+
+class NoGradient(Exception):
+    """There is nothing to differentiate, or it cannot be done."""
+
+
+@dataclass(slots=True)
+class GradientCheck:
+    differences: list[Difference] = field(default_factory=list)
+    undecided: list[str] = field(default_factory=list)  # no smooth slope at these arguments
+    largest_error: float | None = None
+    culprit: Culprit | None = None
+
+
+def check_gradients(function: Function, example: Arguments, seed: int) -> GradientCheck:
+    """All is done in double precision, since differences of float32 values are mostly noise."""
+    random = np.random.default_rng(seed)
+    loss = _Loss(function, example.map(_in_double_precision), random)
+    gradients = loss.run(to_static(grad(weighted_loss)), loss.point)
+    check = GradientCheck()
+    for position, (path, gradient) in enumerate(zip(loss.paths, gradients, strict=True)):
+        direction = _direction(loss.point[position], random)
+        along = functools.partial(_moved, loss.evaluate, loss.point, position, direction)
+        claimed = _inner(np.asarray(gradient), direction)
+        slope = _slope_to_judge(claimed, along)
+        if slope is None:
+            check.undecided.append(path)
+            continue
+        check.largest_error = max(check.largest_error or 0, slope.relative_error(claimed))
+        if not slope.admits(claimed):
+            detail = f"a slope of {claimed:.8g}, where central differences give {slope.value:.8g}"
+            check.differences.append(Difference(f"the gradient by {path}", "values", detail))
+    if check.differences:
+        rules = _RuleChecker(random)
+        loss.run(to_static(weighted_loss, backend="interpreter"), loss.point, rules)
+        check.culprit = rules.culprit
+    return check
+
+
+class _Loss:
+    """A random weighted sum of what the function gives. `point` holds its float arguments."""
+
+    def __init__(self, function: Function, example: Arguments, random: np.random.Generator) -> None:
+        floats = [pair for pair in _named_leaves(example) if is_float(pair[1])]
+        if not floats:
+            raise NoGradient("no argument is a float")
+        self.paths, self.point = zip(*floats, strict=True)
+        self._trial = Trial(example, {"the function": function})
+        self._call = Call(function, example.args, example.kwargs)
+        outputs = self._contained(lambda: float_outputs(self.point, self._call), False, None)
+        self._weights = tuple(_direction(output, random, scaled=False) for output in outputs)
+
+    def evaluate(self, point: tuple[Any, ...]) -> float:
+        try:
+            return float(self.run(weighted_loss, point))
+        except NoGradient:  # the step changed a shape, or left the function's domain
+            return np.nan
+
+    def run(self, loss: Function, point: Any, observer: Observer | None = None) -> Any:
+        call = functools.partial(loss, point, self._call, self._weights)
+        return self._contained(call, loss is not weighted_loss, observer)
+
+    def _contained(self, call: Function, is_compiled: bool, observer: Observer | None) -> Any:
+        results = []
+        with compilation(is_compiled):
+            run = self._trial.run(lambda *_, **__: results.append(call()), None, observer)
+        if run.faults:
+            raise NoGradient(run.faults[0])
+        if run.error:
+            raise NoGradient(f"{type(run.error).__name__}: {run.error}")
+        return results[0]
+
+
+def _named_leaves(example: Arguments) -> Iterator[tuple[str, Any]]:
+    known = {id(array): path for path, array in example.arrays().items()}
+    for name, value in example.by_name.items():
+        for number, leaf in enumerate(leaves_of(value)):
+            yield name if leaf is value else known.get(id(leaf), f"item {number} of {name}"), leaf
+
+
+@dataclass(frozen=True, slots=True)
+class _Slope:
+    value: float
+    spread: float  # between two estimates of it
+    noise: float
+
+    @property
+    def is_smooth(self) -> bool:
+        return self.spread <= _AGREEMENT * abs(self.value) + self.noise
+
+    def admits(self, claimed: float) -> bool:
+        allowed = _DISAGREEMENT * abs(self.value) + 4 * (self.spread + self.noise)
+        return abs(claimed - self.value) <= allowed
+
+    def relative_error(self, claimed: float) -> float:
+        error = abs(claimed - self.value) / max(abs(claimed), abs(self.value), 1e4 * self.noise)
+        return error if np.isfinite(error) else 1.0
+
+
+def _slope_to_judge(claimed: float, along: Callable[[float], float]) -> _Slope | None:
+    """A smooth slope that admits the claim, or one that refutes it as all steps do.
+
+    There is neither at a kink or a jump, or where a step of lower precision hides the slope.
+    """
+    middle, slopes = along(0), []
+    for step in _STEPS:
+        slopes.append(_slope(along, middle, step))
+        if slopes[-1].is_smooth and slopes[-1].admits(claimed):
+            return slopes[-1]
+    if any(slope.admits(claimed) for slope in slopes):
+        return None
+    return next((slope for slope in slopes if slope.is_smooth), None)
+
+
+def _slope(along: Callable[[float], float], middle: float, step: float) -> _Slope:
+    near, far = ((along(size), along(-size)) for size in (step, 2 * step))
+    value, coarser = (near[0] - near[1]) / (2 * step), (far[0] - far[1]) / (4 * step)
+    # A smooth curve bends four times as much over twice the distance, and a kink twice.
+    kink = abs(4 * (sum(near) - 2 * middle) - (sum(far) - 2 * middle)) / step
+    return _Slope(value, max(abs(value - coarser), kink), _ROUNDING * max(abs(middle), 1) / step)
+
+
+def _moved(
+    function: Callable[[Any], float],
+    point: Sequence[Any],
+    position: int,
+    direction: Any,
+    step: float,
+) -> float:
+    value = point[position]
+    moved = value + step * direction
+    moved = np.asarray(moved) if isinstance(value, np.ndarray) else type(value)(moved)
+    return function((*point[:position], moved, *point[position + 1 :]))
+
+
+def _direction(like: Any, random: np.random.Generator, scaled: bool = True) -> Any:
+    """`scaled` makes it as large as the value, so that one step suits all magnitudes."""
+    direction = random.standard_normal(np.shape(like))
+    if np.iscomplexobj(like):
+        direction = direction + 1j * random.standard_normal(np.shape(like))
+    magnitudes = np.abs(np.asarray(like)[np.isfinite(like)])
+    return direction * ((magnitudes.mean() or 1) if scaled and magnitudes.size else 1)
+
+
+def _inner(gradient: Any, direction: Any) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.sum(np.real(np.conj(gradient) * direction)))
+
+
+def _in_double_precision(path: str, value: Any) -> Any:
+    is_narrow = isinstance(value, np.ndarray | np.generic) and value.dtype.char in "efF"
+    return value.astype(np.promote_types(value.dtype, np.float64)) if is_narrow else value
+
+
+class _RuleChecker(Observer):
+    """Checks the rule of each op on its own, at the operands that it first meets."""
+
+    def __init__(self, random: np.random.Generator) -> None:
+        self.culprit: Culprit | None = None
+        self._random = random
+        self._seen: set[Node] = set()
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        if (
+            not self.culprit
+            and node not in self._seen
+            and len(results) == 1
+            and _is_real(results[0])
+        ):
+            self._seen.add(node)
+            # A rule may count on being captured, and then cannot be judged here.
+            with contextlib.suppress(Exception), np.errstate(all="ignore"):
+                if self._has_wrong_rule(node, operands, results[0]):
+                    self.culprit = Culprit((op_label(node.op),), node.location)
+        return results
+
+    def _has_wrong_rule(self, node: Node, operands: Sequence[Any], result: Any) -> bool:
+        def weighted(point: Sequence[Any]) -> float:
+            return _inner(node.op.kernel(*point), weights)
+
+        weights = np.asarray(_direction(result, self._random, scaled=False))[()]
+        numeric = [np.float64(x) if type(x) is float else x for x in (result, *operands)]
+        for position, gradient in enumerate(node.op.gradient(weights, *numeric) or ()):
+            if _is_real(operands[position]) and gradient is not None:
+                direction = _direction(operands[position], self._random)
+                along = functools.partial(_moved, weighted, operands, position, direction)
+                claimed = _inner(gradient, direction)
+                if (slope := _slope_to_judge(claimed, along)) and not slope.admits(claimed):
+                    return True
+        return False
+
+
+def _is_real(value: Any) -> bool:
+    return is_float(value) and np.result_type(value) == np.float64

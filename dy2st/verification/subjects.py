@@ -1,0 +1,70 @@
+"""The ways of running a function that are compared with the reference."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import dy2st_runtime
+from dy2st.static import input_spec
+from dy2st.verification.calls import ENDING, Arguments, Function, Run
+from dy2st.verification.comparison import Difference
+from dy2st_runtime.saved import arguments as saved_arguments
+
+_SIGNATURE_CHECKS = (input_spec.__file__, saved_arguments.__file__)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Subject:
+    name: str
+    function: Function
+    is_compiled: bool = True
+
+    def is_for(self, expected: Run, parts_equal_sizes: bool) -> bool:
+        """Whether a variation is worth running."""
+        return True
+
+    def refused(self, run: Run) -> bool:
+        """Whether the input lies outside what was declared for it."""
+        frames = traceback.extract_tb(run.error.__traceback__) if run.error else []
+        return any(frame.filename in _SIGNATURE_CHECKS for frame in frames[-1:])
+
+    def answers_for(self, found: Iterable[Difference], arguments: Arguments) -> list[Difference]:
+        return list(found)
+
+
+class SavedFile(Subject):
+    """It has weights and state of its own, so only its results and its arguments count."""
+
+    def is_for(self, expected: Run, parts_equal_sizes: bool) -> bool:
+        return not expected.error
+
+    def answers_for(self, found: Iterable[Difference], arguments: Arguments) -> list[Difference]:
+        roots = {ENDING, "dy2st", "result", "args", *arguments.by_name}
+        return [each for each in found if each.root in roots]
+
+
+class OnnxFile(SavedFile):
+    """ONNX has no views, and its runtime does not check that axes of one name are equal."""
+
+    def is_for(self, expected: Run, parts_equal_sizes: bool) -> bool:
+        return not expected.error and not parts_equal_sizes
+
+    def refused(self, run: Run) -> bool:
+        return "Got invalid dimensions for input" in str(run.error)
+
+    def answers_for(self, found: Iterable[Difference], arguments: Arguments) -> list[Difference]:
+        return super().answers_for((d for d in found if d.aspect != "aliasing"), arguments)
+
+
+def exported_subject(path: str | os.PathLike[str]) -> Subject:
+    """Raises `OSError`, `ValueError` or `ImportError` for a file that cannot be run."""
+    path = Path(path)
+    if path.suffix.lower() != ".onnx":
+        return SavedFile(path.name, dy2st_runtime.load(path))
+    from dy2st.export.onnx.running import OnnxFunction
+
+    return OnnxFile(path.name, OnnxFunction(path))

@@ -1,0 +1,64 @@
+import linecache
+
+import numpy as np
+import pytest
+
+import dy2st
+from dy2st_ops.library.elementwise import UFUNC_GRADIENTS
+
+RANDOM = np.random.default_rng(0)
+PARAMETERS = {"w": RANDOM.normal(size=(4, 3)).astype(np.float32), "b": np.zeros(3, np.float32)}
+X = RANDOM.normal(size=(5, 4)).astype(np.float32)
+
+
+def network(parameters, x, labels, scale):
+    hidden = np.maximum(x @ parameters["w"] + parameters["b"], 0)
+    hidden = np.tanh(hidden * scale)
+    return hidden[np.arange(len(x)), labels].mean(), np.exp(hidden)
+
+
+def verify_gradients(function, *args):
+    return dy2st.verify(function, *args, gradients=True, variations=False, timing=False)
+
+
+def test_right_gradients_agree_with_central_differences():
+    report = verify_gradients(network, PARAMETERS, X, np.arange(5) % 3, 0.7)
+
+    assert (report.verdict, report.notes) == ("equal", [])
+    assert report.rows[-1].subject == "gradient"
+    assert 0 < report.rows[-1].largest_error < 1e-6
+
+
+def test_a_fault_in_a_gradient_rule_is_caught_and_its_op_named(monkeypatch):
+    monkeypatch.setitem(UFUNC_GRADIENTS, np.tanh, lambda grad, y, x: [grad * (1 - 0.99 * y * y)])
+
+    report = verify_gradients(network, PARAMETERS, X, np.arange(5) % 3, 0.7)
+
+    [mismatch] = report.mismatches
+    assert "the gradient by x" in [difference.path for difference in mismatch.differences]
+    assert mismatch.culprit.ops == ("tanh",)
+    assert "np.tanh(hidden * scale)" in linecache.getline(*mismatch.culprit.location)
+
+
+def test_a_function_that_only_writes_is_differentiated_by_what_it_leaves():
+    def relax(u):
+        u[1:-1] = np.sin(u[2:] + u[:-2])
+
+    u = np.linspace(0, 1, 6)
+
+    assert verify_gradients(relax, u).rows[-1].inputs == 1
+    np.testing.assert_array_equal(u, np.linspace(0, 1, 6))
+
+
+def test_a_kink_is_reported_as_unchecked():
+    report = verify_gradients(lambda x, y: np.abs(x).sum() + y**2, np.zeros(3), 1.5)
+
+    assert report.ok
+    assert "gradient by x is unchecked" in str(report)
+
+
+@pytest.mark.parametrize(
+    ("function", "x"), [(np.cumsum, np.arange(3)), (lambda x: float(repr(x.max().item())), X)]
+)
+def test_a_gradient_that_cannot_be_had_is_no_pass(function, x):
+    assert verify_gradients(function, x).verdict == "could not run"
