@@ -15,6 +15,7 @@ from dy2st.printable import printable
 from dy2st.static.captured import Captured, listening
 from dy2st.static.function import StaticFunction
 from dy2st.static.gate import GATE, supervised_by
+from dy2st_runtime.runner import Runner
 
 _NUMBERS = ("calls", "captures", "breaks", "compile s", "run s")
 
@@ -61,7 +62,7 @@ class RunReport:
         self._capture_seconds += captured.seconds
 
     def _compile_seconds(self) -> float:
-        return self._capture_seconds
+        return self._capture_seconds + Runner.compile_seconds
 
     def _time(
         self, static: StaticFunction, call: Callable[..., Any], /, *args: Any, **kwargs: Any

@@ -11,7 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from dy2st.cli.inputs import arguments_for
-from dy2st.cli.terminal import Subparsers, add_command, add_inputs, console, tell, write_output
+from dy2st.cli.terminal import (
+    Subparsers,
+    add_command,
+    add_inputs,
+    console,
+    take_trailing_options,
+    tell,
+    write_output,
+)
 from dy2st.printable import printable
 from dy2st.scripts.running import Script, find_function, split_target
 from dy2st.scripts.source import UsageError
@@ -75,7 +83,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("name what to verify: `dy2st verify SCRIPT`")
     target = arguments.words.pop(0)
     path, name = split_target(target)
-    _take_trailing_options(arguments, is_script_run=not path.is_dir() and name is None)
+    is_script_run = not path.is_dir() and name is None
+    take_trailing_options(arguments, lambda parser: _add_trailing_options(parser, is_script_run))
     if name is None and (arguments.inputs or arguments.against or arguments.exported):
         raise UsageError(f"name the function that the options are for: {path}:FUNCTION")
     outputs = [output and output.absolute() for output in (arguments.json, arguments.junit)]
@@ -102,16 +111,11 @@ def _runnable(file: Path) -> Path:
     return file.absolute()
 
 
-def _take_trailing_options(arguments: argparse.Namespace, is_script_run: bool) -> None:
-    """Behind a script, names such as `--seed` are its own, and so is all that follows `--`."""
-    words = arguments.words
-    end = words.index("--") if "--" in words else len(words)
-    parser = argparse.ArgumentParser("dy2st verify", add_help=False, allow_abbrev=False)
+def _add_trailing_options(parser: argparse.ArgumentParser, is_script_run: bool) -> None:
+    """Behind a script, names such as `--seed` are its own."""
     _add_report_options(parser)
     if not is_script_run:
         _add_call_options(parser)
-    _, rest = parser.parse_known_args(words[:end], arguments)
-    arguments.words = rest + words[end + 1 :]
 
 
 class _Session:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import enum
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from dy2st.explaining.shapes import Shapes
 from dy2st.static.captured import Captured
@@ -14,6 +15,7 @@ from dy2st_ops.ir import Location, Node, Program
 from dy2st_ops.library.host import Host
 from dy2st_ops.text.references import reference_to
 from dy2st_ops.types import Array, Scalar
+from dy2st_runtime import native
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -105,6 +107,8 @@ def study(captured: Captured) -> Graph:
     graph = Graph(start, entry.program, paths, shapes, breaks)
     graph.notes += _inputs(graph)
     graph.notes += _shapes(graph)
+    if captured.compilation.options.backend == "native" and native.is_available():
+        graph.notes += _native_steps(entry.program, inputs)
     graph.notes += _host_ops(entry.program)
     graph.notes += map(Note.of_break, breaks.values())
     return graph
@@ -124,6 +128,23 @@ def _shapes(graph: Graph) -> Iterator[Note]:
             last[node.location] = node
     for location, node in last.items():
         yield Note(location, Kind.SHAPE, graph.shapes.describe(node.results[0].type))
+
+
+def _native_steps(program: Program, inputs: Sequence[Any]) -> Iterator[Note]:
+    """A kernel is noted at the last of its lines."""
+    hosts = {note.location for note in _host_ops(program)}
+    for step in native.describe_plan(program, inputs):
+        if not step.locations:
+            continue
+        *others, last = step.locations
+        counts = collections.Counter(step.ops).items()
+        ops = ", ".join(name if count == 1 else f"{name} x{count}" for name, count in counts)
+        if step.kind != "host":
+            lines = ", ".join(str(location.line) for location in others)
+            fused = f", fused with line{'s' * (len(others) > 1)} {lines}" if others else ""
+            yield Note(last, Kind.KERNEL, ops + fused)
+        elif last not in hosts:
+            yield Note(last, Kind.HOST, f"leaves {ops} to NumPy")
 
 
 def _host_ops(program: Program) -> Iterator[Note]:

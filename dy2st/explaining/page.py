@@ -41,8 +41,9 @@ class _Section:
             yield from map(self._line, lines)
         yield '</div><div class="pane">'
         for number, graph in enumerate(self._explanation.graphs, start=1):
-            yield f"<h2>graph {number}, from line {graph.start.line}</h2>"
-            yield draw(graph, self._anchor)
+            if len(graph.program.body.nodes) > 1:  # between two breaks there may be nothing
+                yield f"<h2>graph {number}, from line {graph.start.line}</h2>"
+                yield draw(graph, self._anchor)
         yield "</div></div></section>"
 
     def _line(self, line: Line) -> str:

@@ -144,7 +144,7 @@ def _uncalled(decorators: list[ast.expr]) -> Iterator[ast.expr]:
 def _why_not_compile(work: Work) -> str:
     if work.foreign_calls_in_loops:
         return f"it calls `{work.foreign_calls_in_loops[0]}` in a loop, which only Python can run"
-    if work.foreign_calls and not work.has_the_loop_itself:
+    if work.foreign_calls and not work.computes_in_its_own_loop:
         return f"it calls `{work.foreign_calls[0]}`, which only Python can run"
     if work.operations < LEAST_OPERATIONS and not work.loops_over_arrays:
         return "it does too little array work to pay for entering compiled code"

@@ -27,7 +27,7 @@ class Work:
     operations: int = 0  # on whole arrays
     touches_arrays: bool = False
     loops_over_arrays: bool = False
-    has_the_loop_itself: bool = False
+    computes_in_its_own_loop: bool = False
     foreign_calls: list[str] = field(default_factory=list)  # each of them is a graph break
     foreign_calls_in_loops: list[str] = field(default_factory=list)
     reaches: set[Function] = field(default_factory=set)
@@ -36,7 +36,6 @@ class Work:
         self.operations += other.operations
         self.touches_arrays |= other.touches_arrays
         self.loops_over_arrays |= other.touches_arrays if in_a_loop else other.loops_over_arrays
-        self.has_the_loop_itself |= in_a_loop and other.touches_arrays
         self.foreign_calls += other.foreign_calls[:1]
         repeated = other.foreign_calls if in_a_loop else other.foreign_calls_in_loops
         self.foreign_calls_in_loops += repeated[:1]
@@ -64,11 +63,16 @@ class Survey:
 
     def of_statements(self, statements: Iterable[ast.stmt]) -> Work:
         work = Work()
-        repeated: set[ast.AST] = set()
+        repeated: set[ast.AST] = set()  # with a loop's head, whose iterator runs on every trip
+        bodies: set[ast.AST] = set()
         for node in walk_scope(statements):
             if isinstance(node, Loop | _COMPREHENSIONS) and node not in repeated:
                 repeated.update(walk_scope([node]))
-            work.add(self._of_node(node), node in repeated)
+                bodies.update(walk_scope(getattr(node, "body", ())))
+            part = self._of_node(node)
+            work.add(part, node in repeated)
+            if node in bodies and isinstance(node, ast.BinOp | ast.AugAssign):
+                work.computes_in_its_own_loop |= part.touches_arrays
         return work
 
     def _of_node(self, node: ast.AST) -> Work:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from dy2st.static.function import StaticFunction
-from dy2st.static.gate import GATE
+from dy2st.static.gate import supervised_by
 from dy2st.verification.calls import UNDER_TRIAL, Function, compilation
 
 Check = Callable[[StaticFunction, tuple[Any, ...], dict[str, Any]], None]
@@ -31,12 +31,8 @@ def first_calls(check: Check) -> Iterator[None]:
                 check(static, args, kwargs)
         return call(*args, **kwargs)
 
-    before, GATE.supervisor = GATE.supervisor, supervise
-    try:
-        with compilation(False):
-            yield
-    finally:
-        GATE.supervisor = before
+    with supervised_by(supervise), compilation(False):
+        yield
 
 
 def _kind_of(value: Any) -> object:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART
@@ -26,6 +27,8 @@ class Runner:
 
     __slots__ = ("__weakref__", "_specialiser", "_variants_left", "_written", "call", "program")
 
+    compile_seconds: ClassVar[float] = 0  # that this process has spent on machine code
+
     def __init__(self, program: Program, backend: Backend) -> None:
         self.program = program
         self.call: Callable[..., Outcome | None] = self._call_unseen
@@ -44,9 +47,10 @@ class Runner:
             return None
         if not all(inputs[position].flags.writeable for position in self._written):
             return (RESTART,)  # NumPy raises its own error, if the write is reached
-        if self._variants_left and native.is_available() and self._add_variant(inputs):
-            return self.call(*inputs)
-        return interpret(self.program, inputs)
+        started = time.perf_counter()
+        is_native = self._variants_left and native.is_available() and self._add_variant(inputs)
+        Runner.compile_seconds += time.perf_counter() - started
+        return self.call(*inputs) if is_native else interpret(self.program, inputs)
 
     def _add_variant(self, inputs: Sequence[Any]) -> bool:
         from dy2st_runtime.native.pipeline import COMPILING, compile_variant

@@ -35,6 +35,18 @@ def test_shapes_and_host_ops_stand_at_their_lines():
     assert "host: calls numpy.sort" in notes_at(explanation, "ranked =")
 
 
+def test_a_kernel_names_the_ops_and_the_lines_that_it_fuses():
+    def bump(x):
+        square = x * x
+        return np.exp(-square) * x
+
+    explanation = dy2st.explain(bump, np.ones(1000))
+
+    [kernel] = [note for note in notes_at(explanation, "np.exp") if note.startswith("kernel")]
+    assert "multiply x2" in kernel and "exp" in kernel
+    assert kernel.endswith(f"fused with line {bump.__code__.co_firstlineno + 1}")
+
+
 def test_every_break_is_found_and_the_call_leaves_no_trace(capsys):
     log = []
 

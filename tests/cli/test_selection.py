@@ -1,11 +1,13 @@
 import ast
 import textwrap
+from pathlib import Path
 
 import pytest
 
 from dy2st.scripts.selection import select
 
 HEAVY = "return np.exp(-x * x).sum() / 2"
+WORKLOADS = sorted((Path(__file__).parents[2] / "benchmarks/workloads").glob("*.py"))
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def selected(tmp_path):
         "def f(a: np.ndarray):\n for i in range(9): a[i] = i",
         "def f(a):\n for i in range(9): a[i] = i\nf(np.zeros(9))",
         "from numpy import *\ndef f(x): return sqrt(sin(x) + cos(x))",
-        "import time\ndef f(x):\n t = time.time()\n for _ in range(9): x = np.sin(x)",
+        "import time\ndef f(x):\n t = time.time()\n for _ in range(9): x = np.sin(x) * 2",
         f"import functools\n@functools.lru_cache(8)\ndef f(x): {HEAVY}",
         f"if True:\n class Model:\n  @staticmethod\n  def f(x): {HEAVY}",
     ],
@@ -67,6 +69,7 @@ def test_other_code_is_left_without_a_word(selected, source):
         ("def f(x):\n file = open('a')\n for i in x.T: file.write(str(i * 2))", "`file.write`"),
         ("def f(x):\n with open('a') as file:\n  for line in file: x.T[0] += 1", "`next(file)`"),
         ("def save(x): print(x, file=open('a'))\nfor i in range(9): save(np.ones(i))", "`open`"),
+        ("import sys\ndef f(a):\n for v in a @ a.T: print(v)\n sys.exit()", "`sys.exit`"),
         ("for name in list(vars()): np.ones(3)", "`vars`"),
         ("for i in range(9): x: float = np.ones(3)", "annotated"),
     ],
@@ -75,3 +78,9 @@ def test_array_code_that_would_not_gain_is_skipped_with_its_reason(selected, sou
     selection = selected(source)
     assert selection.functions == selection.loops == []
     assert any(why in skipped.why for skipped in selection.skipped), selection.skipped
+
+
+@pytest.mark.parametrize("path", WORKLOADS, ids=lambda path: path.stem)
+def test_a_workloads_main_function_is_chosen(selected, path):
+    selection = selected(f"{path.read_text()}\nmain(*inputs(np.random.default_rng(0), 1))")
+    assert "main" in [function.name for function in selection.functions]
