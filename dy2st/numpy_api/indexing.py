@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -56,6 +56,8 @@ def getitem(x: Any, key: Any, /) -> Any:
     if composite := find(METHODS, class_of(x), "__getitem__"):
         return composite(x, key)
     if not isinstance(x, TracedArray):
+        if x is None:
+            raise TypeError("'NoneType' object is not subscriptable")
         if not issubclass(class_of(x), np.generic):
             raise Unsupported(f"a subscript of a `{class_of(x).__name__}` is not supported")
         x = as_array(x)
@@ -275,7 +277,8 @@ def _with_ellipsis_filled(ndim: int, items: Sequence[Any]) -> list[Any]:
 
 def _require_mask_fits(mask: Any, shape: Sequence[IntLike]) -> None:
     for size, wanted in zip(mask.shape, shape[: mask.ndim], strict=True):
-        require(equal(size_of(size), size_of(wanted), "boolean index did not match indexed array"))
+        fits = equal(size_of(size), size_of(wanted), "boolean index did not match indexed array")
+        require(replace(fits, error=IndexError))
 
 
 def _index_arrays(item: Any, shape: Sequence[IntLike]) -> list[Any]:
