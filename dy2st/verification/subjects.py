@@ -17,7 +17,7 @@ from dy2st_runtime.saved import arguments as saved_arguments
 _SIGNATURE_CHECKS = (input_spec.__file__, saved_arguments.__file__)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(eq=False)
 class Subject:
     name: str
     function: Function

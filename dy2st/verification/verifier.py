@@ -47,7 +47,8 @@ class _Verification:
         compiled = functools.partial(to_static, frontend=options.frontend)
         self._interpreted = compiled(function, input_spec=spec, backend="interpreter")
         self._interpreter = Subject("interpreter", self._interpreted)
-        self._native = Subject("native", compiled(function, input_spec=spec, backend="native"))
+        self._compile_natively = functools.partial(compiled, function, input_spec=spec)
+        self._native = Subject("native", self._compile_natively())
         subjects = [self._interpreter, self._native]
         if options.against:
             subjects.insert(0, Subject("eager", function, is_compiled=False))
@@ -102,6 +103,8 @@ class _Verification:
             self._rows[subject].largest_error = largest_error(expected.facts, run.facts)
         if self._interpreter not in runs:
             report.notes.append(f"The interpreter was stopped after {_EXAMPLE_SECONDS} s.")
+        if self._native not in runs:
+            report.notes.append("No machine code is made for this call: it is interpreted.")
         if expected.error:
             raised = f"{type(expected.error).__name__}: {expected.error}"
             report.obstacle = f"The reference fails on the example, with {raised}"
@@ -179,11 +182,17 @@ class _Verification:
         return runs
 
     def _run(self, subject: Subject, trial: Trial, expected: Run, end: float) -> Run | None:
-        """The interpreter is slow on scalar loops, so it gives up at `end`."""
-        if subject is not self._interpreter:
-            return self._checker.run(subject, trial, patience_for(expected.seconds))
-        run = self._checker.run(subject, trial, max(1, end - time.monotonic()), self._coverage)
-        return None if isinstance(run.error, OutOfTime) else run
+        """None where the subject has no answer of its own."""
+        if subject is self._interpreter:  # it is slow on scalar loops, so it gives up at `end`
+            run = self._checker.run(subject, trial, max(1, end - time.monotonic()), self._coverage)
+            return None if isinstance(run.error, OutOfTime) else run
+        for _ in range(2):
+            interpreted = Coverage()
+            run = self._checker.run(subject, trial, patience_for(expected.seconds), interpreted)
+            if subject is not self._native or run.faults or not interpreted.ran:
+                return run
+            subject.function = self._compile_natively()  # the last has used up its variants
+        return None
 
     def _time(self, trial: Trial, expected: Run, runs: dict[Subject, Run]) -> None:
         with compilation(False):

@@ -2,6 +2,7 @@
 
 import argparse
 import collections
+import os
 import random
 import time
 from pathlib import Path
@@ -28,6 +29,7 @@ def main():
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--show", type=int, metavar="SEED", help="print a program")
     options = parser.parse_args()
+    os.environ.setdefault("DY2ST_CACHE_DIR", str(options.out / "cache"))
     passes.after_each_pass = check_program
     if options.show is not None:
         print(generate(options.show), end="")

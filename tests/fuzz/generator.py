@@ -149,6 +149,8 @@ class _Writer:
         value = self.composite("a" if is_array else self.random.choice("ssi"), 2)
         if self.random.random() < 0.6:
             value = f"{name} {self.word('arithmetic')} {value}"
+        if loops and type(self.run(value)[0]) is int:
+            value = f"({value}) % 1009"  # squared on each trip, it would fill the memory
         for old, new in zip(self.run(name), self.run(value), strict=True):
             is_free = self.random.random() < 0.25
             if np.shape(old) != np.shape(new) and (loops or not is_free):

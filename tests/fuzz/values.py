@@ -1,7 +1,13 @@
-"""The arrays that generated programs are called with."""
+"""The arrays that generated programs are called with. Each lies against a page that traps."""
+
+import ctypes
+import math
+import mmap
+import os
 
 import numpy as np
 
+_LIBC = ctypes.CDLL(None) if os.name == "posix" else None
 _EXTREMES = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40, 3e38, -1e300, 5e-324)
 
 
@@ -10,7 +16,15 @@ def array(dtype, shape, seed, style):
     random = np.random.default_rng([seed, style])
     with np.errstate(all="ignore"):
         values = _values(np.dtype(dtype), shape, random, style % 2)
-    return _laid_out(values, random) if style and shape else values
+    order, steps = range(len(shape)), [1] * len(shape)
+    if style:
+        order = random.permutation(len(shape))
+        steps = random.choice([1, 1, 1, 1, 2, -1, -3], len(shape))
+    memory = _guarded([shape[axis] * abs(steps[axis]) for axis in order], values.dtype, seed % 3)
+    slices = (slice(None, None, step) for step in steps)
+    view = memory.transpose(np.argsort(order))[(*slices, ...)]
+    view[...] = values
+    return view
 
 
 def _values(dtype, shape, random, has_extremes):
@@ -31,10 +45,13 @@ def _values(dtype, shape, random, has_extremes):
     return values
 
 
-def _laid_out(values, random):
-    order = random.permutation(values.ndim)
-    steps = random.choice([1, 1, 1, 1, 2, -1, -3], values.ndim)
-    memory = np.zeros([values.shape[axis] * abs(steps[axis]) for axis in order], values.dtype)
-    view = memory.transpose(np.argsort(order))[tuple(slice(None, None, step) for step in steps)]
-    view[...] = values
-    return view
+def _guarded(shape, dtype, is_at_end):
+    if os.name != "posix":
+        return np.zeros(shape, dtype)
+    size, page = int(math.prod(shape)) * dtype.itemsize, mmap.PAGESIZE
+    usable = -(-size // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, usable + 2 * page, mmap.MAP_PRIVATE), np.uint8)
+    for offset in (0, page + usable):
+        if _LIBC.mprotect(ctypes.c_void_p(memory.ctypes.data + offset), ctypes.c_size_t(page), 0):
+            raise OSError("mprotect failed")
+    return np.ndarray(shape, dtype, memory, page + (usable - size if is_at_end else 0))

@@ -1,0 +1,298 @@
+"""Native code under threads, forks, interrupts, exhausted memory and a hostile cache.
+
+What could hang or kill a process runs in one of its own.
+"""
+
+import gc
+import inspect
+import mmap
+import os
+import signal
+import stat
+import subprocess
+import sys
+import textwrap
+import threading
+import time
+import warnings
+
+import numpy as np
+import pytest
+
+import dy2st
+from dy2st_runtime import native
+from dy2st_runtime.native import cache
+
+pytestmark = pytest.mark.skipif(not native.is_available(), reason="there is no native back end")
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs fork, signals and /proc")
+
+PRELUDE = """
+import gc, mmap, os, signal, sys, threading, time, warnings
+import numpy as np
+import dy2st
+from dy2st_runtime.faults import FaultWarning
+warnings.simplefilter("error", FaultWarning)
+"""
+
+
+def resident_megabytes():
+    gc.collect()
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * mmap.PAGESIZE / 2**20
+
+
+def started(scenario, **environment):
+    """A process that runs the body of a function."""
+    functions = (textwrap.dedent(inspect.getsource(f)) for f in (resident_megabytes, scenario))
+    source = "\n".join([PRELUDE, *functions, f"{scenario.__name__}()"])
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    settings = {**os.environ, "DY2ST_NUM_THREADS": "3", **environment}
+    return subprocess.Popen([sys.executable, "-c", source], env=settings, **pipes)
+
+
+def finished(process, seconds=120):
+    try:
+        output, _ = process.communicate(timeout=seconds)
+    finally:
+        process.kill()
+    assert process.returncode == 0, output
+    return output
+
+
+def test_threads_that_race_a_first_call_share_one_capture():
+    def smooth(x, steps):
+        for _ in range(steps):
+            x = np.sqrt(x * x + 1) - x.max()
+        return x
+
+    compiled, barrier, wrong = dy2st.to_static(smooth, full_graph=True), threading.Barrier(8), []
+
+    def work(number):
+        x = np.linspace(0, number, 200_000 + number)[:: 1 + number % 2]
+        expected = smooth(x, 3)
+        barrier.wait()
+        wrong.append(sum(not np.array_equal(compiled(x, 3), expected) for _ in range(10)))
+
+    threads = [threading.Thread(target=work, args=(number,)) for number in range(8)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join(60)
+
+    assert wrong == [0] * 8
+    assert compiled.stats.captures == 1
+
+
+@on_linux
+def test_a_child_forked_during_parallel_work_computes_and_compiles():
+    def scenario():
+        warnings.simplefilter("ignore", DeprecationWarning)
+        wave = dy2st.to_static(lambda x: np.sqrt(x * x + 1) * 2, full_graph=True)
+        x = np.arange(2e6)
+        expected, is_over = np.sqrt(x * x + 1) * 2, threading.Event()
+
+        def keep_busy():
+            while not is_over.is_set():
+                assert np.array_equal(wave(x), expected)
+
+        busy = threading.Thread(target=keep_busy)
+        busy.start()  # the first forks come while it compiles, and the later ones while it runs
+        statuses = []
+        for number in range(6):
+            time.sleep(0.03 * number)
+            if (child := os.fork()) == 0:
+                signal.alarm(30)
+                fresh = dy2st.to_static(lambda x: x / 2, full_graph=True)
+                os._exit(not (np.array_equal(wave(x), expected) and fresh(x)[2] == 1))
+            statuses.append(os.waitpid(child, 0)[1])
+        is_over.set()
+        busy.join()
+        assert statuses == [0] * 6, statuses
+
+    finished(started(scenario), 240)
+
+
+@on_linux
+def test_ctrl_c_stops_an_endless_loop_within_a_second_and_runs_its_finally():
+    def scenario():
+        def scalar_loop(x, log):
+            try:
+                while x[0] >= 0:
+                    x[1] = x[1] * 0.5 + 1
+            finally:
+                log.append("finally")
+
+        def array_loop(x, log):
+            try:
+                while x[0] >= 0:
+                    x[1:] = np.sqrt(x[1:] + 1)
+            finally:
+                log.append("finally")
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        for loop in (scalar_loop, array_loop):
+            compiled, log = dy2st.to_static(loop), []
+            compiled(-np.ones(2_000_000), [])
+            try:
+                print("looping", flush=True)
+                compiled(np.ones(2_000_000), log)
+            except KeyboardInterrupt:
+                print("stopped", log, compiled.stats.eager_calls, flush=True)
+
+    process = started(scenario)
+    watchdog = threading.Timer(120, process.kill)
+    watchdog.start()
+    try:
+        for _ in range(2):
+            assert process.stdout.readline() == "looping\n"
+            time.sleep(0.3)
+            process.send_signal(signal.SIGINT)
+            sent = time.monotonic()
+            assert process.stdout.readline() == "stopped ['finally'] 0\n"
+            assert time.monotonic() - sent < 1
+    finally:
+        watchdog.cancel()
+        process.kill()
+        process.communicate()
+
+
+@pytest.mark.parametrize("side", [2**24, 2**31, 2**40])
+def test_an_impossible_allocation_raises_as_numpy_does_and_writes_happen_once(side, backend):
+    def table(x, count):
+        count += 1
+        outer = x[:, None] * x
+        outer[0] = 1
+        return outer
+
+    compiled = dy2st.to_static(table, backend=backend)
+    huge, count = np.broadcast_to(1.0, side), np.zeros(1)
+    with pytest.raises((MemoryError, ValueError)) as eager:
+        table(huge, np.zeros(1))
+
+    with pytest.raises(MemoryError if eager.errisinstance(MemoryError) else ValueError):
+        compiled(huge, count)
+
+    assert count == 1
+    np.testing.assert_array_equal(compiled(np.arange(3.0), count), table(np.arange(3.0), count))
+
+
+@pytest.mark.skipif(sys.maxsize < 2**32, reason="it needs 64 bits")
+def test_positions_and_counts_beyond_2_to_the_31():
+    def beyond(x):
+        x[-3] = 7
+        x[2**31 :] += 1
+        return x[1:].argmax(), x[2**31 + 1], x[:: 2**29].sum(), x.reshape(2, -1)[1, -3]
+
+    def untouched_pages():
+        return np.zeros(2**31 + 100, np.int8)
+
+    compiled = dy2st.to_static(beyond, full_graph=True)
+
+    assert compiled(untouched_pages()) == beyond(untouched_pages()) == (2**31 + 96, 1, 1, 8)
+
+
+@on_linux
+def test_memory_stays_flat_over_a_million_calls_with_failing_ones_among_them():
+    def scenario():
+        @dy2st.to_static
+        def step(x, i):
+            y = np.tanh(x) * 2
+            return y[:2], y[i], {"sum": y.sum()}
+
+        def call(times):
+            for count in range(times):
+                try:
+                    step(x, 4 if count % 100 else 99)
+                except IndexError:
+                    assert count % 100 == 0
+
+        x = np.arange(8.0)
+        call(20_000)
+        before, references = resident_megabytes(), sys.getrefcount(x)
+        call(1_000_000)
+        assert (step.stats.captures, step.stats.eager_calls) == (1, 0), step.stats
+        assert sys.getrefcount(x) == references
+        assert (growth := resident_megabytes() - before) < 2, growth
+
+    finished(started(scenario))
+
+
+@on_linux
+def test_memory_stays_flat_over_many_functions_compiled_and_dropped():
+    def scenario():
+        def compile_and_drop(numbers):
+            for number in numbers:
+                weights = np.full(100_000, 2.0)
+                function = eval(f"lambda x: x[{number}] * weights + {number}", {"weights": weights})
+                assert dy2st.to_static(function, full_graph=True)(weights)[0] == 4 + number
+
+        count = int(os.environ.get("DROPPED_FUNCTIONS", "100"))
+        compile_and_drop(range(40))
+        before = resident_megabytes()
+        compile_and_drop(range(40, 40 + count))
+        assert (growth := resident_megabytes() - before) < 5, growth
+
+    finished(started(scenario), 1200)
+
+
+def computes():
+    wave = dy2st.to_static(lambda x: np.exp(-x * x).sum() + x[0], full_graph=True)
+    assert np.isclose(wave(np.arange(9.0)), np.exp(-(np.arange(9.0) ** 2)).sum())
+
+
+def computes_on_a_full_disk():
+    import resource
+
+    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+    assert dy2st.to_static(lambda x: x * 3, full_graph=True)(np.ones(2))[1] == 3
+
+
+@on_linux
+def test_racing_processes_share_a_private_cache_and_mend_a_damaged_one(tmp_path):
+    folder = tmp_path / "cache"
+    for process in [started(computes, DY2ST_CACHE_DIR=str(folder)) for _ in range(3)]:
+        finished(process)
+    files = sorted(folder.iterdir())
+    assert len(files) >= 2
+    assert not any(stat.S_IMODE(path.stat().st_mode) & 0o077 for path in (folder, *files))
+
+    damage = [lambda data: b"", lambda data: data[:-9], lambda data: data[:99] + data[:98:-1]]
+    for position, path in enumerate(files):
+        path.write_bytes(damage[position % 3](path.read_bytes()))
+    damaged = [path.read_bytes() for path in files]
+    finished(started(computes, DY2ST_CACHE_DIR=str(folder)))
+
+    assert sorted(folder.iterdir()) == files
+    assert all(path.read_bytes() != data for path, data in zip(files, damaged, strict=True))
+
+
+@on_linux
+def test_a_cache_that_is_full_or_cannot_be_written_is_done_without(tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "read-only").mkdir(0o500)
+
+    processes = [
+        started(computes_on_a_full_disk, DY2ST_CACHE_DIR=str(tmp_path / "full")),
+        started(computes, DY2ST_CACHE_DIR=str(tmp_path / "file" / "cache")),
+        started(computes, DY2ST_CACHE_DIR=str(tmp_path / "read-only")),
+    ]
+
+    assert list(map(finished, processes)) == ["", "", ""]
+    assert list((tmp_path / "full").iterdir()) == []
+
+
+def test_the_cache_is_bounded_and_ignores_what_others_could_write(tmp_path, monkeypatch):
+    monkeypatch.setenv("DY2ST_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(cache, "MOST_BYTES", 20_000)
+
+    for number in range(2000):
+        cache.write(str(number), bytes(1000))
+
+    assert len(cache.entries()) < 1200
+    cache.clear()
+    cache.write("key", b"code")
+    assert cache.read("key") == b"code"
+    if os.name == "posix":
+        cache.entries()[0].chmod(0o666)
+        assert cache.read("key") is None
