@@ -6,7 +6,7 @@ import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from dy2st.numpy_api.traced import Traced, lift, require, wrap
 from dy2st.trace.exits import Reason
 from dy2st.trace.libraries import is_own_code
 from dy2st.trace.models.registry import models
-from dy2st.trace.polyfills.registry import polyfills
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import Record, Ref, class_of
 from dy2st_ops.builder import CertainFailure
@@ -26,20 +25,13 @@ from dy2st_ops.ir import Location
 from dy2st_ops.relations import equal
 from dy2st_ops.sizes import next_serial
 
-_Model = TypeVar("_Model", bound=Callable[..., Any])
-
-
-def captured_as(function: Callable[..., Any]) -> Callable[[_Model], _Model]:
-    polyfills(function)(function)  # so that a call is looked up, and not inlined
-    return models(function)
-
 
 def watch(leaves: Sequence[Any]) -> tuple[Span, tuple[Any, ...]]:
     """Opens a span, and gives the values that the function is to work on."""
     return Span(), tuple(np.copy(x) if isinstance(x, np.ndarray) else x for x in leaves)
 
 
-@captured_as(watch)
+@models(watch)
 def _watch(tracer: Tracer, leaves: Any) -> tuple[Ref, tuple[Any, ...]]:
     values = [*map(lift, tracer.reveal(leaves))]
     # Records that have lost different keys never merge, so no path mixes two spans' inputs.
@@ -52,12 +44,15 @@ def pull(
     span: Span, fn: Any, inputs: Any, outputs: Any, cotangents: Any, is_rerun: bool
 ) -> tuple[Any, ...]:
     """Closes a span, and gives the gradient of each input: positions and rows, if it is sparse."""
-    cause = "a check failed in this function, and Python went on without an error"
-    way_out = "test the condition before the step that can fail, and keep ints within 64 bits"
+    cause = "a check failed in this function, and yet Python ran it without an error"
+    way_out = (
+        "keep ints within 64 bits, test a condition in place of catching its error, pass no "
+        "overlapping arrays that it writes, and give custom gradients the shapes of their arguments"
+    )
     raise GradientError(span.reason or Reason(location_of(fn), cause, way_out))
 
 
-@captured_as(pull)
+@models(pull)
 def _pull(
     tracer: Tracer, span: Any, fn: Any, inputs: Any, outputs: Any, cotangents: Any, is_rerun: Any
 ) -> tuple[Any, ...]:
@@ -77,7 +72,7 @@ def outermost_span() -> Span | None:
     return None
 
 
-@captured_as(outermost_span)
+@models(outermost_span)
 def _outermost_span(tracer: Tracer) -> Ref | None:
     return next(iter(open_spans(tracer.state.heap)), None)
 
@@ -92,7 +87,7 @@ def detached(leaf: Any) -> Any:
     return leaf.copy("K") if isinstance(leaf, np.ndarray) else leaf
 
 
-@captured_as(detached)
+@models(detached)
 def _detached(tracer: Tracer, leaf: Any) -> Any:
     leaf = tracer.resolve(leaf)
     return wrap(tracer.builder.one(StopGradient(), lift(leaf))) if _is_float(leaf) else leaf
@@ -103,7 +98,7 @@ def cotangents_for(outputs: Sequence[Any]) -> tuple[Any, ...]:
     return tuple(output * 0 if _is_float(output) else None for output in outputs)
 
 
-@captured_as(cotangents_for)
+@models(cotangents_for)
 def _cotangents_for(tracer: Tracer, outputs: Any) -> tuple[Any, ...]:
     outputs = [*map(tracer.resolve, outputs)]
     made = iter(placeholders([*filter(_is_float, outputs)]))
@@ -112,16 +107,10 @@ def _cotangents_for(tracer: Tracer, outputs: Any) -> tuple[Any, ...]:
 
 def attach(outputs: Any, cotangents: Any, inputs: Any, gradients: Any) -> tuple[Any, ...]:
     """The outputs, whose cotangents now give the inputs these gradients."""
-    for value, gradient in zip(inputs, gradients, strict=True):
-        if np.shape(gradient) != np.shape(value):
-            shapes = f"{np.shape(gradient)} for an argument of shape {np.shape(value)}"
-            raise ValueError(
-                f"{location_of(None)}: a backward rule gave a gradient of shape {shapes}"
-            )
     return tuple(outputs)
 
 
-@captured_as(attach)
+@models(attach)
 def _attach(tracer: Tracer, outputs: Any, cotangents: Any, inputs: Any, gradients: Any) -> Any:
     outputs = [*map(tracer.resolve, outputs)]
     inputs, gradients = tracer.reveal((inputs, gradients))
@@ -142,7 +131,7 @@ def constant(value: Any) -> Any:
     return value
 
 
-@captured_as(constant)
+@models(constant)
 def _constant(tracer: Tracer, value: Any) -> Any:
     return tracer.key(value)
 
@@ -156,7 +145,7 @@ def refuse(fn: Any, error: type[Exception], complaint: str, value: Any) -> NoRet
     raise error(f"{location_of(fn)}: {complaint.format(found)}")
 
 
-@captured_as(refuse)
+@models(refuse)
 def _refuse(tracer: Tracer, *arguments: Any) -> NoReturn:
     raise CertainFailure(TypeError, "the function cannot be differentiated with these values")
 
@@ -192,6 +181,6 @@ def field_names(cls: type) -> tuple[str, ...] | None:
     return tuple(field.name for field in dataclasses.fields(cls))
 
 
-@captured_as(field_names)
+@models(field_names)
 def _field_names(tracer: Tracer, cls: Any) -> tuple[str, ...] | None:
     return field_names(tracer.resolve(cls))

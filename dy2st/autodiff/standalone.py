@@ -8,12 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 from dy2st.autodiff.errors import GradientError
-from dy2st.autodiff.primitives import captured_as, location_of, users_function
+from dy2st.autodiff.primitives import location_of, users_function
 from dy2st.static.compilation import Compilation, Entrance, Options
 from dy2st.static.errors import CaptureError
 from dy2st.static.resuming import Resumer
 from dy2st.trace.capture import argument_name, at_call
 from dy2st.trace.exits import Reason
+from dy2st.trace.models.registry import models
+from dy2st.trace.plan import Plan
 from dy2st.trace.tracer import TailCall, Tracer
 from dy2st_ops.ir import Location
 
@@ -43,7 +45,9 @@ class _Compiled:
             if entrance.find(arguments):
                 return
             start = at_call(self._body, arguments)
-            entry = self._compilation.add_entry(entrance, start, arguments, {})
+            entry = self._compilation.add_entry(
+                entrance, start, arguments, Plan(takes_lists_whole=False)
+            )
             if entry is None:
                 reason, entrance.refusal = entrance.refusal, None  # other arguments may do
                 assert reason is not None
@@ -76,6 +80,6 @@ def in_one_graph(body: Any, fn: Any, *arguments: Any) -> Any:
         raise GradientError(reason) from None
 
 
-@captured_as(in_one_graph)
+@models(in_one_graph)
 def _in_one_graph(tracer: Tracer, body: Any, *arguments: Any) -> TailCall:
     return TailCall(body, arguments)

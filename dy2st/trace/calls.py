@@ -7,27 +7,33 @@
 
 from __future__ import annotations
 
+import collections
+import enum
+import functools
 import types
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dy2st.numpy_api import composite_for, registry
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.registry import Composite
 from dy2st.read.flow import UNBOUND
+from dy2st.trace.failures import BuiltinCall, rehearse, watched
 from dy2st.trace.folding import fold
 from dy2st.trace.functions import activate
-from dy2st.trace.libraries import is_library_object, is_ours
-from dy2st.trace.models import DECLINED, MODELS
+from dy2st.trace.libraries import identity_of, is_library_object, is_ours
+from dy2st.trace.models import DECLINED, MODELS, error_state
 from dy2st.trace.models.classes import construct
-from dy2st.trace.models.lookup import bound, class_attribute
-from dy2st.trace.outside import MAPPINGS
-from dy2st.trace.polyfills import POLYFILLS
+from dy2st.trace.models.lookup import BUILTIN_METHODS, bound, class_attribute
+from dy2st.trace.outside import is_mapping
+from dy2st.trace.polyfills import POLYFILLS, protocols
 from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound, Ref, Transparent, class_of, make_partial
 
-_CONTAINERS = (list, set, *MAPPINGS)
+_CONTAINERS = (list, set, collections.deque)
+_OWN = collections.ChainMap(MODELS, POLYFILLS)
 
 
 def call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -43,7 +49,8 @@ def call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
         elif isinstance(callee, Ref):
             outcome = _call_object(tracer, callee, arguments, keywords)
         else:
-            outcome = _call_known(tracer, callee, arguments, keywords)
+            made = BuiltinCall(callee, arguments, keywords)
+            outcome = watched(tracer, made, functools.partial(_call_known, tracer, made))
     return outcome
 
 
@@ -65,9 +72,20 @@ def _call_compound(
     cls = class_of(owner)
     composite = registry.find(registry.METHODS, cls, name)
     method = getattr(cls, name)
-    if composite is None or isinstance(owner, Ref) or method in POLYFILLS:
+    is_overridden = isinstance(owner, Ref) and not isinstance(method, BUILTIN_METHODS)
+    if is_overridden:
+        raise Unsupported(
+            f"`{name}` of a builtin class is called, and `{cls.__name__}` has its own"
+        )
+    if composite is None or isinstance(owner, Ref) or identity_of(method) in _OWN:
         return TailCall(method, (owner, *arguments), keywords)
-    return tracer.compose(composite, method, (owner, *arguments), keywords)
+    made = BuiltinCall(method, (owner, *arguments), keywords)
+    return watched(tracer, made, functools.partial(_compose, tracer, composite, made))
+
+
+def _compose(tracer: Tracer, composite: Composite, made: BuiltinCall) -> Any:
+    rehearse(tracer, made)
+    return tracer.compose(composite, made.function, made.arguments, made.keywords)
 
 
 def _call_object(
@@ -75,6 +93,9 @@ def _call_object(
 ) -> Any:
     if callee.cls is types.FunctionType:
         code = tracer.field(callee, "__code__")
+        model = MODELS.get(code)
+        if model and (outcome := model(tracer, *arguments, **keywords)) is not DECLINED:
+            return outcome
         if code in POLYFILLS:
             return TailCall(POLYFILLS[code], arguments, keywords)
         return activate(tracer, callee, arguments, keywords)
@@ -87,31 +108,44 @@ def _call_object(
     return TailCall(bound(tracer, method, callee), arguments, keywords)
 
 
-def _call_known(
-    tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
-) -> Any:
+def _call_known(tracer: Tracer, made: BuiltinCall) -> Any:
+    callee, arguments, keywords = made.function, made.arguments, made.keywords
     if not callable(callee):
         raise TypeError(f"'{class_of(callee).__name__}' object is not callable")
-    if getattr(callee, "__objclass__", None) in _CONTAINERS and arguments:
-        cls = class_of(tracer.resolve(arguments[0]))
-        if cls not in _CONTAINERS:
-            raise Unsupported(f"a `{cls.__name__}` is used as a container", "use a plain one")
-    if model := MODELS.get(callee):
-        outcome = model(tracer, *arguments, **keywords)
-        if outcome is not DECLINED:
-            return outcome
+    if not isinstance(callee, Hashable):
+        raise Unsupported(f"`{_name_of(callee)}` is not supported")
+    if arguments and isinstance(owner := getattr(callee, "__objclass__", None), type):
+        _check_receiver(owner, class_of(tracer.resolve(arguments[0])))
+    identity = identity_of(callee)
+    model = MODELS.get(identity)
+    if model and (outcome := model(tracer, *arguments, **keywords)) is not DECLINED:
+        return outcome
     if (folded := fold(tracer, callee, arguments, keywords)) is not DECLINED:
         return folded
-    if callee in POLYFILLS:
-        return TailCall(POLYFILLS[callee], arguments, keywords)
+    if identity in POLYFILLS:
+        return TailCall(POLYFILLS[identity], arguments, keywords)
     if composite := composite_for(callee):
-        return tracer.compose(composite, callee, arguments, keywords)
+        return _compose(tracer, composite, made)
+    if isinstance(callee, enum.EnumMeta) and len(arguments) == 1 and not keywords:
+        if issubclass(callee, enum.Flag):
+            raise Unsupported("a `Flag` is made from a value that is known only at run time")
+        return TailCall(protocols.member_with_value, (callee, *arguments))
+    if error_state.is_decorated(callee):
+        return TailCall(error_state.undecorated(tracer, callee), arguments, keywords)
     if isinstance(callee, type):
         return construct(tracer, callee, arguments, keywords)
     if isinstance(callee, types.FunctionType) and not is_library_object(callee):
         source = tracer.outside.hold(callee, callee.__name__, is_ours(callee.__module__))
         return TailCall(source, arguments, keywords)
     raise Unsupported(f"`{_name_of(callee)}` is not supported")
+
+
+def _check_receiver(owner: type, cls: type) -> None:
+    """For a method of the builtin class `owner`, which is called on an instance of `cls`."""
+    if not issubclass(cls, owner):
+        raise TypeError(f"a method of '{owner.__name__}' is called on a '{cls.__name__}'")
+    if (owner in _CONTAINERS and cls is not owner) or (owner is dict and not is_mapping(cls)):
+        raise Unsupported(f"a `{cls.__name__}` is used as a container", "use a plain one")
 
 
 def _name_of(callee: Any) -> str:

@@ -173,6 +173,14 @@ def state_updated_in_place(x, m):
     return u @ u
 
 
+def array_filled_in_each_trip(x, m):
+    for row in m:
+        y = np.zeros(len(row))
+        y[1:] = np.sin(x[0] * row[1:])
+        x = y * y + row
+    return x.sum()
+
+
 def array_that_grows(x, m):
     for row in m:
         x = np.concatenate([x * row[0], row[x[: len(row)] > 0]])
@@ -209,6 +217,12 @@ def history_of_numbers(x, m):
         level = level * value + m[0, 0]
         history.append((level, 2 * value))
     return sum(a * b for a, b in history[::-1]) + np.sin(np.array(history)).sum()
+
+
+def lists_from_arrays(x, m):
+    values = x.tolist()
+    values[0] = values.pop() * 2
+    return sum(value * row[1] for value, row in zip(values, m.tolist(), strict=False))
 
 
 def list_of_one_buffer(x, m):

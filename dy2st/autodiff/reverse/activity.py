@@ -57,8 +57,7 @@ class Activity:
     def root(self, value: Value) -> Value:
         if value not in self._roots:
             node = value.node
-            # A shadow has no view that stands for every reshape or broadcast of its array.
-            if node and node.op.is_view and not isinstance(node.op, Reshape | BroadcastTo):
+            if node and _has_a_shadow_view(node):
                 self._roots[value] = self.root(node.operands[0])
             else:
                 self._roots[value] = value
@@ -107,6 +106,13 @@ class Activity:
         if not node.op.is_ordered:
             targets += written_by(node)
         yield from ((source, target) for source in sources for target in targets)
+
+
+def _has_a_shadow_view(node: Node) -> bool:
+    """A reshape may be a copy, and nothing can be added to an element that is repeated."""
+    if isinstance(node.op, BroadcastTo):
+        return bool(node.result.type.shape == node.operands[0].type.shape)
+    return node.op.is_view and not isinstance(node.op, Reshape)
 
 
 def _reachable(starts: Iterable[Value], edges: dict[Value, list[Value]]) -> set[Value]:

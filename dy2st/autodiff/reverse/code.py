@@ -15,6 +15,8 @@ from dy2st_ops.library.elementwise import Copy, Ufunc
 from dy2st_ops.library.host import Effect, Host, Operand
 from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
 from dy2st_ops.library.numbers import Arithmetic
+from dy2st_ops.library.views import BroadcastTo
+from dy2st_ops.op import Op
 from dy2st_ops.sizes import Shape, Size
 from dy2st_ops.types import Array, DType, Number, Type, number
 
@@ -70,6 +72,10 @@ class Code(Builder):
 
     def add_into(self, memory: Value, operand: Value) -> None:
         self.filled(memory, self.add(self.operand(memory), operand))
+
+    def shadow_view(self, op: Op, shadow: Value, *sizes: Value) -> Value:
+        """The part of a shadow that stands for a view. It stays writable."""
+        return shadow if isinstance(op, BroadcastTo) else self.one(op, shadow, *sizes)
 
     def dense(self, operand: Value) -> Value:
         """The same values in a writable array of their own, as a variable wants them."""

@@ -8,15 +8,15 @@ array a buffer, whose views stand for the array's own.
 from __future__ import annotations
 
 from dy2st.autodiff.reverse.activity import Activity
-from dy2st.autodiff.reverse.code import is_array
+from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.recall import Recall
 from dy2st.autodiff.reverse.scopes import Scope, Scopes
 from dy2st.autodiff.reverse.shadows import Shadows
 from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.variables import Variable
-from dy2st_ops.ir import Value
+from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Copy
-from dy2st_ops.library.views import Transpose
+from dy2st_ops.library.views import Index, Transpose
 from dy2st_ops.types import numeric
 
 
@@ -42,9 +42,8 @@ class Cotangents:
         if value not in self._activity:
             return
         code, node = self._scopes.code, value.node
-        if node and isinstance(node.op, Transpose) and None not in node.op.axes and node.op.axes:
-            back = tuple(map(node.op.axes.index, range(len(node.op.axes))))
-            self.add(node.operands[0], code.one(Transpose(back), cotangent))
+        if node and (unviewed := _through_view(node, cotangent, code)):
+            self.add(node.operands[0], unviewed)
         elif self._activity.root(value) is not value or self._activity.is_mirrored(value):
             code.add_into(self.shadow(value), cotangent)
         else:
@@ -84,7 +83,7 @@ class Cotangents:
         node = value.node
         if node and self._activity.root(value) is not value:
             base, *sizes = node.operands
-            return self._scopes.code.one(
+            return self._scopes.code.shadow_view(
                 node.op, self.shadow(base), *map(self._recall.value, sizes)
             )
         if value not in self._buffers:
@@ -147,3 +146,19 @@ class Cotangents:
             self.settle()
         self._scopes.current = current
         return merged
+
+
+def _through_view(node: Node, cotangent: Value, code: Code) -> Value | None:
+    """The cotangent of a view's base, if the view shows all of it."""
+    if not node.op.is_view or not node.result.type.shape or not node.operands[0].type.shape:
+        return None
+    match node.op:
+        case Transpose(axes):
+            for axis in reversed([i for i, source in enumerate(axes) if source is None]):
+                cotangent = code.one(Index(axis), cotangent, code.size(0))
+            kept = [axis for axis in axes if axis is not None]
+            return code.one(Transpose(tuple(map(kept.index, range(len(kept))))), cotangent)
+        case Index(axis) if node.operands[0].type.shape[axis] == 1:
+            ndim = node.result.type.ndim
+            return code.one(Transpose((*range(axis), None, *range(axis, ndim))), cotangent)
+    return None

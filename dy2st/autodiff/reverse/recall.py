@@ -37,7 +37,9 @@ class Recall:
         """An operand or a result of a node, with the contents that it had there."""
         if value.node is node:
             node = self._span.site(value)
-        if not is_array(value) or not self._memory.is_overwritten(value, node, self._span):
+        # A table takes a copy, so it must wait until an array has been filled.
+        made = self._span.site(value)
+        if not self._changes(value, made if self._span.loops(made) else node):
             return self.value(value)
         site = self._earliest_unchanged(value, node)
         if (value, site) not in self._copies:
@@ -77,6 +79,9 @@ class Recall:
             self._code(site), value.type if is_int else map_sizes(value.type, self.size)
         )
 
+    def _changes(self, value: Value, node: Node) -> bool:
+        return is_array(value) and self._memory.is_overwritten(value, node, self._span)
+
     def _code(self, site: Node) -> Code:
         return self._scopes.of(site).code
 
@@ -90,14 +95,14 @@ class Recall:
             return code.size(self.size(value.type.size))
         if value.node and self._is_made_again(value.node):
             return code.one(value.node.op, *map(self.value, value.node.operands))
-        return self._taped(value, site)
+        return self._taped(value, site, by_reference=self._changes(value, site))
 
     def _is_made_again(self, node: Node) -> bool:
         """Whether that takes no more room on the tape, and next to no time."""
         if not node.operands or not self._span.loops(node):
             return False
         source = node.operands[0]
-        if is_array(source) and self._memory.is_overwritten(source, node, self._span):
+        if self._changes(source, node):
             return False
         match node.op:
             case Arithmetic(function):

@@ -10,8 +10,6 @@ import operator
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from dy2st.autodiff.errors import refusal
 from dy2st.autodiff.reverse.activity import Activity
 from dy2st.autodiff.reverse.code import Code, is_array
@@ -19,7 +17,6 @@ from dy2st.autodiff.reverse.memory import Memory, shared_by
 from dy2st.autodiff.reverse.structure import Span, passed_by
 from dy2st.autodiff.reverse.tape import Additions
 from dy2st.autodiff.reverse.variables import Forward, Variable
-from dy2st.autodiff.rules.selections import same_cells
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.control import Block, Check, Checkpoint
 from dy2st_ops.library.host import Append, Effect, Host, Pack
@@ -27,6 +24,7 @@ from dy2st_ops.library.memory import EmptyLike
 from dy2st_ops.library.numbers import Arithmetic, Constant
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.types import Array, Number, Object, Type
+from dy2st_runtime.shadows import are_apart, cells_like, same_cells
 
 # What rearranges lists, and which of its operands is an item.
 _LIST_FUNCTIONS: dict[Any, int | None] = {
@@ -73,9 +71,9 @@ class Shadows:
             self._shadows[value] = self._made(value, self._additions.before(self._span.site(value)))
         return self._shadows[value]
 
-    def cells_in_front(self, node: Node) -> Value:
-        """The shadows of the items that the list in a node's first operand holds there."""
-        shadow, code = self.of(node.operands[0]), self._additions.before(node)
+    def cells_in_front(self, items: Value, node: Node) -> Value:
+        """The shadows of what a list holds in front of a node."""
+        shadow, code = self.of(items), self._additions.before(node)
         return code.call(same_cells, shadow, returns=[Object()], effect=Effect.SHARES)[0]
 
     def _is_shadowed(self, value: Value) -> bool:
@@ -86,11 +84,11 @@ class Shadows:
         if value in self._passed:
             return _retyped(code, code.read(self._passed[value]), value)
         if node and self._activity.root(value) is not value:
-            return code.one(node.op, self.of(node.operands[0]), *node.operands[1:])
+            return code.shadow_view(node.op, self.of(node.operands[0]), *node.operands[1:])
         if isinstance(value.type, Object):
             if isinstance(value.op, Constant):
                 return value
-            return code.call(_cells_like, value, returns=[Object()])[0]
+            return code.call(cells_like, value, returns=[Object()])[0]
         if not value.type.shape:
             return code.cleared(code.empty(value.type.dtype, ()))
         sizes = map(code.size, value.type.shape)
@@ -135,9 +133,9 @@ class Shadows:
         roots = dict.fromkeys(map(self._activity.root, filter(is_array, used)))
         for pair in itertools.combinations(filter(span.is_older, roots), 2):
             if any(root in self._activity for root in pair) and memory.may_alias(*pair):
-                [are_apart] = code.call(_are_apart, *pair, returns=[Number(bool)])
+                [is_apart] = code.call(are_apart, *pair, returns=[Number(bool)])
                 code.emit(
-                    Check(ValueError, "a function writes an array that overlaps another"), are_apart
+                    Check(ValueError, "a function writes an array that overlaps another"), is_apart
                 )
 
     def _alias(self, node: Node) -> None:
@@ -151,8 +149,8 @@ class Shadows:
         shadow = self.of(source)
         code = self._additions.before(self._span.site(node.result))
         reshaped = self._shadows[node.result] = code.one(node.op, shadow, *sizes)
-        [is_copy] = code.call(_are_apart, source, node.result, returns=[Number(bool)])
-        [self.is_copy[node]] = code.call(_are_apart, shadow, reshaped, returns=[Number(bool)])
+        [is_copy] = code.call(are_apart, source, node.result, returns=[Number(bool)])
+        [self.is_copy[node]] = code.call(are_apart, shadow, reshaped, returns=[Number(bool)])
         agrees = code.one(Arithmetic("eq"), is_copy, self.is_copy[node])
         code.emit(Check(ValueError, "an array with gaps is reshaped and written"), agrees)
 
@@ -163,17 +161,3 @@ def _retyped(code: Code, shadow: Value, value: Value) -> Value:
     node.results = [Value(_shadow_type(value.type), node)]
     code.nodes.append(node)
     return node.result
-
-
-def _are_apart(one: Any, other: Any) -> bool:
-    return not np.shares_memory(one, other)
-
-
-def _cells_like(items: Any) -> Any:
-    if isinstance(items, list | tuple):
-        return type(items)(map(_cells_like, items))
-    return (
-        np.zeros_like(items)
-        if isinstance(items, np.ndarray | np.number | complex | float)
-        else items
-    )

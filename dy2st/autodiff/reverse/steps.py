@@ -19,20 +19,21 @@ from dy2st.autodiff.reverse.shadows import Shadows, rearranges_lists
 from dy2st.autodiff.reverse.sparse import SparseGradients
 from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.rules import gradients_of
-from dy2st.autodiff.rules.selections import JOINERS, add_to_items
+from dy2st.autodiff.rules.selections import JOINERS
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import apply, from_size, wrap
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Iota, Select, broadcast_shapes
 from dy2st_ops.library.host import Effect, Host, Operand
 from dy2st_ops.library.indexing import Gather, Scatter
-from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
+from dy2st_ops.library.memory import Empty, EmptyLike, Load, Store, StoreElement
 from dy2st_ops.library.numbers import ToScalar
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.sizes import product_of
 from dy2st_ops.types import Array, Object
 from dy2st_runtime.passes.aliases import is_memory, written_by
 from dy2st_runtime.passes.rewriter import Rewriter
+from dy2st_runtime.shadows import add_to_items
 
 
 class Steps:
@@ -59,6 +60,8 @@ class Steps:
             return
         self._scopes.code.location = node.location
         match node.op:
+            case EmptyLike():
+                pass
             case Load():
                 self._load(node)
             case StoreElement():
@@ -75,6 +78,8 @@ class Steps:
                 self._custom(node, node.operands[outputs : outputs + inputs], rule)
             case Host(join) as op if join in JOINERS and node.operand_types[:1] == [Object()]:
                 self._join(node, op)
+            case Host(np.ndarray.tolist) if node.operands[0].type.shape:
+                self._to_list(node)
             case _ if rearranges_lists(node):
                 self._list(node)
             case Reshape() if node in self._shadows.is_copy:
@@ -148,9 +153,18 @@ class Steps:
         gradients = [code.copied(value) if is_memory(value) else value for value in gradients]
         self.distribute(node, inputs, lambda draft: [*map(draft.cotangent, gradients, inputs)])
 
+    def _to_list(self, node: Node) -> None:
+        [array], site = node.operands, self._span.site(node.result)
+        cells = self._recall.added(self._shadows.cells_in_front(node.result, site), site)
+        dtype = np.promote_types(array.type.dtype, float)
+        flat = Array(dtype, (self._recall.size(array.type.size),))
+        [grad] = self._scopes.code.call(np.ravel, cells, returns=[flat])
+        given = Array(dtype, (array.type.size,))
+        self.distribute(node, [array], lambda d: [d.given(grad, given).reshape(wrap(array).shape)])
+
     def _join(self, node: Node, op: Host) -> None:
         if grad := self._cotangents.take(node.result):
-            cells = self._recall.added(self._shadows.cells_in_front(node), node)
+            cells = self._recall.added(self._shadows.cells_in_front(node.operands[0], node), node)
             axis = {name: value for name, value in op.keywords.items() if name == "axis"}
             arguments = Operand(0), Operand(1), op.function, axis
             adding = Host(add_to_items, arguments, {}, (), Effect.WRITES_FIRST)

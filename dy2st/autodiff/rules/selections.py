@@ -16,21 +16,17 @@ from dy2st.numpy_api.functions.allocation import full
 from dy2st.numpy_api.functions.ranges import arange
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.traced import Traced
-from dy2st_ops.library.host import Effect, leaves
+from dy2st_ops.library.host import Effect
+from dy2st_runtime.shadows import mapped
 
 # The positions of the arguments that hold elements.
 _MOVERS: dict[Callable[..., Any], tuple[int, ...]] = {
     **dict.fromkeys([np.delete, np.block, np.repeat, np.resize, sliding_window_view], (0,)),
     **dict.fromkeys([np.fft.fftshift, np.fft.ifftshift], (0,)),
+    **dict.fromkeys([np.stack, np.concatenate, np.vstack, np.hstack], (0,)),
     np.choose: (1,),
     np.insert: (0, 2),
 }
-
-
-def _mapped(function: Callable[[Any], Any], nest: Any) -> Any:
-    if isinstance(nest, tuple | list):
-        return type(nest)(_mapped(function, item) for item in nest)
-    return function(nest)
 
 
 def _moved(
@@ -52,12 +48,12 @@ def _moved(
         return np.reshape(totals[starts.pop(0) :][: math.prod(shape)], shape)
 
     moving = _MOVERS[function]
-    labels = [_mapped(labelled, x) if i in moving else x for i, x in enumerate(arguments)]
+    labels = [mapped(labelled, x) if i in moving else x for i, x in enumerate(arguments)]
     returns = array_of(np.int64, result.shape)
     places = host(function, labels, keywords, returns=returns, effect=Effect.SHARES)
     totals = full(starts[-1], 0, grad.dtype)
-    np.add.at(totals, np.reshape(places, math.prod(result.shape)), grad.flatten())
-    return [_mapped(share, x) if i in moving else None for i, x in enumerate(arguments)]
+    np.add.at(totals, np.reshape(places, math.prod(result.shape)), as_array(grad).flatten())
+    return [mapped(share, x) if i in moving else None for i, x in enumerate(arguments)]
 
 
 for _function in _MOVERS:
@@ -83,7 +79,7 @@ def partition(
     return sort(in_order, result, a, axis=axis)
 
 
-@gradient_of(np.round)
+@gradient_of(np.round, round)
 def round_(grad: Any, result: Any, *arguments: Any) -> Sequence[Any]:
     return [0]
 
@@ -92,24 +88,3 @@ def round_(grad: Any, result: Any, *arguments: Any) -> Sequence[Any]:
 JOINERS = frozenset(
     [np.array, np.stack, np.concatenate, np.vstack, np.hstack, np.dstack, np.column_stack]
 )
-
-
-def add_to_items(shadows: Any, grad: Any, join: Any, axis: dict[str, Any]) -> None:
-    """On real values: give the shadow of each item its part of the gradient of `join(items)`."""
-    cells = list(leaves(shadows))
-    ends = np.cumsum([cell.size for cell in cells])
-    parts = np.empty(grad.size, grad.dtype)
-    if join is np.array:
-        parts[:] = grad.ravel()
-    else:
-        labels = iter(np.split(np.arange(grad.size), ends))
-        parts[join(_mapped(lambda cell: next(labels).reshape(cell.shape), shadows), **axis)] = grad
-    for cell, end in zip(cells, ends.tolist(), strict=True):
-        part = parts[end - cell.size : end].reshape(cell.shape)
-        if cell.dtype.kind in "fc":
-            cell += part if cell.dtype.kind == "c" else part.real
-
-
-def same_cells(shadows: Any) -> Any:
-    """On real values: new lists of the same shadows."""
-    return _mapped(lambda cell: cell, shadows)

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from dy2st.autodiff.rules.registry import gradient_of, only_real
-from dy2st.numpy_api import functions
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array
 from dy2st.numpy_api.functions.allocation import full
@@ -29,7 +28,6 @@ def _resized(x: Any, shape: Sequence[Any]) -> Any:
 
 def _fourier(name: str, grad: Any, result: Any, a: Any, s: Any, axes: Any, norm: Any) -> Any:
     """The matrix of a transform is symmetric, so the gradient goes through the same transform."""
-    functions.load_for(np.fft.fftn)
     if isinstance(axes, int):
         s, axes = None if s is None else [s], [axes]
     elif axes is None:
@@ -87,7 +85,7 @@ def interp(
     if period is not None:
         raise Unsupported("not with a `period`")
     shape = as_array(x).shape
-    x, grad = np.ravel(as_array(x)), np.ravel(grad)
+    x, grad = as_array(x).flatten(), as_array(grad).flatten()
     is_left, is_right = x < xp[0], x > xp[-1]
     high = np.minimum(np.maximum(np.searchsorted(xp, x, "right"), 1), xp.shape[0] - 1)
     low = np.maximum(high - 1, 0)

@@ -86,6 +86,15 @@ def logsumexp(grad: Any, result: Any, a: Any, axis: Any, *, keepdims: bool) -> S
     return [grad * np.exp(a - result)]
 
 
+@gradient_of(np.ufunc.reduce)
+def reduce(
+    grad: Any, result: Any, ufunc: Any, a: Any, axis: Any, dtype: Any, out: None, keepdims: bool
+) -> Sequence[Any]:
+    if ufunc is not np.logaddexp:
+        raise Unsupported(f"not for `{ufunc.__name__}`")
+    return None, *logsumexp(grad, result, a, axis, keepdims=keepdims)
+
+
 def _special() -> Any:
     """The user has imported it, since one of its functions is being differentiated."""
     return sys.modules["scipy.special"]

@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from dy2st.trace.libraries import identity_of
+
 _Model = TypeVar("_Model", bound=Callable[..., Any])
 
 DECLINED: Any = object()
@@ -17,7 +19,7 @@ MODELS: dict[object, Callable[..., Any]] = {}
 
 def models(*functions: object) -> Callable[[_Model], _Model]:
     def register(model: _Model) -> _Model:
-        MODELS.update(dict.fromkeys(functions, model))
+        MODELS.update(dict.fromkeys(map(identity_of, functions), model))
         return model
 
     return register

@@ -53,8 +53,6 @@ class Reduce(Op):
                 chosen = x == result
                 ties = np.sum(chosen, self.axes, dtype=x.dtype, keepdims=True)
                 return [np.where(chosen, grad / ties, 0)]
-            case np.logaddexp:
-                return [grad * np.exp(x - result)]
         return None
 
 

@@ -102,12 +102,6 @@ class Transpose(View):
         moved = x.transpose([axis for axis in self.axes if axis is not None])
         return moved[(*(None if axis is None else slice(None) for axis in self.axes), ...)]
 
-    def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any]:
-        if None in self.axes:
-            grad = grad[tuple(0 if axis is None else slice(None) for axis in self.axes)]
-        kept = [axis for axis in self.axes if axis is not None]
-        return [np.transpose(grad, [*map(kept.index, range(x.ndim))]) if x.ndim else grad]
-
 
 @op
 class Reshape(View):
