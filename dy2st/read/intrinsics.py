@@ -6,12 +6,20 @@ keep to plain Python. Errors are worded as the running interpreter words them.
 
 from __future__ import annotations
 
+import enum
 import itertools
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-_MISSING: Any = object()
+
+class _Absent(enum.Enum):
+    """An enum, so that capture knows it by its identity wherever it turns up."""
+
+    MISSING = enum.auto()
+
+
+MISSING: Any = _Absent.MISSING
 
 
 def build_tuple(*items: Any) -> tuple[Any, ...]:
@@ -110,8 +118,8 @@ def _instantiate(class_or_instance: Any, complaint: str) -> BaseException:
 def special_method(obj: Any, name: str) -> Any:
     """A context manager's bound `__enter__` or `__exit__`, looked up on its type."""
     for base in type(obj).__mro__:
-        method = base.__dict__.get(name, _MISSING)
-        if method is not _MISSING:
+        method = base.__dict__.get(name, MISSING)
+        if method is not MISSING:
             bind = getattr(type(method), "__get__", None)
             return method if bind is None else bind(method, obj, type(obj))
     with obj:  # raises
@@ -119,8 +127,8 @@ def special_method(obj: Any, name: str) -> Any:
 
 
 def import_from(module: Any, name: str) -> Any:
-    value = getattr(module, name, _MISSING)
-    if value is not _MISSING:
+    value = getattr(module, name, MISSING)
+    if value is not MISSING:
         return value
     # The statement itself looks further, in `sys.modules`, and words the error.
     namespace = {"__builtins__": {"__import__": lambda *_: module}}
@@ -169,8 +177,8 @@ def match_keys(subject: Any, keys: tuple[Any, ...]) -> tuple[Any, ...] | None:
     for key in keys:
         if key in keys[: len(values)]:
             raise ValueError(f"mapping pattern checks duplicate key ({key!r})")
-        value = subject.get(key, _MISSING)
-        if value is _MISSING:
+        value = subject.get(key, MISSING)
+        if value is MISSING:
             return None
         values.append(value)
     return tuple(values)
@@ -206,8 +214,8 @@ def match_class(
         if name in seen:
             raise TypeError(f"{cls.__name__}() got multiple sub-patterns for attribute {name!r}")
         seen.append(name)
-        value = getattr(subject, name, _MISSING)
-        if value is _MISSING:
+        value = getattr(subject, name, MISSING)
+        if value is MISSING:
             return None
         values.append(value)
     return tuple(values)

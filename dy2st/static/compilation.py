@@ -6,8 +6,9 @@ import logging
 import threading
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
@@ -17,12 +18,13 @@ from dy2st.static.entry import Entry
 from dy2st.static.errors import CaptureError, RecaptureWarning
 from dy2st.trace.capture import Start, capture
 from dy2st.trace.exits import Reason
+from dy2st.trace.plan import Plan
 from dy2st_ops.ir import Location
-from dy2st_ops.types import Type
 from dy2st_runtime.faults import FaultWarning, report_fault
 from dy2st_runtime.runner import Backend
 
 MOST_CAPTURES = 32  # at one place
+_CHANGES_UNTIL_RESTLESS = 4  # from then on, text and lists are inputs
 
 
 @dataclass(slots=True)
@@ -51,6 +53,11 @@ class Entrance:
     def find(self, values: Sequence[Any]) -> Entry | None:
         return next((entry for entry, fits in self.entries if fits(*values)), None)
 
+    def changes(self) -> Counter[str]:
+        """In how many ways the captures have found each path."""
+        facts = {fact for entry, _ in self.entries for fact in entry.facts.items()}
+        return Counter(path for path, _ in sorted(facts))
+
 
 class Compilation:
     def __init__(self, name: str, options: Options) -> None:
@@ -59,10 +66,14 @@ class Compilation:
         self.stats = Stats()
         self.breaks: dict[Reason, None] = {}
         self.is_too_fragmented = False
+        # Forks cost more than checks, so they wait until a handler has proved to be of use.
+        self.catches_failures = options.full_graph
+        self.meets_handlers = False
+        self._has_warned = False
         self.lock = threading.RLock()
 
     def add_entry(
-        self, entrance: Entrance, start: Start, values: Sequence[Any], declared: Mapping[str, Type]
+        self, entrance: Entrance, start: Start, values: Sequence[Any], plan: Plan
     ) -> Entry | None:
         """A new capture, or None once the entrance has a `refusal`."""
         if entrance.refusal:
@@ -70,9 +81,17 @@ class Compilation:
         if len(entrance.entries) >= MOST_CAPTURES:
             self._stop_recapturing(entrance)
             return None
+        changes = entrance.changes()
+        restless = {path for path, count in changes.items() if count >= _CHANGES_UNTIL_RESTLESS}
+        plan = replace(
+            plan,
+            frontend=self.options.frontend,
+            catches_failures=self.catches_failures,
+            restless=frozenset(path.removesuffix(" (its length)") for path in restless),
+        )
         started = time.perf_counter()
         try:
-            made = capture(self.name, start, self.options.frontend, declared)
+            made = capture(self.name, start, plan)
             entry = Entry(made, self.options.backend)
             fits = entry.tester(entrance.variables)
             if not fits(*values):
@@ -87,6 +106,7 @@ class Compilation:
             report_fault(f"capturing `{self.name}`", error)
         else:
             self.stats.captures += 1
+            self.meets_handlers |= made.meets_handlers
             entrance.entries.append((entry, fits))
             announce(Captured(self, entrance, entry, values, time.perf_counter() - started))
             return entry
@@ -101,11 +121,12 @@ class Compilation:
             logging.getLogger("dy2st").info("graph break at %s: %s", reason.location, reason.cause)
 
     def _stop_recapturing(self, entrance: Entrance) -> None:
-        facts = [entry.facts for entry, _ in entrance.entries]
-        path = max(facts[-1], key=lambda path: len({f.get(path) for f in facts}), default="")
+        changes = entrance.changes()
+        path = max(changes, key=changes.__getitem__, default="its arguments")
         cause = f"`{self.name}` was captured {MOST_CAPTURES} times: `{path.strip()}` kept changing"
         way_out = "keep it the same between calls, or pass it in an array"
         entrance.refusal = Reason(entrance.location, cause, way_out)
-        if not self.options.full_graph:
+        if not self.options.full_graph and not self._has_warned:
+            self._has_warned = True
             message = f"{cause}. New kinds of call run as Python; {way_out}."
             warnings.warn_explicit(message, RecaptureWarning, *entrance.location)

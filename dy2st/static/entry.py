@@ -41,7 +41,9 @@ class SideExit:
 
 class Entry:
     def __init__(self, capture: Capture, backend: Backend) -> None:
-        self.program = optimise(_with_gradients(capture))
+        self.program = optimise(with_gradients(capture))
+        errors = (n for n, state in enumerate(capture.exits) if state.kind is ExitKind.ERROR)
+        self.program.error_exits = frozenset(errors)
         self.runner = Runner(self.program, backend)
         self._outside = capture.outside
         self._outside.forget_examples()
@@ -133,7 +135,7 @@ class Entry:
         return left if state.kind is ExitKind.RETURN else resume(SideExit(state, left, thrown))
 
 
-def _with_gradients(capture: Capture) -> Program:
+def with_gradients(capture: Capture) -> Program:
     if not any(isinstance(node.op, Marker) for node in capture.program.body.walk()):
         return capture.program
     from dy2st.autodiff.expansion import expand_gradients  # most programs never need it

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import types
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,20 +13,23 @@ from dy2st.evaluate.stand_ins import add_traceback_entry
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND
 from dy2st.trace.exits import ExitKind, ExitState
-from dy2st.trace.models.classes import builtin_base
-from dy2st.trace.outside import MAPPINGS, Outside
+from dy2st.trace.libraries import builtin_base
+from dy2st.trace.outside import Outside
 from dy2st.trace.state import Contents, Frame
 from dy2st.trace.values import (
+    REAL,
     UNTOUCHED,
     Choice,
     Compound,
+    Field,
     Items,
     Record,
     Ref,
     Source,
-    Suspension,
     Trail,
+    field_key,
     is_constant,
+    options_of,
     parts_of,
 )
 
@@ -71,7 +76,7 @@ class _Writer:
             case slice() if not is_constant(value):
                 return self._call(slice, *parts_of(value))
             case tuple() if not is_constant(value):
-                items = f"({self._values(value)})"
+                items = f"({self._values(parts_of(value))})"
                 if type(value) is tuple:
                     return items
                 return f"{self._name(tuple.__new__)}({self._name(type(value))}, {items})"
@@ -88,9 +93,9 @@ class _Writer:
         """All start empty, since they may hold each other. A function comes after its cells."""
         records = {r: c for r in self._objects if isinstance(c := self._heap[r], Record)}
         owners = {
-            record.entries["__dict__"]: ref
+            fields: ref
             for ref, record in records.items()
-            if ref.cls not in (*MAPPINGS, set) and isinstance(record.entries.get("__dict__"), Ref)
+            if isinstance(fields := record.entries.get(field_key(ref.cls, "__dict__")), Ref)
         }
         for ref in sorted(self._objects, key=lambda r: (r in owners, r.cls is types.FunctionType)):
             if ref in owners:
@@ -101,9 +106,15 @@ class _Writer:
 
     def _empty(self, ref: Ref, contents: Contents) -> str:
         if isinstance(contents, Items):
+            if ref.cls is deque:
+                return self._call(deque, (), contents.maxlen)
+            if ref.cls is tuple:
+                return self._call(tuple, contents.contents)
             is_real = isinstance(contents.contents, TracedList)
             return self.value(contents.contents) if is_real else "[]"
-        if isinstance(contents, Suspension):
+        if REAL in contents.entries:
+            return self._call(_real_or_new, contents.entries[REAL], ref.cls)
+        if ref.cls is types.GeneratorType:
             return self._call(evaluate.FlowGenerator)
         if ref.cls is types.FunctionType:
             code, namespace, cells = (contents.entries[name] for name in _FIXED_AT_CREATION[1:])
@@ -115,22 +126,25 @@ class _Writer:
     def fill(self, ref: Ref, contents: Contents) -> None:
         name = self.value(ref)
         match contents:
-            case Items(items, appended) if ref.source or isinstance(items, tuple):
-                new = self.value(items)
-                self.lines.append(f"{name}.extend({new})" if appended else f"{name}[:] = {new}")
-            case Suspension(frame, started, running):
-                held = self.frame(frame) if frame else "None"
-                fields = f"{name}.frame, {name}.started, {name}.running"
-                self.lines.append(f"{fields} = {held}, {started}, {running}")
+            case Items(items, appended=True):
+                self.lines.append(f"{name}.extend({self.value(items)})")
+            case Items(tuple(items)) if ref.cls is list:
+                self.lines.append(f"{name}[:] = {self.value(items)}")
+            case Items(items) if ref.source or ref.cls is deque:
+                self.lines.append(self._call(_refill, ref, items))
             case Record(entries, removed):
                 for key, value in [*((key, UNBOUND) for key in removed), *entries.items()]:
                     self._write(ref, key, value)
 
     def _write(self, ref: Ref, key: Any, value: Any) -> None:
-        if ref.cls in MAPPINGS and not isinstance(value, Choice) and value is not UNBOUND:
+        if isinstance(key, Field) or not issubclass(ref.cls, dict | set):
+            name = key.name if isinstance(key, Field) else key
+            if key != REAL and (ref.cls is type or name not in _FIXED_AT_CREATION):
+                self.lines.append(self._call(_assign_field, ref, name, value))
+        elif ref.cls is dict and not any(o is UNBOUND or o is UNTOUCHED for o in options_of(value)):
             self.lines.append(f"{self.value(ref)}[{self.value(key)}] = {self.value(value)}")
-        elif ref.cls in (*MAPPINGS, set, type) or key not in _FIXED_AT_CREATION:
-            self.lines.append(self._call(_assign, ref, key, value))
+        else:
+            self.lines.append(self._call(_assign_item, ref, key, value))
 
     def _call(self, function: Any, *arguments: Any) -> str:
         return f"{self._name(function)}({self._values(arguments)})"
@@ -142,26 +156,38 @@ class _Writer:
         return self._outside.hold(constant).variable
 
 
-def _assign(owner: Any, key: Any, value: Any) -> None:
-    """Write or remove an entry, past any hook of the owner's class: those have run already."""
+def _real_or_new(real: Any, cls: type) -> Any:
+    return builtin_base(cls).__new__(cls) if real is UNBOUND else real
+
+
+def _refill(sequence: list[Any] | deque[Any], items: Sequence[Any]) -> None:
+    if sequence is not items:
+        sequence.clear()
+        sequence.extend(items)
+
+
+# These write past any hook of the owner's class: those have run already.
+
+
+def _assign_item(owner: Any, key: Any, value: Any) -> None:
+    base = builtin_base(type(owner))
     if value is UNTOUCHED:
         return
-    if isinstance(owner, set):
+    if base is set:
         (owner.discard if value is UNBOUND else owner.add)(key)
-    elif isinstance(owner, dict):
-        if value is UNBOUND:
-            owner.pop(key, None)
-        else:
-            owner[key] = value
-    else:
-        base: Any = type if isinstance(owner, type) else object
-        if value is not UNBOUND:
-            base.__setattr__(owner, key, value)
-            return
-        try:
-            base.__delattr__(owner, key)
-        except AttributeError:
-            return  # it was made and removed within the call
+    elif value is not UNBOUND:
+        base.__setitem__(owner, key, value)
+    elif base.__contains__(owner, key):
+        base.__delitem__(owner, key)
+
+
+def _assign_field(owner: Any, name: str, value: Any) -> None:
+    base: Any = type if isinstance(owner, type) else object
+    if value is UNBOUND:
+        with contextlib.suppress(AttributeError):  # it was made and removed within the call
+            base.__delattr__(owner, name)
+    elif value is not UNTOUCHED:
+        base.__setattr__(owner, name, value)
 
 
 def _traceback(trail: Trail) -> types.TracebackType | None:

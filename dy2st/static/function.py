@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, get_args, overload
+from typing import Any, SupportsIndex, TypeVar, get_args, overload
 
 from dy2st.read import Frontend
 from dy2st.static.binding import Binder
@@ -27,6 +27,7 @@ from dy2st.static.resuming import Resumer
 from dy2st.trace.capture import at_call
 from dy2st.trace.exits import ExitKind, Reason
 from dy2st.trace.libraries import LEFT_TO_PYTHON, is_library_object
+from dy2st.trace.plan import Plan
 from dy2st.trace.polyfills.protocols import forwarding
 from dy2st.trace.values import Transparent
 from dy2st_ops.ir import Location, Program
@@ -55,8 +56,9 @@ class StaticFunction(Transparent):
         self._function: types.FunctionType = function
         self._input_spec = input_spec
         self._last_captured: Any = None
+        self._made_twin: types.FunctionType | None = None
         self._compilation = Compilation(getattr(target, "__name__", type(target).__name__), options)
-        self._resumer = Resumer(self._compilation, self._give_up)
+        self._resumer = Resumer(self._compilation, self._give_up, self._start_afresh)
         self._start_afresh()
 
     @property
@@ -66,8 +68,10 @@ class StaticFunction(Transparent):
     def program(self, *args: Any, **kwargs: Any) -> Program:
         """The program for such arguments, which is not run. Without any, for the `input_spec`."""
         if self._input_spec is not None and not args and not kwargs:
-            args = tuple(map(example_for, self._input_spec))
-            refuse_conflicts(self._entry_for(args, kwargs).exits.values())
+            examples = tuple(map(example_for, self._input_spec))
+            entry = self._entry_for(examples, {}, has_examples=False)
+            refuse_conflicts(entry.exits.values())
+            return entry.program
         return self._entry_for(args, kwargs).program
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
@@ -77,6 +81,18 @@ class StaticFunction(Transparent):
 
     def __repr__(self) -> str:
         return f"to_static({self.__wrapped__!r})"
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        from dy2st.static import pickling
+
+        return pickling.reduce(self, int(protocol))
+
+    @property
+    def _twin(self) -> types.FunctionType:
+        """Where pickle finds the plain function."""
+        from dy2st.static import pickling
+
+        return pickling.twin_of(self)
 
     def _start_afresh(self) -> None:
         self._binder = Binder(self._function)
@@ -89,7 +105,9 @@ class StaticFunction(Transparent):
         self._install(self._call_unseen)
 
     def _install(self, newest: Callable[..., Any]) -> None:
-        self._newest = newest
+        self._newest = newest = (
+            self._call_eagerly if self._compilation.is_too_fragmented else newest
+        )
         call = newest if self._input_spec is None else self._call_checked
         self.__call__ = functools.partial(GATE.supervisor, self, call) if GATE.supervisor else call
 
@@ -121,24 +139,29 @@ class StaticFunction(Transparent):
         self._compilation.note_break(self._entrance.refusal)
         return self._call_eagerly(*args, **kwargs)
 
-    def _entry_for(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Entry:
+    def _entry_for(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any], has_examples: bool = True
+    ) -> Entry:
         parameters = self._binder.bind(args, kwargs)
         if parameters is None:
             raise TypeError(f"`{self._compilation.name}` cannot be called with these arguments")
         check_arguments(self._described(parameters))
-        entry = self._find_or_capture(parameters)
+        entry = self._find_or_capture(parameters, has_examples)
         if entry is None:
             assert self._entrance.refusal is not None
             raise CaptureError(self._entrance.refusal)
         return entry
 
-    def _find_or_capture(self, parameters: tuple[Any, ...]) -> Entry | None:
+    def _find_or_capture(
+        self, parameters: tuple[Any, ...], has_examples: bool = True
+    ) -> Entry | None:
         with self._compilation.lock:
             entry = self._entrance.find(parameters)
             if entry is None:
                 start = at_call(self._function, parameters)
                 declared = declared_types(self._described(parameters))
-                entry = self._compilation.add_entry(self._entrance, start, parameters, declared)
+                plan = Plan(declared=declared, has_examples=has_examples)
+                entry = self._compilation.add_entry(self._entrance, start, parameters, plan)
                 if entry is not None:
                     self._install(self._chained(entry))
         return entry

@@ -18,7 +18,7 @@ _MOST_ITEMS = 2**16  # in a container, and fewer in a deeper one, so that a cycl
 
 @dataclass(frozen=True, init=False)
 class InputSpec:
-    """An array argument. A size is an int, None or -1 for any, or a name that ties axes together."""
+    """An array argument. A size is an int, None or -1 for any, or a name that axes share."""
 
     shape: tuple[int | str | None, ...]
     dtype: DType

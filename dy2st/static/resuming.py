@@ -7,14 +7,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from dy2st.evaluate import Frame, Machine
-from dy2st.read.flow import Register
+from dy2st.read.flow import UNBOUND, Register
 from dy2st.static.compilation import Compilation, Entrance
 from dy2st.static.entry import SideExit
 from dy2st.static.gate import GATE, error_state
 from dy2st.trace.capture import argument_name, at_frames, live_in, values_in
 from dy2st.trace.exits import ExitKind, Reason
 from dy2st.trace.explorer import frames_location
+from dy2st.trace.libraries import has_users_finaliser
+from dy2st.trace.plan import Plan
 from dy2st_runtime.faults import report_fault
 
 _MISSED: Any = object()
@@ -34,17 +38,25 @@ class _Reentry:
 
 
 class Resumer:
-    def __init__(self, compilation: Compilation, give_up: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        compilation: Compilation,
+        give_up: Callable[[], None],
+        start_afresh: Callable[[], None] = lambda: None,
+    ) -> None:
         self._compilation = compilation
         self._give_up = give_up
+        self._start_afresh = start_afresh
         self._reentries: dict[object, _Reentry] = {}
         self._short_pieces = 0
         self._failed_checks = 0
 
     def resume(self, outcome: Any) -> Any:
+        kept: list[dict[str, Any]] = []
         while type(outcome) is SideExit:
             if outcome.state.kind is not ExitKind.BREAK:
                 return self._finish(outcome)
+            assert outcome.state.reason is not None
             self._compilation.note_break(outcome.state.reason)
             started = time.perf_counter()
             machine = Machine(outcome.frames)
@@ -52,7 +64,9 @@ class Resumer:
             machine.step()
             while not machine.done and any(frame.generator for frame in machine.frames):
                 machine.step()
-            outcome = _MISSED if machine.done else self._enter(machine.frames)
+            if machine.done or not _keep_variables(machine.frames, kept):
+                return machine.finish()
+            outcome = self._enter(machine.frames)
             if outcome is _MISSED:
                 return machine.finish()
             self._count_piece(time.perf_counter() - started)
@@ -70,9 +84,14 @@ class Resumer:
             if not machine.done and not _stands_in_a_handler(machine, leaving):
                 report_fault(f"capturing {predicted.location}", predicted.cause)
         result = machine.finish()
+        compilation = self._compilation
+        if compilation.meets_handlers and not compilation.catches_failures:
+            compilation.catches_failures = True
+            self._reentries.clear()
+            self._start_afresh()
         cause = "a check failed from here on, and Python went on without an error"
         way_out = "test the condition before the step that can fail, and keep ints within 64 bits"
-        self._compilation.note_break(Reason(location, cause, way_out))
+        compilation.note_break(Reason(location, cause, way_out))
         self._failed_checks += 1
         if self._failed_checks == _MOST_FAILED_CHECKS:
             self._give_up()
@@ -96,7 +115,7 @@ class Resumer:
     def _capture(self, reentry: _Reentry, frames: Sequence[Frame], values: list[Any]) -> bool:
         entrance = reentry.entrance
         with self._compilation.lock:
-            entry = self._compilation.add_entry(entrance, at_frames(frames), values, {})
+            entry = self._compilation.add_entry(entrance, at_frames(frames), values, Plan())
             if entry is not None:
                 names = {"following": reentry.call, "resume": lambda leaving: leaving}
                 missed = f"following({entrance.variables})"
@@ -108,6 +127,21 @@ class Resumer:
         self._short_pieces = max(0, self._short_pieces + 1 - int(seconds / _SHORT_PIECE_SECONDS))
         if self._short_pieces == _MOST_SHORT_PIECES:
             self._give_up()
+
+
+def _keep_variables(frames: Sequence[Frame], kept: list[dict[str, Any]]) -> bool:
+    """Hold what the variables hold, which compiled code drops once it has no use for it: a
+    temporary folder, say. False if an object must also die at the very moment that it does."""
+    del kept[len(frames) :]
+    kept += ({} for _ in frames[len(kept) :])
+    for frame, variables in zip(frames, kept, strict=True):
+        for name, value in zip(frame.flow.register_names, frame.registers, strict=True):
+            if value is not UNBOUND and type(value) is not np.ndarray:
+                if has_users_finaliser(type(value)):
+                    kept.clear()
+                    return False
+                variables[name or ""] = value
+    return True
 
 
 def _new_reentry(frames: Sequence[Frame]) -> _Reentry:

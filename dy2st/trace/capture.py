@@ -3,25 +3,25 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from dy2st import evaluate
 from dy2st.numpy_api.capture import Unsupported, current_capture
-from dy2st.read import Frontend
 from dy2st.read.flow import UNBOUND, Register
 from dy2st.read.liveness import live_across, live_registers
 from dy2st.trace import limits
-from dy2st.trace.exits import ExitState
-from dy2st.trace.explorer import CannotUnroll, Explorer
+from dy2st.trace.exits import ExitKind, ExitState
+from dy2st.trace.explorer import Explorer
 from dy2st.trace.functions import frame_of
 from dy2st.trace.outside import Outside
+from dy2st.trace.plan import Plan, StartAgain
 from dy2st.trace.segments import Segment, assemble
-from dy2st.trace.state import Frame, Position, State
+from dy2st.trace.state import Frame, State
 from dy2st.trace.tracer import Tracer
 from dy2st_ops.ir import Program, Region
-from dy2st_ops.types import Type
+from dy2st_ops.library.control import Checkpoint, Exit
 
 Start = Callable[[Tracer], list[Frame]]
 
@@ -32,32 +32,44 @@ class Capture:
     exits: list[ExitState]
     outside: Outside
     first_frames: list[Frame]
+    meets_handlers: bool
 
 
-def capture(name: str, start: Start, frontend: Frontend, declared: Mapping[str, Type]) -> Capture:
-    """Raises `Unsupported` if no part can be captured. `declared` has types of inputs, by path."""
-    return capture_with(name, start, lambda: Tracer(Outside(declared), frontend))
-
-
-def capture_with(name: str, start: Start, new_tracer: Callable[[], Tracer]) -> Capture:
-    """Each attempt gets a new tracer."""
-    rolled: set[Position] = set()
+def capture(
+    name: str, start: Start, plan: Plan, new_tracer: Callable[[Plan], Tracer] = Tracer
+) -> Capture:
+    """Raises `Unsupported` if no part can be captured. Each attempt gets a new tracer."""
     while True:
         try:
-            return _attempt(name, start, new_tracer(), rolled)
-        except CannotUnroll as refusal:
-            rolled.add(refusal.position)
-        except limits.TooLarge as excess:
+            return _attempt(name, start, new_tracer(plan))
+        except StartAgain as lesson:
+            plan = lesson.plan
+
+
+def _attempt(name: str, start: Start, tracer: Tracer) -> Capture:
+    try:
+        made = _explored(name, start, tracer)
+    except (limits.TooLarge, RecursionError) as excess:
+        _retry_with_guarded_lists(tracer)
+        if isinstance(excess, limits.TooLarge):
             raise excess.reason from None
-        except RecursionError:
-            raise limits.TooLarge("its data or its calls nest too deep").reason from None
+        raise limits.TooLarge("its data or its calls nest too deep").reason from None
+    if any(exit_.kind is ExitKind.BREAK for exit_ in _in_use(made.exits, made.program.body)):
+        _retry_with_guarded_lists(tracer)
+    return made
 
 
-def _attempt(name: str, start: Start, tracer: Tracer, rolled: set[Position]) -> Capture:
+def _retry_with_guarded_lists(tracer: Tracer) -> None:
+    """More can be done with a list whose length is known."""
+    if tracer.outside.has_taken_a_list_whole:
+        raise StartAgain(replace(tracer.plan, takes_lists_whole=False))
+
+
+def _explored(name: str, start: Start, tracer: Tracer) -> Capture:
     root = Segment(None)
     frames = start(tracer)
     state = State([frame.copy() for frame in frames], {}, root)
-    explorer = Explorer(tracer, rolled)
+    explorer = Explorer(tracer)
     token = current_capture.set(tracer)
     try:
         explorer.explore(state)
@@ -65,10 +77,15 @@ def _attempt(name: str, start: Start, tracer: Tracer, rolled: set[Position]) -> 
         current_capture.reset(token)
     body = Region(list(tracer.outside.inputs), assemble(root))
     exits = explorer.exits
-    if any(exit_.abandons_a_generator for exit_ in exits):
+    if any(exit_.abandons_a_generator for exit_ in _in_use(exits, body)):
         raise Unsupported("a generator is dropped inside its `try`", "run it to its end")
     tracer.outside.keep_apart(ref for exit_ in exits for ref in exit_.heap if ref.source)
-    return Capture(Program(name, body), exits, tracer.outside, frames)
+    return Capture(Program(name, body), exits, tracer.outside, frames, tracer.meets_handlers)
+
+
+def _in_use(exits: list[ExitState], body: Region) -> Iterator[ExitState]:
+    """Without those of the trips that were tried and dropped."""
+    return (exits[node.op.number] for node in body.walk() if isinstance(node.op, Exit | Checkpoint))
 
 
 def argument_name(position: int) -> str:

@@ -59,7 +59,7 @@ def snapshot(
 
 def _abandons_a_generator(state: State, result: Any) -> bool:
     """Python would have run its `finally` at the moment that it was dropped."""
-    unclosed = {ref for ref, contents in state.heap.items() if must_be_closed(contents)}
+    unclosed = {ref for ref, contents in state.heap.items() if must_be_closed(ref, contents)}
     if not unclosed:
         return False
     roots = [result, *(ref for ref in state.heap if ref.source)]

@@ -5,24 +5,27 @@ The path that stands earliest always runs next, so paths that can meet do.
 
 from __future__ import annotations
 
-import dataclasses
 import heapq
 import itertools
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+import operator
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import flow
-from dy2st.trace import limits
+from dy2st.trace import growing_lists, limits
 from dy2st.trace.exits import ExitKind, ExitState, Reason, snapshot
+from dy2st.trace.failures import has_effect
 from dy2st.trace.instructions import Uncaught, execute
 from dy2st.trace.libraries import is_own_code
-from dy2st.trace.merge import Merge, Unmergeable
+from dy2st.trace.merge import HoldsObjects, Merge, Unmergeable
 from dy2st.trace.models.iteration import known_trips
+from dy2st.trace.plan import StartAgain
 from dy2st.trace.segments import Continue, Fork, Goto, Repeat, Segment, common_dominator
 from dy2st.trace.state import Position, State
 from dy2st.trace.tracer import NotConcrete, Tracer, Undecided
+from dy2st.trace.values import Ref
 from dy2st_ops.builder import CertainFailure, SizesConflict
 from dy2st_ops.ir import Location, Node, Value
 from dy2st_ops.library.control import Checkpoint, Exit
@@ -30,6 +33,7 @@ from dy2st_ops.sizes import next_serial
 
 _FEW_TRIPS = 32
 _MOST_ATTEMPTS = 16
+_PATIENCE = 8  # trips, or levels of a recursion, before the sizes that end it become constants
 
 
 @dataclass(eq=False)
@@ -61,20 +65,15 @@ class MustUnroll(Exception):
         self.trip = trip
 
 
-class CannotUnroll(Exception):
-    """Capture must start again, and leave the loop at `position` a loop."""
-
-    def __init__(self, position: Position) -> None:
-        self.position = position
-
-
 class Explorer:
-    def __init__(self, tracer: Tracer, rolled: set[Position]) -> None:
+    def __init__(self, tracer: Tracer) -> None:
         self.exits: list[ExitState] = []
         self._tracer = tracer
-        self._rolled = rolled
         self._trips: list[Trip] = []
-        self._steps = 0
+        self._questions: list[tuple[flow.Flow, Value]] = []  # of the forks, with who asked
+        self._flows: set[flow.Flow] = set()
+        self._steps_left = limits.STEPS
+        self._recursive_calls = 0
 
     def explore(self, start: State, trip: Trip | None = None) -> None:
         waiting: list[tuple[Position, int, State]] = []
@@ -92,7 +91,9 @@ class Explorer:
             earliest, meeting = waiting[0][0], []
             while waiting and waiting[0][0] == earliest:
                 meeting.append(heapq.heappop(waiting)[2])
-            following = [new for state in self._merged(meeting) for new in self._advance(state)]
+            if not _is_about_to_branch(meeting):
+                meeting = self._merged(meeting)
+            following = [new for state in meeting for new in self._advance(state)]
 
     def _advance(self, state: State) -> list[State]:
         frame = state.top
@@ -114,17 +115,19 @@ class Explorer:
         return finished
 
     def _attempt(self, state: State) -> list[State]:
-        self._steps += 1
-        if self._steps > limits.INSTRUCTIONS:
-            raise limits.TooLarge(f"capture takes more than {limits.INSTRUCTIONS:,} steps")
+        self._count_step(state.top.flow)
         tracer, nodes = self._tracer, state.segment.nodes
         tracer.begin(state)
         tracer.builder.location = location = user_location(state)
-        count, born, conflict = len(nodes), next_serial(), None
+        count, born, depth, conflict = len(nodes), next_serial(), len(state.frames), None
         try:
             returned = execute(tracer)
-        except (Undecided, limits.TooLarge, RecursionError):
-            tracer.undo()
+        except Undecided:
+            if not has_effect(nodes[count:], born):
+                tracer.undo()
+                raise
+            kind, reason = ExitKind.BREAK, Reason(location, "a step branches after its effect")
+        except (StartAgain, limits.TooLarge, RecursionError):
             raise
         except Unsupported as unsupported:
             self._unroll_if_it_helps(unsupported)
@@ -141,17 +144,49 @@ class Explorer:
             if returned is not None:
                 self._leave(ExitKind.RETURN, state, returned.value)
                 return []
-            if any(_has_effect(node, born) for node in nodes[count:]):
+            if len(state.frames) > depth:
+                self._watch_recursion(state)
+            if has_effect(nodes[count:], born):
                 self._checkpoint(state)
             return [state]
         tracer.undo()
         del nodes[count:]
         self._leave(kind, state, reason=reason)
         if conflict and not any(f.flow.blocks[f.block].handler for f in state.frames):
-            self.exits[-1] = dataclasses.replace(self.exits[-1], conflict=conflict)
+            self.exits[-1] = replace(self.exits[-1], conflict=conflict)
         return []
 
+    def _count_step(self, body: flow.Flow) -> None:
+        if body not in self._flows:
+            self._flows.add(body)
+            size = sum(len(block.instructions) for block in body.blocks)
+            self._steps_left += size * limits.STEPS_PER_INSTRUCTION
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise limits.TooLarge("inlined and unrolled, the code is too long to capture")
+
+    def _watch_recursion(self, state: State) -> None:
+        """A recursion ends at capture only if the sizes that bound it are constants."""
+        called = state.top.flow
+        flows = [frame.flow for frame in state.frames]
+        if flows.count(called) == 1 or is_own_code(called.code):
+            return
+        if flows.count(called) == _PATIENCE:
+            cycle = flows[flows.index(called) :]
+            self._pin_inputs(condition for asker, condition in self._questions if asker in cycle)
+        self._recursive_calls += bool(self._questions)
+        if self._recursive_calls > limits.RECURSIVE_CALLS:
+            raise limits.TooLarge(f"a recursion makes more than {limits.RECURSIVE_CALLS} calls")
+
+    def _pin_inputs(self, conditions: Iterable[Value]) -> None:
+        """Start again, if constants for some sizes and ints would decide any of these."""
+        plan = self._tracer.plan
+        axes = {axis for condition in conditions for axis in self._tracer.axes_behind(condition)}
+        if not axes <= plan.pinned:
+            raise StartAgain(replace(plan, pinned=plan.pinned | axes))
+
     def _fork(self, state: State, condition: Value) -> list[State]:
+        self._questions.append((_user_frame(state.frames).flow, condition))
         parent = state.segment
         parent.seal(state.checkpoint)
         parent.end = Fork(condition, Segment(parent), Segment(parent), user_location(state))
@@ -197,33 +232,38 @@ class Explorer:
         """Run trips from exact states until one can stand for all the rest. Gives the exits."""
         if len(self._trips) >= limits.LOOP_DEPTH:
             raise limits.TooLarge(f"loops nest more than {limits.LOOP_DEPTH} deep")
-        position, entries = entry.position, [entry]
+        position, entries, asked = entry.position, [entry], len(self._questions)
         leaves: list[State] = []
-        unrolling, is_unsure = False, False
+        is_unrolling, unsure_trips = False, 0
         for count in itertools.count():
             if not entries:
                 break
-            if count > (limits.UNROLLED_UNSURE_TRIPS if is_unsure else limits.UNROLLED_TRIPS):
-                if unrolling:
-                    raise CannotUnroll(position)
-                raise limits.TooLarge("a loop makes objects that cannot be carried round it")
             entry = entries.pop()
             entry.segment.seal(entry.checkpoint)
             first = Segment(entry.segment)
             trip = self._run_trip(entry.copy(first))
-            is_unsure |= bool(trip.leaves and trip.repeats) and not unrolling
-            if trip.repeats and not unrolling:
+            unsure_trips += bool(trip.leaves and trip.repeats)
+            is_due = count & (count - 1) == 0  # after a failure, twice as many trips go by
+            if trip.repeats and is_due and not is_unrolling:
+                # Unrolled, a list stays one whose items are known.
+                trips = count + _trips_left(trip.repeats[0], 0)
+                keeps_lists = not unsure_trips and trips < _FEW_TRIPS
                 try:
-                    leaves += self._repeat(entry, trip.repeats)
+                    leaves += self._repeat(entry, trip.repeats, keeps_lists)
                     continue
                 except Unmergeable:
                     pass
                 except MustUnroll as demand:
                     if demand.trip.position != position:
                         raise
-                    if _trips_left(trip.repeats[0], 0) > limits.UNROLLED_TRIPS:
-                        raise CannotUnroll(position) from None
-                    unrolling = True
+                    is_unrolling = True
+            if unsure_trips == _PATIENCE:
+                self._pin_inputs(condition for _, condition in self._questions[asked:])
+            if trip.repeats and _is_too_long(trip.repeats[0], count, unsure_trips, is_unrolling):
+                if not is_unrolling:
+                    raise limits.TooLarge("a loop makes objects that cannot be carried round it")
+                plan = self._tracer.plan
+                raise StartAgain(replace(plan, rolled=plan.rolled | {position}))
             entry.segment.end = Continue(first)
             leaves += trip.leaves
             entries += self._merged(trip.repeats) if trip.repeats else []
@@ -233,7 +273,7 @@ class Explorer:
         header = state.top.block
         trip = Trip(state.position, range(header, state.top.flow.loop_ends[header]), parameters)
         counters = self._tracer.counters
-        if trip.position not in self._rolled:
+        if trip.position not in self._tracer.plan.rolled:
             self._tracer.counters = counters | set(parameters)
         self._trips.append(trip)
         try:
@@ -243,12 +283,17 @@ class Explorer:
             self._tracer.counters = counters
         return trip
 
-    def _repeat(self, entry: State, repeats: list[State]) -> list[State]:
+    def _repeat(self, entry: State, repeats: list[State], keeps_lists: bool) -> list[State]:
         """Widen the state at the header until a trip from it comes back within it."""
         before = entry.segment
-        merge = Merge(self._tracer, [entry, *repeats], before)
-        if merge.grows_a_list and _trips_left(repeats[0], _FEW_TRIPS + 1) <= _FEW_TRIPS:
-            raise Unmergeable  # unrolled, the list stays one whose items are known
+        try:
+            merge = Merge(self._tracer, [entry, *repeats], before)
+        except HoldsObjects as obstacle:
+            if keeps_lists or not self._can_become_real([entry, *repeats], obstacle.lists):
+                raise
+            return self._repeat_with_real_list(entry, obstacle.lists[0])
+        if merge.grows_a_list and keeps_lists:
+            raise Unmergeable
         for _ in range(_MOST_ATTEMPTS):
             header = merge.state.segment
             start = merge.state.copy(header)
@@ -265,11 +310,57 @@ class Explorer:
             merge = wider
         raise Unmergeable
 
+    def _can_become_real(self, states: list[State], lists: Sequence[Any]) -> bool:
+        for state, ref in zip(states, lists, strict=True):
+            self._tracer.begin(state)
+            is_entry = state is states[0]
+            if not isinstance(ref, Ref) or not growing_lists.can_become_real(
+                self._tracer, ref, may_fork=not is_entry
+            ):
+                return False
+        self._tracer.begin(states[0])
+        return isinstance(self._tracer.list_contents(lists[0]).contents, tuple)
+
+    def _repeat_with_real_list(self, entry: State, ref: Ref) -> list[State]:
+        before, start = entry.segment, entry.copy(Segment(entry.segment))
+        self._tracer.begin(start)
+        growing_lists.become_real(self._tracer, ref)
+        start.segment.seal(start.checkpoint)
+        trip = self._run_trip(start.copy(Segment(start.segment)))
+        leaves = self._repeat(start, trip.repeats, keeps_lists=False)
+        before.end = Continue(start.segment)
+        return leaves
+
     def _unroll_if_it_helps(self, unsupported: Unsupported) -> None:
         if isinstance(unsupported, NotConcrete) and unsupported.obstacles <= self._tracer.counters:
             for trip in self._trips:
                 if not unsupported.obstacles.isdisjoint(trip.parameters):
                     raise MustUnroll(trip)
+
+
+def _is_about_to_branch(states: list[State]) -> bool:
+    """Paths that bring their own answers to a test stay apart for it, with all that they know."""
+    if len(states) > limits.ALTERNATIVES or any(state.left_loop for state in states):
+        return False
+    frame = states[0].top
+    match frame.instruction:
+        case flow.Branch(int(tested)) | flow.Return(int(tested)):
+            pass
+        case flow.Call(_, flow.Literal(operator.truth | operator.not_), [int(tested)]):
+            pass
+        case _:
+            return False
+    are_known = all(type(state.top.registers.get(tested)) is bool for state in states)
+    return are_known and frame.block not in frame.flow.loop_ends
+
+
+def _is_too_long(state: State, count: int, unsure_trips: int, is_unrolling: bool) -> bool:
+    """Whether a loop that has been peeled so far will not end within the limits."""
+    if is_unrolling or count >= _FEW_TRIPS:
+        count = max(count, _trips_left(state, 0))
+    return count >= limits.UNROLLED_TRIPS or (
+        unsure_trips > limits.UNROLLED_UNSURE_TRIPS and _trips_left(state, -1) < 0
+    )
 
 
 def _trips_left(state: State, unknown: int) -> int:
@@ -286,16 +377,12 @@ def user_location(state: State) -> Location:
 
 def frames_location(frames: Sequence[Any]) -> Location:
     """The innermost line of the user's, for traced frames and for real ones."""
-    frame = next((f for f in reversed(frames) if not is_own_code(f.flow.code)), frames[-1])
+    frame = _user_frame(frames)
     return Location(frame.flow.code.co_filename, frame.instruction.line)
 
 
-def _has_effect(node: Node, born: int) -> bool:
-    """Whether it acts on the world, or writes what existed before serial number `born`."""
-    for position in node.op.writes(len(node.operands)):
-        base = node.operands[position]
-        while base.node is not None and base.node.op.is_view:
-            base = base.node.operands[0]
-        if base.serial < born or base.node is None:
-            return True
-    return node.op.is_ordered
+def _user_frame(frames: Sequence[Any]) -> Any:
+    for frame in reversed(frames):
+        if not is_own_code(frame.flow.code):
+            return frame
+    return frames[-1]

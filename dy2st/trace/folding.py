@@ -23,7 +23,7 @@ _NOT_FOLDED = ("call", "setitem", "delitem", "attrgetter", "itemgetter", "method
 _PURE: frozenset[object] = frozenset(
     [
         *_IMMUTABLE,
-        *(abs, all, any, ascii, bin, chr, divmod, format, hash, hex, issubclass, len),
+        *(abs, all, any, ascii, bin, chr, divmod, format, hash, hex, len),
         *(max, min, oct, ord, pow, repr, round, sorted, sum),
         *(getattr(operator, name) for name in operator.__all__ if name not in _NOT_FOLDED),
         *(function for function in vars(math).values() if callable(function)),
@@ -41,7 +41,8 @@ def fold(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
     if callee not in _PURE and not isinstance(callee, enum.EnumMeta):
         return DECLINED
     values = _plain(tracer, (*arguments, *keywords.values()))
-    if values is DECLINED:
+    is_watched = any(tracer.state.error_states) and values is not DECLINED
+    if values is DECLINED or (is_watched and any(isinstance(v, np.generic) for v in values)):
         return DECLINED
     named = dict(zip(keywords, values[len(arguments) :], strict=True))
     try:

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import inspect
 import types
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.traced import TracedNumber
 from dy2st.read import Unreadable, read
 from dy2st.read.flow import UNBOUND, Flow
 from dy2st.trace.libraries import is_own_code, refusal_to_inline
-from dy2st.trace.state import Activation, Frame
-from dy2st.trace.tracer import NotConcrete, Tracer
-from dy2st.trace.values import Ref, Suspension
+from dy2st.trace.state import Activation, Frame, suspended
+from dy2st.trace.tracer import Tracer
+from dy2st.trace.values import Ref
 
 
 def activate(
@@ -25,11 +23,9 @@ def activate(
     code = tracer.field(function, "__code__")
     flow = _flow_of(tracer, code)
     parameters = _bind(tracer, function, code, arguments, keywords)
-    if not is_own_code(code) and any(frame.flow is flow for frame in tracer.state.frames):
-        parameters = [_pinned(tracer, parameter) for parameter in parameters]
     frame = frame_of(tracer, function, parameters)
     if flow.is_generator:
-        return tracer.new(types.GeneratorType, Suspension(frame))
+        return tracer.new(types.GeneratorType, suspended(frame, has_started=False))
     return Activation(frame)
 
 
@@ -44,18 +40,9 @@ def _flow_of(tracer: Tracer, code: types.CodeType) -> Flow:
     if refusal := refusal_to_inline(code):
         raise refusal
     try:
-        return read(code, "auto" if is_own_code(code) else tracer.frontend)
+        return read(code, "auto" if is_own_code(code) else tracer.plan.frontend)
     except Unreadable as unreadable:
         raise Unsupported(f"`{code.co_name}` cannot be read: {unreadable.reason}") from None
-
-
-def _pinned(tracer: Tracer, argument: Any) -> Any:
-    """A recursion ends at capture only if the ints that bound it are constants."""
-    value = tracer.resolve(argument)
-    if isinstance(value, TracedNumber) and value.cls is int:
-        with contextlib.suppress(NotConcrete):
-            return tracer.concrete(value.value)
-    return value
 
 
 def _bind(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import builtins
 import sys
 import types
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
@@ -14,10 +14,12 @@ from dy2st.read.flow import UNBOUND, Literal, Operand
 from dy2st.trace import limits
 from dy2st.trace.calls import call
 from dy2st.trace.models.exceptions import as_exception
-from dy2st.trace.models.iteration import static_items
-from dy2st.trace.state import Activation, Frame
+from dy2st.trace.models.iteration import pinned_items
+from dy2st.trace.state import FINISHED, Activation, Frame, suspended
 from dy2st.trace.tracer import Raised, Tracer
-from dy2st.trace.values import FINISHED, Choice, Record, Ref, Suspension, Trail
+from dy2st.trace.values import Choice, Record, Ref, Trail
+
+_BUILTINS = dict(vars(builtins))  # polyfills stand for C code, which no patch reaches
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +58,7 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
             keywords = tracer.entries(tracer.resolve(get(named)))
             if not all(isinstance(key, str) for key in keywords):
                 raise TypeError("keywords must be strings")
-            positional = static_items(tracer, get(spread))
+            positional = pinned_items(tracer, get(spread))
             assert positional is not None
             _complete(tracer, call(tracer, get(callee), positional, keywords))
         case flow.Next(_, iterator):
@@ -123,7 +125,7 @@ def _load_global(tracer: Tracer, frame: Frame, name: str) -> Any:
     if value is not UNBOUND:
         return value
     if namespace.source.trusted:
-        return getattr(builtins, name)
+        return _BUILTINS[name]
     scope = tracer.outside.example(namespace.source).get("__builtins__", builtins)
     if scope is not builtins and scope is not vars(builtins):
         raise Unsupported("the function has builtins of its own")
@@ -167,9 +169,7 @@ def _deliver(frame: Frame, value: Any) -> None:
 
 def _yield(tracer: Tracer, value: Any) -> None:
     generator = tracer.resolve(tracer.state.top.generator)
-    frame = tracer.state.pop()
-    frame.drop_dead_registers(waiting=True)
-    tracer.write(generator, Suspension(replace(frame, generator=None), started=True))
+    tracer.write(generator, suspended(tracer.state.pop(), has_started=True))
     _deliver(tracer.state.top, value)
 
 

@@ -16,6 +16,7 @@ from dy2st.read import intrinsics
 _READABLE = frozenset(["abc", "collections", "contextlib", "dataclasses", "functools", "typing"])
 _OPAQUE = (sys.stdlib_module_names | {"numpy", "scipy"}) - _READABLE - {"__main__"}
 
+_IMMUTABLE_TYPE = 1 << 8
 _DESCRIPTORS = (
     types.MethodDescriptorType,
     types.WrapperDescriptorType,
@@ -27,6 +28,11 @@ _DESCRIPTORS = (
 
 def is_ours(module: object) -> bool:
     return isinstance(module, str) and module.partition(".")[0] == "dy2st"
+
+
+def identity_of(function: object) -> object:
+    """What a callable is known by. For a Python function that is its code."""
+    return function.__code__ if type(function) is types.FunctionType else function
 
 
 def is_random_generator(value: object) -> bool:
@@ -61,6 +67,25 @@ def _is_installed(module: str) -> bool:
     """Tells the real `code` or `signal` from a user's file of that name."""
     file = getattr(sys.modules.get(module), "__file__", None)
     return file is None or "site-packages" in file or file.startswith(sys.base_prefix)
+
+
+def is_immutable(cls: type) -> bool:
+    return bool(cls.__flags__ & _IMMUTABLE_TYPE)
+
+
+def builtin_base(cls: type) -> Any:
+    return next(filter(is_immutable, cls.__mro__))
+
+
+def is_plain_class(cls: type) -> bool:
+    """Whether all that its instances hold is in their attributes."""
+    return builtin_base(cls) in (object, types.SimpleNamespace) and not is_ours(cls.__module__)
+
+
+def has_users_finaliser(cls: type) -> bool:
+    finaliser = getattr(cls, "__del__", None)
+    is_python = type(finaliser) is types.FunctionType
+    return is_python and not is_ours(cls.__module__) and not is_library_object(finaliser)
 
 
 def is_library_class(cls: type) -> bool:

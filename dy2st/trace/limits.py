@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from dy2st.numpy_api.capture import Unsupported
 
-INSTRUCTIONS = 400_000  # evaluated in one capture, repeats included
+STEPS = 100_000  # instructions that one capture evaluates, beyond so many
+STEPS_PER_INSTRUCTION = 8  # for each instruction of the functions that it reads
 CALL_DEPTH = 64
+RECURSIVE_CALLS = 500  # that one capture inlines
 LOOP_DEPTH = 12
 REGION_DEPTH = 100
 UNROLLED_TRIPS = 1_000

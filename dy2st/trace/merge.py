@@ -12,11 +12,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
 
-from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, lift, wrap
+from dy2st.numpy_api.host import host
+from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, class_of, lift, wrap
 from dy2st.read.flow import UNBOUND
-from dy2st.trace import growing_lists, limits
+from dy2st.trace import growing_lists, item_kinds, limits
 from dy2st.trace.segments import Segment
-from dy2st.trace.state import Contents, Frame, State
+from dy2st.trace.state import Contents, Frame, State, must_be_closed
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import (
     UNTOUCHED,
@@ -26,8 +27,8 @@ from dy2st.trace.values import (
     Record,
     Ref,
     Source,
-    Suspension,
     constant_key,
+    options_of,
     parts_of,
     with_parts,
 )
@@ -42,6 +43,13 @@ Column: TypeAlias = Sequence[Any]
 
 class Unmergeable(Exception):
     pass
+
+
+class HoldsObjects(Unmergeable):
+    """These lists, one for each state, differ in length and hold more than plain values."""
+
+    def __init__(self, lists: Column) -> None:
+        self.lists = lists
 
 
 class Deferred:
@@ -66,6 +74,8 @@ class Merge:
         self._owners: dict[tuple[int, Ref], Ref] = {}
         self._widens_the_first = False
 
+        if len({state.error_states for state in states}) > 1:
+            raise Unmergeable
         for state in states:
             state.top.drop_dead_registers(waiting=False)
         reachable = ({v for v in state.reachable() if isinstance(v, Ref)} for state in states)
@@ -74,6 +84,7 @@ class Merge:
         self._merge_kept_objects()
         segment = Segment(dominator, parameters=self.parameters)
         self.state = State(frames, self._heap, segment, dominator.checkpoint)
+        self.state.error_states = states[0].error_states
 
     def arguments(self, row: int) -> list[Value]:
         """What one of the states passes. This adds code to that state's segment."""
@@ -113,8 +124,9 @@ class Merge:
         registers = {}
         for register in sorted({register for frame in frames for register in frame.registers}):
             registers[register] = merged(lambda f, r=register: f.registers.get(r, UNBOUND))  # type: ignore[misc]
+        first: Frame = frames[0]
         return replace(
-            frames[0],
+            first,
             registers=registers,
             globals=merged(lambda frame: frame.globals),
             handled=merged(lambda frame: frame.handled),
@@ -123,20 +135,21 @@ class Merge:
 
     def _value(self, column: Column) -> Any:
         present = _present(column)
-        if all(value is present[0] for value in present):
-            if isinstance(present[0], Choice):
+        first = present[0]
+        if all(value is first for value in present):
+            if isinstance(first, Choice):
                 return self._once(column, self._same_choice)
-            return present[0] if isinstance(present[0], Source) else self._alike(column)
+            return first if isinstance(first, Source) else self._alike(column)
         column = [self._settled(value, row) for row, value in enumerate(column)]
+        column = _with_text_at_run_time(_each(column, self._read))
         groups: dict[object, list[Any]] = {}
         numbers: list[list[int]] = []
         for row, value in enumerate(column):
-            options = value.options if isinstance(value, Choice) else _present([value])
             numbers.append([])
-            for option in map(self._read, options):
+            for option in _present(options_of(value)):
                 kind = self._kind(option, row)
                 group = groups.setdefault(kind, [ABSENT] * len(column))
-                if group[row] is not ABSENT:
+                if group[row] is not ABSENT and group[row] is not option:
                     raise Unmergeable
                 group[row] = option
                 numbers[row].append(list(groups).index(kind))
@@ -144,12 +157,15 @@ class Merge:
             return self._alike(*groups.values())
         if len(groups) > limits.ALTERNATIVES:
             raise Unmergeable
-        self._widens_the_first |= len(numbers[0]) < len(groups)
+        self._widens_the_first |= len(set(numbers[0])) < len(groups)
         tags = [_tag(value, mine) for value, mine in zip(column, numbers, strict=True)]
         return Choice(self._parameter(tags), tuple(map(self._alike, groups.values())))
 
-    def _same_choice(self, column: Column) -> Choice:
+    def _same_choice(self, column: Column) -> Any:
         choice: Choice = _present(column)[0]
+        settled = [self._settled(value, row) for row, value in enumerate(column)]
+        if len({*map(id, _present(settled))}) == 1 and _present(settled)[0] is not choice:
+            return self._value(settled)
         old = parts_of(choice)
         tag, *options = (self._value(_each(column, lambda _, p=part: p)) for part in old)  # type: ignore[misc]
         is_unchanged = all(a is b for a, b in zip(old, (tag, *options), strict=True))
@@ -165,6 +181,8 @@ class Merge:
         """Equal for values that merge without a `Choice`."""
         if isinstance(value, TracedObject):
             return Object, value.cls
+        if isinstance(value, Deferred):
+            return Object, str
         if isinstance(value, Ref):
             if value.source or value in self._shared:
                 return value
@@ -202,8 +220,9 @@ class Merge:
             parameter = Value(self._join_types(arriving))
             self.parameters.append(parameter)
             self._columns.append(column)
-            is_object = isinstance(first, TracedObject)
-            self._made[keys] = TracedObject(parameter, first.cls) if is_object else wrap(parameter)
+            cls = first.cls if isinstance(first, TracedObject) else str
+            is_object = isinstance(parameter.type, Object)
+            self._made[keys] = TracedObject(parameter, cls) if is_object else wrap(parameter)
         return self._made[keys]
 
     def _is_visible(self, value: Value) -> bool:
@@ -231,18 +250,19 @@ class Merge:
         pairs = zip(self._states, column, strict=True)
         contents = [ABSENT if ref is ABSENT else state.heap.get(ref) for state, ref in pairs]
         if written := next(filter(None, _present(contents)), None):
-            join = {Record: self._record, Items: self._items, Suspension: self._suspension}
-            self._heap[merged] = join[type(written)](first, contents)
+            is_record = isinstance(written, Record)
+            joined = self._record(first, contents) if is_record else self._items(column, contents)
+            self._heap[merged] = joined
         return merged
 
     def _record(self, ref: Ref, column: Column) -> Record:
         column = _each(column, lambda record: record or Record())
         records: list[Record] = _present(column)
-        if len({record.removed for record in records}) > 1:
+        if len({(record.removed, must_be_closed(ref, record)) for record in records}) > 1:
             raise Unmergeable
         removed = records[0].removed
         keys = list(dict.fromkeys(key for record in records for key in record.entries))
-        for record in records:
+        for record in records if issubclass(ref.cls, dict | set) else ():
             mine, wanted = list(record.entries), [key for key in keys if key in record.entries]
             if mine != wanted and self._new_keys(ref, mine) != self._new_keys(ref, wanted):
                 raise Unmergeable
@@ -260,9 +280,13 @@ class Merge:
         outside = self._tracer.outside
         return [key for key in keys if not ref.source or outside.entry(ref, key) is UNBOUND]
 
-    def _items(self, ref: Ref, column: Column) -> Items:
-        column = _each(column, lambda items: items or Items((), appended=True))
+    def _items(self, lists: Column, column: Column) -> Items:
+        ref: Ref = _present(lists)[0]
+        column = _each(column, lambda items: items or self._tracer.outside.unwritten(ref))
         appended = all(items.appended for items in _present(column))
+        maxlen, *others = {items.maxlen for items in _present(column)}
+        if others:
+            raise Unmergeable
 
         def contents(items: Items) -> Any:
             if items.appended == appended:
@@ -274,35 +298,56 @@ class Merge:
         rows = _each(column, contents)
         lengths = {len(row) if isinstance(row, tuple) else None for row in _present(rows)}
         if len(lengths) == 1 and None not in lengths:
-            return Items(self._alike(rows), appended)
-        return Items(self._growing_list(_each(rows, self._holdable)), appended)
+            return Items(self._alike(rows), appended, maxlen)
+        rows = _each(rows, self._read_through)
+        if not all(map(growing_lists.is_plain, _present(rows))):
+            raise HoldsObjects(lists)
+        return Items(self._growing_list(rows), appended, maxlen)
 
-    def _holdable(self, items: Any) -> Any:
-        items = self._read(items)
-        if isinstance(items, tuple):
-            items = with_parts(items, [*map(self._holdable, items)])
-        if not growing_lists.can_hold(items):
-            raise Unmergeable
-        return items
+    def _read_through(self, value: Any) -> Any:
+        value = self._read(value)
+        if isinstance(value, tuple):
+            return with_parts(value, [*map(self._read_through, value)])
+        return value
 
     def _growing_list(self, rows: Column) -> TracedList:
         self.grows_a_list |= any(isinstance(row, tuple) for row in rows)
-        each_kinds = [growing_lists.kinds_of(row) for row in _present(rows)]
-        kinds = growing_lists.united(kind for kinds in each_kinds for kind in kinds)
+        each_kinds = [item_kinds.kinds_of(row) for row in _present(rows)]
+        kinds = item_kinds.united(kind for kinds in each_kinds for kind in kinds)
         self._widens_the_first |= len(kinds) > len(each_kinds[0])
         lists = [
-            Deferred(Object(), growing_lists.packed, row, list) if isinstance(row, tuple) else row
+            Deferred(Object(), growing_lists.from_items, row) if isinstance(row, tuple) else row
             for row in rows
         ]
         return TracedList(self._parameter(lists).value, kinds)
 
-    def _suspension(self, ref: Ref, column: Column) -> Suspension:
-        states: list[Suspension] = _present(column)
-        if len({(s.frame is None, s.started, s.running) for s in states}) > 1:
-            raise Unmergeable
-        if states[0].frame is None:
-            return states[0]
-        return replace(states[0], frame=self._frame(_each(column, lambda held: held.frame)))
+
+def _with_text_at_run_time(column: Column) -> Column:
+    """A few strings stay constants, among which a tag chooses. More become one value."""
+    texts = [o for value in _present(column) for o in options_of(value) if _is_text(o)]
+    is_open = any(isinstance(text, Traced) for text in texts)
+    if not is_open and len(set(texts)) <= limits.ALTERNATIVES - 2:
+        return column
+
+    def opened(value: Any) -> Any:
+        options = options_of(value)
+        mine = {number: option for number, option in enumerate(options) if _is_text(option)}
+        if not mine or all(isinstance(text, Traced) for text in mine.values()):
+            return value
+        if not isinstance(value, Choice):
+            return Deferred(Object(), lambda: value)
+        text = Deferred(Object(), _chosen_text, mine, value.tag)
+        return Choice(value.tag, tuple(text if _is_text(option) else option for option in options))
+
+    return _each(column, opened)
+
+
+def _is_text(value: Any) -> bool:
+    return class_of(value) is str
+
+
+def _chosen_text(texts: dict[int, Any], tag: Any) -> Any:
+    return host(dict.get, [texts, tag, ""], returns=str)
 
 
 def _present(column: Column) -> list[Any]:

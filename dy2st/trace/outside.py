@@ -9,26 +9,36 @@ from __future__ import annotations
 
 import collections
 import enum
+import operator
 import sys
 import types
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.traced import TracedObject, wrap
+from dy2st.numpy_api.traced import TracedList, TracedObject, wrap
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
-from dy2st.trace.libraries import is_library_object, is_ours, is_random_generator
-from dy2st.trace.values import Compound, Ref, Source
+from dy2st.trace.item_kinds import Mark, is_immutable_kind, kinds_of
+from dy2st.trace.libraries import (
+    builtin_base,
+    is_immutable,
+    is_library_object,
+    is_ours,
+    is_random_generator,
+)
+from dy2st.trace.plan import Axis, Plan
+from dy2st.trace.values import Compound, Field, Items, Ref, Source
 from dy2st_ops.ir import Value
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
-from dy2st_ops.types import Array, Number, Object, Type, sizes_in, type_of
+from dy2st_ops.types import Array, Number, Object, Type, sizes_in, type_of, with_sizes
 
-MAPPINGS = (dict, collections.OrderedDict, types.MappingProxyType)
+DICTS = (dict, collections.OrderedDict, collections.defaultdict)
+MAPPINGS = (*DICTS, types.MappingProxyType)
 
-_COMPARED_BY_VALUE = (str, bytes, int, frozenset, np.dtype, types.UnionType)
+_COMPARED_BY_VALUE = (str, bytes, int, np.dtype, types.UnionType)
 _COMPARED_BY_IDENTITY = (type, types.ModuleType, types.CodeType, enum.Enum, np.ufunc)
 _SINGLETONS = (None, True, False, Ellipsis, NotImplemented)
 _FIXED_FIELDS = ("__globals__", "__closure__", "__builtins__")
@@ -43,8 +53,30 @@ def raw_field(owner: object, name: str) -> Any:
         return UNBOUND
 
 
+def is_mapping(cls: type) -> bool:
+    return cls in MAPPINGS or (issubclass(cls, dict) and builtin_base(cls) in DICTS)
+
+
+class _RawDict:
+    """The items of a dict, past `__missing__` and the other hooks of a subclass."""
+
+    __slots__ = ("_mapping",)
+
+    def __init__(self, mapping: dict[Any, Any]) -> None:
+        self._mapping = mapping
+
+    def __contains__(self, key: Any) -> bool:
+        return dict.__contains__(self._mapping, key)
+
+    def __getitem__(self, key: Any) -> Any:
+        if key not in self:
+            raise KeyError(key)
+        return dict.__getitem__(self._mapping, key)
+
+
 class Outside:
-    def __init__(self, declared: Mapping[str, Type]) -> None:
+    def __init__(self, plan: Plan) -> None:
+        self.has_taken_a_list_whole = False
         self.lines: list[str] = []
         self.constants: dict[str, Any] = {}
         self.inputs: dict[Value, Source] = {}
@@ -55,8 +87,9 @@ class Outside:
         self._refs: dict[int, Ref] = {}
         self._entries: dict[tuple[Ref, Any], Any] = {}
         self._contents: dict[Ref, tuple[Any, ...]] = {}
-        self._declared = declared
-        self._sizes: dict[Symbol, tuple[Source, str, int]] = {}
+        self._unwritten: dict[Ref, Items] = {}
+        self._plan = plan
+        self._sizes: dict[Symbol, tuple[Source, int]] = {}
         self._guards: set[str] = set()
 
     def argument(self, variable: str, path: str, example: Any) -> Source:
@@ -74,6 +107,7 @@ class Outside:
     def hold(self, value: Any, path: str = "", trusted: bool = False) -> Source:
         """A source for an object that the capture keeps."""
         if id(value) not in self._held:
+            path = path or (value.__name__ if isinstance(value, type) else "")
             source = Source(f"k{len(self.constants)}", path, trusted)
             self.constants[source.variable] = self._examples[source] = value
             self._held[id(value)] = source
@@ -114,21 +148,53 @@ class Outside:
         if ref not in self._contents:
             source = ref.source
             assert source is not None
-            if ref.cls is list:
-                self._contents[ref] = self._items(source)
-            else:
-                self._contents[ref] = self._keys(source)
+            is_sequence = ref.cls in (list, collections.deque)
+            self._contents[ref] = self._items(source) if is_sequence else self._keys(source)
         return self._contents[ref]
+
+    def unwritten(self, ref: Ref) -> Items:
+        """What stands for a list or a deque until a path changes it."""
+        if ref not in self._unwritten:
+            assert ref.source is not None
+            self._unwritten[ref] = self._whole(ref.source) or Items((), True, self._maxlen(ref))
+        return self._unwritten[ref]
+
+    def as_input(self, ref: Ref) -> TracedObject:
+        """The real object, for host calls."""
+        assert ref.source is not None
+        known = (value for value, source in self.inputs.items() if source is ref.source)
+        return TracedObject(next(known, None) or self._input(ref.source, Object()), ref.cls)
+
+    def observed(self, function: Callable[..., Any], *subjects: Any) -> Any:
+        """The plain result of a function of sources and constants, guarded to stay the same."""
+        sources = [each if isinstance(each, Source) else self.hold(each) for each in subjects]
+        result = function(*map(self.example, sources))
+        call = f"{self._name(function)}({', '.join(source.variable for source in sources)})"
+        self._guard(sources[0], f"{call} == {self._name(result)}", str(result), " ")
+        return result
 
     def is_input_size(self, name: Symbol) -> bool:
         return name in self._sizes
 
+    def axis_of(self, name: Symbol) -> Axis:
+        source, axis = self._sizes[name]
+        return source.path, axis
+
+    def is_restless(self, axes: Iterable[Axis]) -> bool:
+        return any(path in self._plan.restless for path, _ in axes)
+
     def pin_size(self, name: Symbol) -> int:
         """Guard the size or the int that a symbol stands for, and give it."""
-        source, suffix, size = self._sizes[name]
+        source, axis = self._sizes[name]
+        if source.path in self._plan.declared and not self._plan.has_examples:
+            cause = f"Python needs the size of axis {axis} of `{source.path}`, which is left open"
+            raise limits.TooLarge(cause, "give that size in the input_spec")
+        size, suffix = self._examples[source], ""
+        if isinstance(size, np.ndarray):
+            size, suffix = size.shape[axis], f".shape[{axis}]"
         self._guard_class(source)
         self._guard(source, f"{source.variable}{suffix} == {size}", str(size), suffix)
-        return size
+        return int(size)
 
     def pin(self, value: Value) -> Any:
         """Guard the value of a number or scalar that is an input, and give it."""
@@ -139,14 +205,13 @@ class Outside:
         return example
 
     def lineage(self, cls: type) -> tuple[type, ...]:
-        """The method resolution order of a class that the user can change."""
-        source = self.namespace(cls).source
-        assert source is not None
-        if len(cls.__mro__) > 2:  # a class on `object` alone cannot get other bases
-            self._guard(
-                source, f"{source.variable}.__mro__ is {self._name(cls.__mro__)}", "as it was"
-            )
-        return cls.__mro__
+        """The method resolution order, which the user can change."""
+        bases = cls.__mro__
+        if len(bases) > 2 and not is_immutable(cls):  # one on `object` alone gets no other bases
+            source = self.namespace(cls).source
+            assert source is not None
+            self._guard(source, f"{source.variable}.__mro__ is {self._name(bases)}", "as it was")
+        return bases
 
     def keep_distinct(self, one: Ref, other: Ref) -> None:
         """Guard that two objects are still two."""
@@ -167,6 +232,25 @@ class Outside:
     def forget_examples(self) -> None:
         self._examples.clear()
         self._values.clear()
+
+    def _whole(self, source: Source) -> Items | None:
+        """A list that is long, or whose length keeps changing, is one input and needs no guards."""
+        example = self._examples[source]
+        if type(example) is not list or source.trusted or not self._plan.takes_lists_whole:
+            return None
+        if len(example) <= limits.PICKED_ITEMS and source.path not in self._plan.restless:
+            return None
+        kinds = kinds_of(example[: limits.PICKED_ITEMS] + example[-limits.PICKED_ITEMS :])
+        if not is_immutable_kind(kinds):
+            return None
+        self.has_taken_a_list_whole = True
+        return Items(TracedList(self._input(source, Object()), (*kinds, Mark.FOREIGN)))
+
+    def _maxlen(self, ref: Ref) -> int | None:
+        maxlen: int | None = (
+            None if ref.cls is list else self.observed(getattr, ref.source, "maxlen")
+        )
+        return maxlen
 
     def _name(self, value: Any) -> str:
         return self.hold(value).variable
@@ -201,8 +285,17 @@ class Outside:
         owner, variable = self._examples[source], source.variable
         if cls is type:
             owner, variable = vars(owner), self._name(vars(owner))
-        elif cls not in MAPPINGS:
+        elif isinstance(key, Field):
+            return self._find_field(source, key.name)
+        elif cls is set:
+            return None if self.observed(operator.contains, source, key) else UNBOUND
+        elif not is_mapping(cls):
             return self._find_field(source, key)
+        elif not is_immutable(cls) or cls is collections.defaultdict:
+            source = self._derive(
+                source, f"{self._name(_RawDict)}({variable})", source.path, _RawDict(owner)
+            )
+            owner, variable = self._examples[source], source.variable
         if cls is type or "__name__" in owner or source.path.endswith(".__dict__"):
             prefix = source.path.removesuffix(".__dict__")
             path = str(key) if prefix.endswith("__globals__") else f"{prefix}.{key}"
@@ -226,21 +319,28 @@ class Outside:
             return UNBOUND
         if self._is_held(source) and name in _FIXED_FIELDS:
             return self.hold(example, path, source.trusted)
-        if name.isascii() and name.isidentifier() and not hasattr(type(owner), "__getattr__"):
-            expression = f"{source.variable}.{name}"
-        return self._derive(source, expression, path, example)
+        if name.isascii() and name.isidentifier() and not _has_attribute_hooks(type(owner)):
+            return self._derive(source, f"{source.variable}.{name}", path, example)
+        found = self._derive(source, expression, path, example)
+        self._guard(found, f"{found.variable} is not {self._name(UNBOUND)}", "present", " ")
+        return found
 
     def _length(self, source: Source) -> int:
-        length = len(self._examples[source])
+        example = self._examples[source]
+        length: int = builtin_base(type(example)).__len__(example)
         if length > limits.CONTAINER_ITEMS:
             cause = f"`{source.path}` has more than {limits.CONTAINER_ITEMS} items"
             raise Unsupported(cause, "pass an array instead")
         return length
 
     def _items(self, source: Source) -> tuple[Source, ...]:
-        length, name = self._length(source), source.variable
+        length, name, example = self._length(source), source.variable, self._examples[source]
+        if isinstance(example, tuple):  # a subclass may have hooks, but not another length
+            example = tuple.__getitem__(example, slice(None))
+        if type(self._examples[source]) not in (tuple, list, collections.deque):
+            name = f"{self._name(tuple.__getitem__)}({name}, {self._name(slice(None))})"
         self._guard(source, f"len({name}) == {length}", f"of length {length}", " (its length)")
-        items = enumerate(self._examples[source])
+        items = enumerate(example)
         if self._is_held(source) and isinstance(self._examples[source], tuple):
             return tuple(self.hold(x, f"{source.path}[{i}]", source.trusted) for i, x in items)
         return tuple(
@@ -249,12 +349,14 @@ class Outside:
 
     def _keys(self, source: Source) -> tuple[Any, ...]:
         self._length(source)
-        keys = tuple(self._examples[source])
+        iterate = builtin_base(type(self._examples[source])).__iter__
+        keys = tuple(iterate(self._examples[source]))
         if not all(map(_is_plain_key, keys)):
             raise Unsupported(f"`{source.path}` has keys that are not plain values")
         # 1, 1.0 and True are equal keys, so anything but strings is compared by its text.
         show: Callable[[Any], Any] = tuple if all(type(key) is str for key in keys) else _keys_text
-        condition = f"{self._name(show)}({source.variable}) == {self._name(show(keys))}"
+        found = f"{self._name(show)}({self._name(iterate)}({source.variable}))"
+        condition = f"{found} == {self._name(show(keys))}"
         self._guard(source, condition, f"with the keys {list(keys)}", " (its keys)")
         return keys
 
@@ -262,12 +364,17 @@ class Outside:
         cls, variable = type(example), source.variable
         if any(example is singleton for singleton in _SINGLETONS):
             return self._identical(source, example)
-        type_ = self._declared.get(source.path) or _general_type(example)
+        type_ = self._plan.declared.get(source.path) or _general_type(example)
         if not isinstance(type_, Object):
-            return example if source.trusted else wrap(self._input(source, type_))
+            return example if source.trusted else self._numeric(source, type_)
         if isinstance(example, _COMPARED_BY_IDENTITY) or is_library_object(example):
             return self._identical(source, example)
         self._guard_class(source)
+        if cls is str and source.path in self._plan.restless:
+            return TracedObject(self._input(source, type_), str)
+        if cls is frozenset:
+            self._keys(source)
+            return example
         if cls in _COMPARED_BY_VALUE or isinstance(example, np.dtype):
             self._guard(source, f"{variable} == {self._name(example)}", repr(example))
             return example
@@ -289,22 +396,30 @@ class Outside:
         # A bound method is made anew each time that it is looked up.
         is_bound = isinstance(example, types.BuiltinMethodType | types.MethodType)
         test = f"{source.variable} is {self._name(example)}"
-        if is_bound:
+        if is_bound or isinstance(example, types.CodeType):  # so is code, when it is unpickled
             test += f" or type({source.variable}) is {self._name(type(example))}"
             test += f" and {source.variable} == {self._name(example)}"
         self._guard(source, test, getattr(example, "__name__", None) or repr(example))
         return example
 
+    def _numeric(self, source: Source, type_: Type) -> Any:
+        sizes = list(sizes_in(type_))
+        for axis, size in enumerate(sizes):
+            for name in symbols_of(size):
+                if (source.path, axis) in self._plan.pinned:
+                    self._sizes[name] = source, axis
+                    sizes[axis] = self.pin_size(name)
+                else:
+                    self._sizes.setdefault(name, (source, axis))
+        if isinstance(type_, Number) and sizes and isinstance(sizes[0], int):
+            return sizes[0]
+        return wrap(self._input(source, with_sizes(type_, sizes)))
+
     def _input(self, source: Source, type_: Type) -> Value:
         value = Value(type_)
         self.inputs[value] = source
-        example = self._examples[source]
         if not isinstance(type_, Object):
-            self.facts[source.path] = _describe(example)
-        for axis, size in enumerate(sizes_in(type_)):
-            suffix, actual = ("", example) if type(example) is int else _axis_of(example, axis)
-            for name in symbols_of(size):
-                self._sizes.setdefault(name, (source, suffix, actual))
+            self.facts.setdefault(source.path, _describe(self._examples[source]))
         return value
 
     def _ref(self, source: Source) -> Ref:
@@ -317,8 +432,9 @@ class Outside:
         return Ref(type(example), source) if ref.source.trusted and not source.trusted else ref
 
 
-def _axis_of(array: Any, axis: int) -> tuple[str, int]:
-    return f".shape[{axis}]", array.shape[axis]
+def _has_attribute_hooks(cls: type) -> bool:
+    has_own_getter = not isinstance(cls.__getattribute__, types.WrapperDescriptorType)
+    return has_own_getter or hasattr(cls, "__getattr__")
 
 
 def _general_type(example: Any) -> Type:
@@ -344,7 +460,7 @@ def _is_plain_key(key: Any) -> bool:
     if type(key) is tuple:
         return all(map(_is_plain_key, key))
     plain = (str, bytes, int, float, bool, type(None))
-    return type(key) in plain or isinstance(key, np.number | enum.Enum)
+    return type(key) in plain or isinstance(key, np.number | enum.Enum | np.dtype | type)
 
 
 def _keys_text(mapping: Iterable[Any]) -> str:

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+import types
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from dy2st.read.flow import BlockIndex, Flow, Instruction, Register
+from dy2st.read import intrinsics
+from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Instruction, Register
 from dy2st.read.liveness import live_across, live_registers
 from dy2st.trace.segments import Segment
-from dy2st.trace.values import Choice, Items, Record, Ref, Suspension, parts_of
+from dy2st.trace.values import (
+    Choice,
+    Compound,
+    Items,
+    Pause,
+    Record,
+    Ref,
+    class_of,
+    options_of,
+    parts_of,
+)
 
-Contents: TypeAlias = Record | Items | Suspension
+Contents: TypeAlias = Record | Items
 Position: TypeAlias = tuple[tuple[int, BlockIndex, int], ...]
 
 
@@ -34,7 +46,10 @@ class Frame:
         return id(self.flow), self.block, self.index
 
     def copy(self) -> Frame:
-        return replace(self, registers=dict(self.registers))
+        place = self.block, self.index
+        return Frame(
+            self.flow, self.globals, dict(self.registers), *place, self.handled, self.generator
+        )
 
     def go_to(self, block: BlockIndex) -> None:
         self.block, self.index = block, 0
@@ -46,6 +61,20 @@ class Frame:
 
     def values(self) -> list[Any]:
         return [self.globals, self.handled, self.generator, *self.registers.values()]
+
+
+def suspended(frame: Frame, *, has_started: bool) -> Record:
+    """A generator's record. Its frame is a value, so that paths merge wherever each has paused."""
+    liveness = live_across if has_started else live_registers
+    live = tuple(sorted(liveness(frame.flow, frame.block, frame.index)))
+    pause = Pause(frame.flow, frame.block, frame.index, live, has_started)
+    values = (frame.registers.get(register, UNBOUND) for register in live)
+    held = Compound(pause, (frame.globals, frame.handled, *values))
+    return Record({"frame": held, "started": has_started, "running": False})
+
+
+RUNNING = Record({"frame": None, "started": True, "running": True})
+FINISHED = Record({"frame": None, "started": True, "running": False})
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +98,7 @@ class State:
     chosen: dict[Choice, Any] = field(default_factory=dict)
     answers: tuple[bool, ...] = ()  # to the questions that the next instruction will ask
     left_loop: Segment | None = None  # that leads into a loop which this path is leaving
+    error_states: tuple[bool, ...] = ()  # whether each `np.errstate` that it is inside raises
 
     @property
     def top(self) -> Frame:
@@ -82,7 +112,9 @@ class State:
     def copy(self, segment: Segment) -> State:
         frames = [*self.frames[:-1], *(frame.copy() for frame in self.frames[-1:])]
         heap, chosen = dict(self.heap), dict(self.chosen)
-        return State(frames, heap, segment, self.checkpoint, chosen, self.answers)
+        return State(
+            frames, heap, segment, self.checkpoint, chosen, self.answers, None, self.error_states
+        )
 
     def pop(self) -> Frame:
         frame = self.frames.pop()
@@ -93,7 +125,7 @@ class State:
     def kept_objects(self) -> list[Ref]:
         """What matters even if no variable holds it: outside objects that were written, and
         generators that have a `finally` still to run."""
-        return [ref for ref, held in self.heap.items() if ref.source or must_be_closed(held)]
+        return [ref for ref, held in self.heap.items() if ref.source or must_be_closed(ref, held)]
 
     def reachable(self, extra: Iterable[Any] = ()) -> Iterator[Any]:
         """Every value in the frames, in the heap behind them, and in `extra`. A `Ref` comes once
@@ -115,13 +147,26 @@ class State:
                 pending += _values_in(self.heap[value])
 
 
-def must_be_closed(contents: Contents) -> bool:
-    return isinstance(contents, Suspension) and contents.must_be_closed
+def must_be_closed(ref: Ref, contents: Any) -> bool:
+    """Whether it is a generator that may stand inside a `try`, which dropping it would run."""
+    if ref.cls is not types.GeneratorType:
+        return False
+    return any(held and _has_cleanup(held) for held in options_of(contents.entries["frame"]))
 
 
-def _values_in(contents: Contents) -> list[Any]:
-    if isinstance(contents, Record):
-        return [*contents.entries.values()]
-    if isinstance(contents, Items):
-        return [contents.contents]
-    return contents.frame.values() if contents.frame else []
+def _has_cleanup(held: Any) -> bool:
+    pause: Pause = held.make
+    handler = pause.flow.blocks[pause.block].handler
+    if handler is None or not pause.has_started:
+        return False
+    block = pause.flow.blocks[handler.block]
+    callees = (getattr(step, "callee", None) for step in block.instructions)
+    if not any(getattr(c, "value", None) is intrinsics.throw_into_delegate for c in callees):
+        return True
+    # `yield from` only closes its delegate, and a generator answers for itself.
+    classes = {class_of(option) for part in held.parts for option in options_of(part)}
+    return bool(block.handler) or any(hasattr(c, "close") for c in classes - {types.GeneratorType})
+
+
+def _values_in(contents: Contents) -> Iterable[Any]:
+    return contents.entries.values() if isinstance(contents, Record) else [contents.contents]

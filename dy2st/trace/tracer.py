@@ -6,10 +6,10 @@ its effects on the heap are undone, and it runs again on each of two new paths.
 
 from __future__ import annotations
 
+import collections
 import re
-import types
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,16 +19,19 @@ from dy2st.numpy_api.conflicts import naming_shapes
 from dy2st.numpy_api.host import holds_stand_in
 from dy2st.numpy_api.registry import Composite
 from dy2st.numpy_api.traced import Traced, TracedList, TracedRange, check, lift, wrap
-from dy2st.read import Frontend
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
-from dy2st.trace.outside import MAPPINGS, Outside
+from dy2st.trace.item_kinds import for_composites
+from dy2st.trace.outside import Outside
+from dy2st.trace.plan import Axis, Plan, StartAgain
 from dy2st.trace.segments import Segment
 from dy2st.trace.state import Contents, State
 from dy2st.trace.values import (
+    REAL,
     UNTOUCHED,
     Choice,
     Compound,
+    Field,
     Items,
     Record,
     Ref,
@@ -42,6 +45,8 @@ from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.sizes import substitute, symbols_of
 from dy2st_ops.types import Array, Number
+
+_SCALARS = (bool, int, float, str)
 
 
 class Undecided(Exception):
@@ -76,13 +81,15 @@ class TailCall:
 
 
 class Tracer:
-    def __init__(self, outside: Outside, frontend: Frontend) -> None:
-        self.outside = outside
-        self.frontend = frontend
+    def __init__(self, plan: Plan, outside: Outside | None = None) -> None:
+        self.plan = plan
+        self.outside = outside or Outside(plan)
+        self.meets_handlers = False  # an `except` clause covers a step that may fail
         self.builder = Builder([])
         self.state = State([], {}, Segment(None))
         self.chosen: dict[Choice, Any] = {}
         self.counters: set[Value] = set()  # the parameters of the loops that may be unrolled
+        self.shared_kinds: tuple[Any, ...] = ()  # of all that was put into lists inside lists
         self._asked = 0
         self._undo: list[tuple[Ref, Contents | None]] = []
 
@@ -103,8 +110,12 @@ class Tracer:
         self._undo.clear()
 
     def decide(self, condition: Value) -> bool:
+        return self.ask(lambda: condition)
+
+    def ask(self, make_condition: Callable[[], Value]) -> bool:
+        """Like `decide`, but the code for the condition is made only if it is not answered yet."""
         if self._asked == len(self.state.answers):
-            raise Undecided(condition)
+            raise Undecided(make_condition())
         self._asked += 1
         return self.state.answers[self._asked - 1]
 
@@ -120,8 +131,10 @@ class Tracer:
 
     def pick(self, options: Sequence[Any], position: Any) -> Any:
         """Fork on a run-time position, which is known to be that of one of the options."""
-        earlier = enumerate(options[:-1])
-        return next((option for number, option in earlier if position == number), options[-1])
+        for number, option in enumerate(options[:-1]):
+            if position == number:
+                return option
+        return options[-1]
 
     def concrete(self, number: Value) -> Any:
         """Compute a value now, and guard the inputs that it comes from."""
@@ -137,6 +150,15 @@ class Tracer:
             else:
                 values[value] = value.node.op.kernel(*map(values.get, value.node.operands))
         return values[number]
+
+    def axes_behind(self, condition: Value) -> set[Axis]:
+        """The sizes and ints from outside that decide a condition, if nothing else does."""
+        try:
+            steps = self._derivation(condition)
+        except NotConcrete:
+            return set()
+        sizes = [value.type.size for value in steps if self._is_input_size(value)]
+        return {self.outside.axis_of(name) for size in sizes for name in symbols_of(size)}
 
     def _derivation(self, number: Value) -> list[Value]:
         """All that a value is computed from, oldest first."""
@@ -172,7 +194,11 @@ class Tracer:
             if count > limits.PICKED_ITEMS or needed.obstacles <= self.counters:
                 raise
         else:
-            if count > limits.ALTERNATIVES or index.value in self.outside.inputs:
+            is_restless = self.outside.is_restless(self.axes_behind(index.value))
+            if is_restless and count > limits.PICKED_ITEMS:
+                raise NotConcrete({index.value})
+            is_argument = index.value in self.outside.inputs
+            if not is_restless and (count > limits.ALTERNATIVES or is_argument):
                 return int(self.concrete(index.value))
         check((index >= -count) & (index < count), "index out of range", IndexError)
         return int(self.pick(range(count), index % count))
@@ -204,6 +230,21 @@ class Tracer:
             raise Unsupported(f"a `{class_of(value).__name__}` is used as a key")
         return with_parts(value, [*map(self.key, value)]) if isinstance(value, tuple) else value
 
+    def key_in(self, ref: Ref, value: Any) -> Any:
+        """Like `key`, but a run-time value forks on the keys that the container has. Where it is
+        none of them, this gives UNBOUND."""
+        try:
+            return self.key(value)
+        except NotConcrete as needed:
+            value = self.resolve(value)
+            is_scalar = isinstance(value, Traced) and not isinstance(value.value.type, Array)
+            if not is_scalar or needed.obstacles <= self.counters:
+                raise
+            keys = self.keys(ref)
+            if len(keys) > limits.PICKED_ITEMS or not all(type(k) in _SCALARS for k in keys):
+                raise
+        return next((key for key in keys if value == key), UNBOUND)
+
     def new(self, cls: type, contents: Contents) -> Ref:
         ref = Ref(cls)
         self.write(ref, contents)
@@ -234,12 +275,14 @@ class Tracer:
             return value
         return self.outside.entry(ref, key) if ref.source else UNBOUND
 
-    def field(self, ref: Ref, name: str) -> Any:
+    def field(self, ref: Ref, name: str | Field) -> Any:
         return self.resolve(self.load(ref, name))
 
     def store(self, ref: Ref, key: Any, value: Any) -> None:
         """Write an entry. UNBOUND removes it."""
         record = self.record(ref)
+        if REAL in record.entries and self.load(ref, REAL) is not UNBOUND:
+            raise Unsupported("an object is changed after a list that grows at run time took it")
         entries, removed = dict(record.entries), record.removed
         is_last = key not in entries or key == next(reversed(entries))
         if value is UNBOUND or not (is_last or self._keeps_its_place(entries[key])):
@@ -259,14 +302,14 @@ class Tracer:
         record = self.record(ref)
         original = self.outside.contents(ref) if ref.source else ()
         kept = dict.fromkeys(key for key in original if key not in record.removed)
-        written = [k for k in record.entries if k not in kept and self.load(ref, k) is not UNBOUND]
-        return [*kept, *written]
+        written = (key for key in record.entries if key not in kept and type(key) is not Field)
+        return [*kept, *(key for key in written if self.load(ref, key) is not UNBOUND)]
 
     def entries(self, ref: Ref) -> dict[Any, Any]:
         return {key: self.load(ref, key) for key in self.keys(ref)}
 
     def list_contents(self, ref: Ref) -> Items:
-        contents = self.state.heap.get(ref) or Items((), appended=True)
+        contents = self.state.heap.get(ref) or self.outside.unwritten(ref)
         assert isinstance(contents, Items)
         return contents
 
@@ -275,6 +318,11 @@ class Tracer:
         if not held.appended:
             return held.contents
         if isinstance(held.contents, TracedList):
+            assert ref.source is not None
+            if self.plan.takes_lists_whole and ref.source.path not in self.plan.restless:
+                raise StartAgain(
+                    replace(self.plan, restless=self.plan.restless | {ref.source.path})
+                )
             raise Unsupported("a list from outside is read after it grew at run time")
         return (*self.outside.contents(ref), *held.contents)
 
@@ -292,7 +340,9 @@ class Tracer:
             return value
         if isinstance(value, Ref) and value.cls is list:
             items = self.items(value)
-            return items if isinstance(items, TracedList) else [*self.reveal(items, depth)]
+            if isinstance(items, TracedList):
+                return for_composites(items)
+            return [*self.reveal(items, depth)]
         if isinstance(value, Ref) and value.cls in (dict, set):
             keys = self.keys(value)
             if value.cls is set:
@@ -310,7 +360,7 @@ class Tracer:
             return self.new(list, Items(value))
         if type(value) is list:
             return self.new_list([*map(self.adopt, value)])
-        if type(value) in MAPPINGS and type(value) is not types.MappingProxyType:
+        if type(value) in (dict, collections.OrderedDict):
             return self.new(type(value), Record({k: self.adopt(v) for k, v in value.items()}))
         if type(value) is set:
             return self.new(set, Record(dict.fromkeys(value)))

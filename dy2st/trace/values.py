@@ -16,8 +16,9 @@ from typing import Any
 
 import numpy as np
 
+from dy2st import evaluate
 from dy2st.numpy_api.traced import Traced, TracedList
-from dy2st.read.flow import BlockIndex, Flow
+from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Register
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -93,6 +94,21 @@ class Untouched(enum.Enum):
 UNTOUCHED = Untouched.UNTOUCHED
 
 
+@dataclass(frozen=True, slots=True)
+class Field:
+    """The key of an attribute in the record of a dict or a set, apart from those of its items."""
+
+    name: str
+
+
+# The entry of a record whose object exists in the program already, because a list there holds it.
+REAL = Field("")
+
+
+def field_key(cls: type, name: str) -> str | Field:
+    return Field(name) if issubclass(cls, dict | set) else name
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Record:
     """The items of a dict or a set, or the fields of another object.
@@ -104,31 +120,33 @@ class Record:
     removed: frozenset[Any] = frozenset()
 
 
+SEQUENCES = (list, collections.deque, tuple)  # a tuple only if its length is not known
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Items:
-    """The contents of a list. With `appended`, they follow the unread ones of an outside list."""
+    """The contents of a sequence. With `appended`, they follow unread ones from outside."""
 
     contents: tuple[Any, ...] | TracedList
     appended: bool = False
+    maxlen: int | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Suspension:
-    """The contents of a generator. It has no frame while it runs, nor once it has finished."""
+@dataclass(frozen=True, slots=True)
+class Pause:
+    """Where a generator stands. As a `Compound`'s `make`, it gives the generator's frame."""
 
-    frame: Any
-    started: bool = False
-    running: bool = False
+    flow: Flow
+    block: BlockIndex
+    index: int
+    live: tuple[Register, ...]
+    has_started: bool
 
-    @property
-    def must_be_closed(self) -> bool:
-        """Whether it stands inside a `try`, which dropping the generator would run."""
-        if self.frame is None or not self.started:
-            return False
-        return self.frame.flow.blocks[self.frame.block].handler is not None
-
-
-FINISHED = Suspension(None, started=True)
+    def __call__(self, namespace: Any, handled: Any, *values: Any) -> evaluate.Frame:
+        registers = [UNBOUND] * len(self.flow.register_names)
+        for register, value in zip(self.live, values, strict=True):
+            registers[register] = value
+        return evaluate.Frame(self.flow, namespace, registers, self.block, self.index, handled)
 
 
 class Transparent:
@@ -148,12 +166,16 @@ def class_of(value: Any) -> type:
 def parts_of(value: Any) -> Sequence[Any]:
     """The values inside an immutable one."""
     if isinstance(value, tuple):
-        return value
+        return value if type(value) is tuple else tuple.__getitem__(value, slice(None))
     if isinstance(value, slice):
         return value.start, value.stop, value.step
     if isinstance(value, Choice):
         return value.tag, *value.options
     return value.parts if isinstance(value, Compound) else ()
+
+
+def options_of(value: Any) -> Sequence[Any]:
+    return value.options if isinstance(value, Choice) else (value,)
 
 
 def with_parts(value: tuple[Any, ...] | slice | Compound, parts: Sequence[Any]) -> Any:

@@ -1,4 +1,4 @@
-"""`np.errstate`. The real state changes, so host calls and a side exit see what eager code sees."""
+"""NumPy's error state. The tracer models what entering and leaving one does."""
 
 from __future__ import annotations
 
@@ -8,30 +8,20 @@ import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import host
-from dy2st.numpy_api.registry import implements, method
+from dy2st.numpy_api.registry import implements
 from dy2st_ops.library.host import Effect
 
 
 @implements(np.errstate)
 def errstate(**modes: Any) -> Any:
     for event, mode in modes.items():
-        if not (mode is None or (isinstance(mode, str) and mode in ("ignore", "warn"))):
+        if not (mode is None or (isinstance(mode, str) and mode in ("ignore", "warn", "raise"))):
             raise Unsupported(
                 f"`np.errstate({event}={mode!r})` needs NumPy to do the arithmetic",
-                "use 'ignore' or 'warn', and test the result with `np.isfinite`",
+                "use 'ignore', 'warn' or 'raise'",
             )
     # Ordered, because each object can be entered only once.
     return host(np.errstate, [], modes, returns=np.errstate, effect=Effect.ORDERED)
-
-
-@method("__enter__", np.errstate)
-def enter(state: Any) -> None:
-    host(np.errstate.__enter__, [state], returns=None, effect=Effect.ORDERED)
-
-
-@method("__exit__", np.errstate)
-def leave(state: Any, *_: Any) -> None:
-    host(np.errstate.__exit__, [state, None, None, None], returns=None, effect=Effect.ORDERED)
 
 
 @implements(np.geterr)

@@ -3,13 +3,16 @@
 from dy2st.trace.models import (  # noqa: F401
     attributes,
     classes,
+    copies,
     dicts,
+    error_state,
     exceptions,
     generators,
     iteration,
     loaded_programs,
     numpy_functions,
     operators,
+    output,
     sequences,
     sets,
 )

@@ -13,31 +13,30 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import Traced
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
-from dy2st.trace.libraries import is_library_object
+from dy2st.trace.libraries import identity_of, is_immutable, is_library_object
 from dy2st.trace.models.lookup import (
     BUILTIN_METHODS,
     as_method,
     bound,
     class_attribute,
-    is_immutable,
     special_method,
 )
-from dy2st.trace.models.registry import models
-from dy2st.trace.outside import MAPPINGS
+from dy2st.trace.models.registry import MODELS, models
+from dy2st.trace.outside import DICTS
 from dy2st.trace.polyfills import protocols
 from dy2st.trace.tracer import Raised, TailCall, Tracer
-from dy2st.trace.values import COMPOUND_FIELDS, Compound, Ref, Trail, class_of
+from dy2st.trace.values import COMPOUND_FIELDS, Compound, Ref, Trail, class_of, field_key
 
 # Builtin classes whose attributes follow the rules of `object`.
 _ORDINARY = (
-    *(object, tuple, list, set, dict, collections.OrderedDict, types.SimpleNamespace),
+    *(object, tuple, list, set, collections.deque, *DICTS, types.SimpleNamespace),
     *(BaseException, types.FunctionType, types.GeneratorType, property, functools.partial),
 )
 _FIELD_DESCRIPTORS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 
 
 def _own(name: str) -> list[Any]:
-    return [vars(cls)[name] for cls in _ORDINARY if name in vars(cls)]
+    return [vars(cls)[name] for cls in (*_ORDINARY, int, str, float) if name in vars(cls)]
 
 
 def _missing(owner: Any, name: str) -> Raised:
@@ -76,8 +75,11 @@ def instance_attribute(tracer: Tracer, owner: Any, name: Any, /) -> Any:
     cls = class_of(owner)
     if name == "__class__":
         return cls
-    if isinstance(owner, enum.Enum) and name in ("name", "value", *vars(owner)):
-        return tracer.outside.hold(getattr(owner, name), f"{owner}.{name}")
+    if isinstance(owner, enum.Enum) and name in ("name", "value", "_name_", "_value_"):
+        value = getattr(owner, name)
+        return value if type(value) in (int, float, str) else tracer.outside.hold(value, str(owner))
+    if cls is collections.deque and name == "maxlen":
+        return tracer.list_contents(owner).maxlen
     found = class_attribute(tracer, cls, name)
     if found is UNBOUND or not _defines(tracer, found, "__set__", "__delete__"):
         fields = _instance_dict(tracer, owner)
@@ -96,12 +98,15 @@ def _defines(tracer: Tracer, attribute: Any, *names: str) -> bool:
 
 
 def _instance_dict(tracer: Tracer, owner: Any) -> Ref | None:
-    if not isinstance(owner, Ref) or not owner.cls.__dictoffset__ or owner.cls in MAPPINGS:
+    if isinstance(owner, enum.Enum):
+        fields: Ref = tracer.resolve(tracer.outside.hold(vars(owner), f"{owner}.__dict__"))
+        return fields
+    if not isinstance(owner, Ref) or not owner.cls.__dictoffset__:
         return None
-    fields = tracer.field(owner, "__dict__")
-    if fields is UNBOUND:  # a function that was made here has none yet
-        fields = tracer.new_dict({})
-        tracer.store(owner, "__dict__", fields)
+    key = field_key(owner.cls, "__dict__")
+    if tracer.load(owner, key) is UNBOUND:  # it is made when it is first needed
+        tracer.store(owner, key, tracer.new_dict({}))
+    fields = tracer.field(owner, key)
     assert isinstance(fields, Ref)
     return fields
 
@@ -131,7 +136,7 @@ def _field_name(owner: Any, descriptor: Any) -> str:
     name: str = descriptor.__name__
     is_slot = not is_immutable(descriptor.__objclass__) and name != "__weakref__"
     is_known = descriptor.__objclass__ in (*_ORDINARY, StopIteration) or is_slot
-    is_record = isinstance(owner, Ref) and owner.cls not in (types.GeneratorType, *MAPPINGS)
+    is_record = isinstance(owner, Ref) and owner.cls is not types.GeneratorType
     if not is_known or not is_record or name == "__class__":
         raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")
     return name
@@ -141,14 +146,26 @@ def _field(tracer: Tracer, owner: Any, descriptor: Any) -> Any:
     name = _field_name(owner, descriptor)
     if name == "__dict__":
         return _instance_dict(tracer, owner)
-    value = tracer.load(owner, name)
+    value = tracer.load(owner, field_key(owner.cls, name))
     if value is not UNBOUND:
         return value
     if owner.cls is types.FunctionType:
-        if name not in ("__name__", "__qualname__"):
-            raise Unsupported(f"`{name}` is read from a function that was made here")
-        return getattr(tracer.field(owner, "__code__"), f"co_{name.strip('_')}")
+        return _initial_field(tracer, owner, name)
     raise _missing(owner, name)
+
+
+def _initial_field(tracer: Tracer, function: Ref, name: str) -> Any:
+    """What a function that was made here starts with."""
+    if name == "__module__":
+        module = tracer.load(tracer.field(function, "__globals__"), "__name__")
+        return None if module is UNBOUND else module
+    if name == "__annotations__" and tracer.load(function, "__annotate__") is not UNBOUND:
+        raise Unsupported("the annotations of a function that was made here are read")
+    code = tracer.field(function, "__code__")
+    cells = tuple(types.CellType() for _ in code.co_freevars)
+    value = tracer.adopt(getattr(types.FunctionType(code, {}, closure=cells), name))
+    tracer.store(function, name, value)
+    return value
 
 
 def _module_attribute(tracer: Tracer, module: types.ModuleType, name: str) -> Any:
@@ -166,7 +183,9 @@ def _module_attribute(tracer: Tracer, module: types.ModuleType, name: str) -> An
 def _type_attribute(tracer: Tracer, cls: type, name: str) -> Any:
     metaclass = type(cls)
     if name in ("__name__", "__qualname__", "__mro__", "__bases__", "__module__", "__class__"):
-        return getattr(cls, name)
+        return (
+            getattr(cls, name) if is_immutable(cls) else tracer.outside.observed(getattr, cls, name)
+        )
     if isinstance(cls, enum.EnumMeta) and name in cls.__members__:
         return cls.__members__[name]
     on_metaclass = class_attribute(tracer, metaclass, name)
@@ -195,6 +214,8 @@ def _compound_attribute(tracer: Tracer, owner: Compound, name: str) -> Any:
         return owner.parts[fields.index(name)]
     if owner.make is types.MethodType and not hasattr(types.MethodType, name):
         return TailCall(getattr, (owner.parts[0], name))
+    if isinstance(getattr(class_of(owner), name, None), BUILTIN_METHODS):
+        return Compound(getattr, (owner, name))
     raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")
 
 
@@ -207,7 +228,9 @@ def _value_attribute(tracer: Tracer, owner: Any, name: str) -> Any:
         return getattr(owner, name)
     if isinstance(owner, Traced) and (getter := registry.find(registry.ATTRIBUTES, cls, name)):
         return tracer.adopt(getter(owner))
-    is_method = isinstance(getattr(cls, name, None), BUILTIN_METHODS)
+    found = getattr(cls, name, None)
+    is_modelled = isinstance(found, types.FunctionType) and identity_of(found) in MODELS
+    is_method = is_modelled or isinstance(found, BUILTIN_METHODS)
     if is_method or registry.find(registry.METHODS, cls, name):
         return Compound(getattr, (owner, name))
     is_real = not isinstance(owner, Traced | Trail | slice)
@@ -240,7 +263,7 @@ def delete_attribute(tracer: Tracer, owner: Any, name: Any, /) -> Any:
 
 def _change(tracer: Tracer, owner: Any, method: str, name: Any, *value: Any) -> Any:
     owner = tracer.resolve(owner)
-    if isinstance(owner, Ref):
+    if isinstance(owner, Ref | enum.Enum):
         return TailCall(special_method(tracer, owner, method), (name, *value))
     name = tracer.key(name)
     if value and (setter := registry.find(registry.SETTERS, class_of(owner), name)):
@@ -249,7 +272,7 @@ def _change(tracer: Tracer, owner: Any, method: str, name: Any, *value: Any) -> 
     is_open = type(owner) is types.ModuleType or (is_plain_class and not is_immutable(owner))
     if not is_open or hasattr(type(owner), name):
         raise Unsupported(f"the attribute `{name}` of a `{class_of(owner).__name__}` is changed")
-    return _store(tracer, owner, tracer.outside.namespace(owner), name, *value)
+    return _store(tracer, tracer.outside.namespace(owner), name, *value)
 
 
 @models(*_own("__setattr__"), *_own("__delattr__"))
@@ -260,22 +283,33 @@ def change_instance_attribute(tracer: Tracer, owner: Any, name: Any, /, *value: 
     if found is UNBOUND or not _defines(tracer, found, "__set__", "__delete__"):
         if (fields := _instance_dict(tracer, owner)) is None:
             raise AttributeError(f"the attribute '{name}' cannot be changed")
-        return _store(tracer, owner, fields, name, *value)
+        return _store(tracer, fields, name, *value)
     descriptor = tracer.resolve(found)
     if class_of(descriptor) is property:
         return TailCall(tracer.load(descriptor, "fset" if value else "fdel"), (owner, *value))
     if isinstance(descriptor, _FIELD_DESCRIPTORS):
         if name in ("__dict__", "__code__") or owner.cls is functools.partial:
             raise Unsupported(f"an object's `{name}` is replaced")
-        return _store(tracer, owner, owner, _field_name(owner, descriptor), *value)
+        return _store(tracer, owner, field_key(owner.cls, _field_name(owner, descriptor)), *value)
     method = special_method(tracer, descriptor, "__set__" if value else "__delete__")
     return TailCall(method, (owner, *value))
 
 
-def _store(tracer: Tracer, owner: Any, record: Ref, name: str, value: Any = UNBOUND) -> None:
+def _store(tracer: Tracer, record: Ref, name: Any, value: Any = UNBOUND) -> None:
     if value is UNBOUND and tracer.load(record, name) is UNBOUND:
-        raise _missing(owner, name)
+        raise AttributeError(f"the attribute '{name}' cannot be deleted")
     tracer.store(record, name, value)
+
+
+@models(types.FunctionType.__get__)
+def bind_function(tracer: Tracer, function: Any, instance: Any, cls: Any = None, /) -> Any:
+    is_unbound = tracer.resolve(instance) is None
+    return function if is_unbound else Compound(types.MethodType, (function, instance))
+
+
+@models(types.MethodType)
+def make_method(tracer: Tracer, function: Any, instance: Any, /) -> Any:
+    return Compound(types.MethodType, (function, instance))
 
 
 @models(vars)

@@ -16,15 +16,18 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import Traced, TracedArray, TracedObject, apply
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
-from dy2st.trace.libraries import is_library_class
-from dy2st.trace.models.iteration import static_items
-from dy2st.trace.models.lookup import class_attribute, is_immutable
-from dy2st.trace.models.registry import MODELS, models
+from dy2st.trace import growing_lists
+from dy2st.trace.libraries import builtin_base, is_library_class
+from dy2st.trace.models.iteration import pinned_items
+from dy2st.trace.models.lookup import class_attribute
+from dy2st.trace.models.registry import DECLINED, MODELS, models
 from dy2st.trace.outside import is_named_tuple
 from dy2st.trace.polyfills import protocols
-from dy2st.trace.tracer import TailCall, Tracer
+from dy2st.trace.tracer import NotConcrete, TailCall, Tracer
 from dy2st.trace.values import Compound, Record, Ref, class_of, make_partial
 from dy2st_ops.library.memory import SameObject
+
+_USUAL_TESTS = (type.__instancecheck__, abc.ABCMeta.__instancecheck__)
 
 
 def construct(
@@ -38,10 +41,6 @@ def construct(
     if base.__new__ not in MODELS or is_foreign or hasattr(cls, "__del__"):
         raise Unsupported(f"an object of class `{cls.__name__}` is made")
     return TailCall(protocols.construct, (cls, *arguments), keywords)
-
-
-def builtin_base(cls: type) -> type:
-    return next(filter(is_immutable, cls.__mro__))
 
 
 @models(object.__new__, types.SimpleNamespace.__new__)
@@ -78,7 +77,7 @@ def new_named_tuple(tracer: Tracer, cls: Any, iterable: Any = (), /) -> Any:
     cls = tracer.resolve(cls)
     if cls is not tuple and not is_named_tuple(cls):
         raise Unsupported(f"an object of class `{cls.__name__}` is made")
-    items = static_items(tracer, iterable)
+    items = pinned_items(tracer, iterable)
     if items is None:
         return TailCall(protocols.with_items, (tuple.__new__, (cls,), iterable))
     return tuple.__new__(cls, items)
@@ -94,13 +93,30 @@ def type_of(tracer: Tracer, value: Any, /, *definition: Any) -> type:
 @models(isinstance)
 def is_instance(tracer: Tracer, value: Any, classes: Any, /) -> bool:
     classes = tracer.resolve(classes)
+    if class_of(classes).__name__ == "_SpecialGenericAlias":  # such as `typing.Iterable`
+        classes = tracer.field(tracer.field(classes, "__dict__"), "__origin__")
     if isinstance(classes, tuple):
         return any(is_instance(tracer, value, cls) for cls in classes)
-    checks = (type.__instancecheck__, abc.ABCMeta.__instancecheck__)
-    is_usual = isinstance(classes, type) and type(classes).__instancecheck__ in checks
-    if not is_usual and not isinstance(classes, types.UnionType):
+    if isinstance(classes, type) and type(classes).__instancecheck__ not in _USUAL_TESTS:
         raise Unsupported("`isinstance` is asked of a class that has a test of its own")
-    return issubclass(class_of(tracer.resolve(value)), classes)
+    return is_subclass(tracer, class_of(tracer.resolve(value)), classes)
+
+
+@models(issubclass)
+def is_subclass(tracer: Tracer, cls: Any, classes: Any, /) -> bool:
+    cls, classes = tracer.resolve(cls), tracer.resolve(classes)
+    if isinstance(classes, tuple | types.UnionType):
+        members = classes if isinstance(classes, tuple) else classes.__args__
+        return any(is_subclass(tracer, cls, member) for member in members)
+    if not isinstance(cls, type) or not isinstance(classes, type):
+        raise Unsupported("a test of class is given something other than a class")
+    if type(classes).__subclasscheck__ is type.__subclasscheck__:
+        return classes in tracer.outside.lineage(cls)
+    if type(classes).__subclasscheck__ is not abc.ABCMeta.__subclasscheck__:
+        raise Unsupported("`issubclass` is asked of a class that has a test of its own")
+    if classes in tracer.outside.lineage(cls):
+        return True
+    return bool(tracer.outside.observed(issubclass, cls, classes))
 
 
 @models(intrinsics.is_sequence)
@@ -139,6 +155,9 @@ def is_same(tracer: Tracer, left: Any, right: Any, /) -> Any:
     if left is right or cls is not class_of(right):
         return left is right
     if isinstance(left, Ref) and isinstance(right, Ref):
+        real = [growing_lists.real_object(tracer, ref) for ref in (left, right)]
+        if all(isinstance(each, Traced) for each in real):
+            return apply(SameObject(), *real)
         tracer.outside.keep_distinct(left, right)
         return False
     if isinstance(left, Traced) and isinstance(right, Traced):
@@ -152,6 +171,18 @@ def is_same(tracer: Tracer, left: Any, right: Any, /) -> Any:
     if is_value or left == right:
         raise Unsupported(f"`is` compares two values of class `{cls.__name__}`", "use `==`")
     return False
+
+
+@models(id)
+def identity(tracer: Tracer, value: Any, /) -> Any:
+    """Only what comes from outside has one already."""
+    value = tracer.resolve(value)
+    source = value.source if isinstance(value, Ref) else None
+    if isinstance(value, TracedArray):
+        source = tracer.outside.inputs.get(value.value)
+        if value.value in tracer.counters:
+            raise NotConcrete({value.value})
+    return tracer.outside.observed(id, source) if source else DECLINED
 
 
 @models(operator.is_not)

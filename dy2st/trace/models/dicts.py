@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import functools
 import types
-from collections import OrderedDict
+from collections import defaultdict
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
+from dy2st.trace.libraries import builtin_base
+from dy2st.trace.models.lookup import is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
-from dy2st.trace.outside import MAPPINGS
-from dy2st.trace.tracer import Raised, Tracer
-from dy2st.trace.values import Compound, Record, Ref, class_of
+from dy2st.trace.outside import DICTS, MAPPINGS
+from dy2st.trace.tracer import Raised, TailCall, Tracer
+from dy2st.trace.values import Compound, Field, Record, Ref, class_of
 
 
 def _methods(name: str) -> list[Any]:
-    return [getattr(cls, name) for cls in MAPPINGS if hasattr(cls, name)]
+    return list({getattr(cls, name): None for cls in MAPPINGS if hasattr(cls, name)})
 
 
 @models(intrinsics.build_dict)
@@ -26,11 +28,13 @@ def build_dict(tracer: Tracer, /, *keys_and_values: Any) -> Ref:
     return tracer.new_dict(dict(zip(keys, keys_and_values[1::2], strict=True)))
 
 
-@models(OrderedDict.__new__)
-def new_ordered_dict(tracer: Tracer, cls: Any, /, *_: Any, **__: Any) -> Ref:
-    if (cls := tracer.resolve(cls)) not in MAPPINGS:
+@models(*(cls.__new__ for cls in DICTS))
+def new_dict(tracer: Tracer, cls: Any, /, *_: Any, **__: Any) -> Ref:
+    cls = tracer.resolve(cls)
+    if builtin_base(cls) not in DICTS:
         raise Unsupported(f"an object of class `{cls.__name__}` is made")
-    return tracer.new(cls, Record())
+    has_defaults = issubclass(cls, defaultdict)
+    return tracer.new(cls, Record({Field("default_factory"): None} if has_defaults else {}))
 
 
 @models(*_methods("__len__"))
@@ -38,44 +42,56 @@ def length(tracer: Tracer, mapping: Any, /) -> int:
     return len(tracer.keys(tracer.resolve(mapping)))
 
 
+def _lookup(tracer: Tracer, mapping: Any, key: Any) -> Any:
+    mapping = tracer.resolve(mapping)
+    key = tracer.key_in(mapping, key)
+    return UNBOUND if key is UNBOUND else tracer.load(mapping, key)
+
+
 @models(*_methods("__contains__"))
 def contains(tracer: Tracer, mapping: Any, key: Any, /) -> bool:
-    return tracer.load(tracer.resolve(mapping), tracer.key(key)) is not UNBOUND
+    return _lookup(tracer, mapping, key) is not UNBOUND
 
 
 @models(*_methods("__getitem__"))
 def get_item(tracer: Tracer, mapping: Any, key: Any, /) -> Any:
-    key = tracer.key(key)
-    value = tracer.load(tracer.resolve(mapping), key)
-    if value is UNBOUND:
-        raise Raised(KeyError(key))
-    return value
+    value = _lookup(tracer, mapping, key)
+    if value is not UNBOUND:
+        return value
+    if fallback := special_method(tracer, tracer.resolve(mapping), "__missing__"):
+        return TailCall(fallback, (key,))
+    raise Raised(KeyError(key))
 
 
 @models(*_methods("get"))
 def get(tracer: Tracer, mapping: Any, key: Any, default: Any = None, /) -> Any:
-    value = tracer.load(tracer.resolve(mapping), tracer.key(key))
+    value = _lookup(tracer, mapping, key)
     return default if value is UNBOUND else value
 
 
 @models(*_methods("__setitem__"))
 def set_item(tracer: Tracer, mapping: Any, key: Any, value: Any, /) -> None:
-    tracer.store(tracer.resolve(mapping), tracer.key(key), value)
+    mapping = tracer.resolve(mapping)
+    if (known := tracer.key_in(mapping, key)) is UNBOUND:
+        raise Unsupported("a dict gets a key that is known only at run time", "use an array")
+    tracer.store(mapping, known, value)
 
 
 @models(*_methods("__delitem__"))
 def delete_item(tracer: Tracer, mapping: Any, key: Any, /) -> None:
-    get_item(tracer, mapping, key)
-    set_item(tracer, mapping, key, UNBOUND)
+    mapping = tracer.resolve(mapping)
+    known = tracer.key_in(mapping, key)
+    if known is UNBOUND or tracer.load(mapping, known) is UNBOUND:
+        raise Raised(KeyError(key))
+    tracer.store(mapping, known, UNBOUND)
 
 
-@models(*_methods("update"))
-def update(tracer: Tracer, mapping: Any, other: Any = None, /, **keywords: Any) -> Any:
-    entries = keywords
-    if other is not None:
-        if class_of(other := tracer.resolve(other)) not in MAPPINGS:
-            return DECLINED
-        entries = tracer.entries(other) | keywords
+@models(dict.update)
+def update(tracer: Tracer, mapping: Any, /, *others: Any, **keywords: Any) -> Any:
+    sources = [*map(tracer.resolve, others)]
+    if len(sources) > 1 or not all(is_plain_mapping(tracer, class_of(each)) for each in sources):
+        return DECLINED
+    entries = tracer.entries(*sources) | keywords if sources else keywords
     for key, value in entries.items():
         tracer.store(tracer.resolve(mapping), key, value)
     return None
@@ -84,7 +100,7 @@ def update(tracer: Tracer, mapping: Any, other: Any = None, /, **keywords: Any) 
 @models(intrinsics.merge_keywords)
 def merge_keywords(tracer: Tracer, into: Any, mapping: Any, /) -> Any:
     into, mapping = tracer.resolve(into), tracer.resolve(mapping)
-    if class_of(mapping) not in MAPPINGS:
+    if not is_plain_mapping(tracer, class_of(mapping)):
         return DECLINED
     if not set(tracer.keys(into)).isdisjoint(tracer.keys(mapping)):
         raise TypeError("got multiple values for a keyword argument")

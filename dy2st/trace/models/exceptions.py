@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import builtins
-from typing import Any
+import enum
+from typing import Any, NoReturn
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import intrinsics
-from dy2st.trace.models.lookup import is_immutable
+from dy2st.trace.failures import BuiltinCall, refusal
+from dy2st.trace.libraries import is_immutable
 from dy2st.trace.models.registry import models
 from dy2st.trace.polyfills import containers, protocols
 from dy2st.trace.tracer import TailCall, Tracer
@@ -47,8 +49,15 @@ def initialise(tracer: Tracer, exception: Any, /, *arguments: Any, **keywords: A
 
 
 @models(containers.refused_call)
-def refused_call(tracer: Tracer, /, *_: Any) -> None:
-    raise ValueError("Python refuses this call")
+def refused_call(tracer: Tracer, function: Any, /, *arguments: Any) -> NoReturn:
+    raise refusal(tracer, BuiltinCall(tracer.resolve(function), arguments, {}))
+
+
+@models(protocols.unknown_member)
+def unknown_member(tracer: Tracer, cls: Any, value: Any, /) -> NoReturn:
+    if tracer.resolve(cls)._missing_.__func__ is not vars(enum.Enum)["_missing_"].__func__:
+        raise Unsupported("an enum with `_missing_` is looked up at run time")
+    refused_call(tracer, cls, value)
 
 
 @models(intrinsics.make_exception)
@@ -72,4 +81,5 @@ def exception_matches(tracer: Tracer, exception: Any, classes: Any, /) -> bool:
     candidates = [*map(tracer.resolve, classes if isinstance(classes, tuple) else [classes])]
     if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in candidates):
         raise TypeError("only subclasses of BaseException can be caught")
-    return any(cls in class_of(tracer.resolve(exception)).__mro__ for cls in candidates)
+    bases = tracer.outside.lineage(class_of(tracer.resolve(exception)))
+    return any(cls in bases for cls in candidates)

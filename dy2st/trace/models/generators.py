@@ -8,9 +8,9 @@ from typing import Any
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.trace.models.exceptions import make_exception
 from dy2st.trace.models.registry import models
-from dy2st.trace.state import Activation
+from dy2st.trace.state import FINISHED, RUNNING, Activation, Frame, must_be_closed
 from dy2st.trace.tracer import Raised, Tracer
-from dy2st.trace.values import FINISHED, Ref, Suspension
+from dy2st.trace.values import Ref
 
 
 @models(GeneratorType.__iter__)
@@ -20,46 +20,46 @@ def itself(tracer: Tracer, generator: Any, /) -> Any:
 
 @models(GeneratorType.__next__, GeneratorType.send)
 def send(tracer: Tracer, generator: Any, value: Any = None, /) -> Activation:
-    generator, suspension = _suspended(tracer, generator)
-    if suspension.frame is None:
+    generator = _idle(tracer, generator)
+    if (held := tracer.field(generator, "frame")) is None:
         raise Raised(StopIteration())
-    if not suspension.started and tracer.resolve(value) is not None:
+    if not held.make.has_started and tracer.resolve(value) is not None:
         raise TypeError("can't send non-None value to a just-started generator")
-    return Activation(_started(tracer, generator), is_suspended=suspension.started, sent=value)
+    frame = _running(tracer, generator, held)
+    return Activation(frame, is_suspended=held.make.has_started, sent=value)
 
 
 @models(GeneratorType.throw)
 def throw(tracer: Tracer, generator: Any, kind: Any, value: Any = None, /, *_: Any) -> Activation:
-    generator, suspension = _suspended(tracer, generator)
+    generator = _idle(tracer, generator)
+    held = tracer.field(generator, "frame")
     exception = make_exception(tracer, kind if tracer.resolve(value) is None else value)
     if not isinstance(exception, Ref) or exception.source:
         raise Unsupported("an exception from outside is thrown into a generator")
-    if suspension.frame is None or not suspension.started:
+    if held is None or not held.make.has_started:
         raise Unsupported("an exception is thrown into a generator that is not under way")
-    return Activation(_started(tracer, generator), thrown=exception)
+    return Activation(_running(tracer, generator, held), thrown=exception)
 
 
 @models(GeneratorType.close)
 def close(tracer: Tracer, generator: Any, /) -> None:
-    generator, suspension = _suspended(tracer, generator)
-    if suspension.must_be_closed:
+    generator = _idle(tracer, generator)
+    if must_be_closed(generator, tracer.record(generator)):
         raise Unsupported("a generator is closed inside its `try`")
     tracer.write(generator, FINISHED)
 
 
-def _suspended(tracer: Tracer, generator: Any) -> tuple[Ref, Suspension]:
-    generator = tracer.resolve(generator)
-    suspension = tracer.state.heap.get(generator)
-    if not isinstance(suspension, Suspension):
+def _idle(tracer: Tracer, generator: Any) -> Ref:
+    ref: Ref = tracer.resolve(generator)
+    if ref.source:
         raise Unsupported("a generator from outside is advanced", "make it inside the function")
-    if suspension.running:
+    if tracer.load(ref, "running"):
         raise ValueError("generator already executing")
-    return generator, suspension
+    return ref
 
 
-def _started(tracer: Tracer, generator: Ref) -> Any:
-    suspension: Any = tracer.state.heap[generator]
-    frame = suspension.frame.copy()
-    frame.generator = generator
-    tracer.write(generator, Suspension(None, started=True, running=True))
-    return frame
+def _running(tracer: Tracer, generator: Ref, held: Any) -> Frame:
+    pause, (namespace, handled, *values) = held.make, held.parts
+    tracer.write(generator, RUNNING)
+    registers = dict(zip(pause.live, values, strict=True))
+    return Frame(pause.flow, namespace, registers, pause.block, pause.index, handled, generator)

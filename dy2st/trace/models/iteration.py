@@ -12,13 +12,12 @@ from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.traced import TracedArray, TracedList, check, from_size, size_of
 from dy2st.read import intrinsics
 from dy2st.trace import limits
-from dy2st.trace.models.lookup import special_method
-from dy2st.trace.models.registry import DECLINED, models
-from dy2st.trace.outside import MAPPINGS
-from dy2st.trace.polyfills import iterators, protocols
+from dy2st.trace.models.lookup import is_plain_mapping, special_method
+from dy2st.trace.models.registry import models
+from dy2st.trace.polyfills import containers, iterators, protocols
 from dy2st.trace.state import State
 from dy2st.trace.tracer import Raised, TailCall, Tracer
-from dy2st.trace.values import Compound, Items, Record, Ref, class_of
+from dy2st.trace.values import SEQUENCES, Compound, Items, Record, Ref, class_of
 from dy2st_ops.sizes import floordiv, if_negative, maximum
 
 _VIEWS = {
@@ -45,13 +44,13 @@ def static_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
         return tuple(range(*bounds)) if is_short else None
     if not isinstance(value, Ref):
         return None
-    if value.cls is list:
+    if value.cls in SEQUENCES:
         items = tracer.items(value)
         return None if isinstance(items, TracedList) else items
     if value.cls is set:
         keys = tracer.keys(value)
         return tuple(set(keys) if value in tracer.state.heap else keys)
-    return tuple(tracer.keys(value)) if value.cls in MAPPINGS else None
+    return tuple(tracer.keys(value)) if is_plain_mapping(tracer, value.cls) else None
 
 
 def pinned_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
@@ -64,7 +63,7 @@ def pinned_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
             raise Unsupported(f"more than {limits.CONTAINER_ITEMS} items are spread out")
         return tuple(sized)
     items = static_items(tracer, value)
-    if items is None and class_of(value) is list:
+    if items is None and class_of(value) in SEQUENCES:
         raise Unsupported("a list that grew at run time is spread out", "keep it a list")
     return items
 
@@ -96,11 +95,12 @@ def iterate(tracer: Tracer, iterable: Any, /, *sentinel: Any) -> Any:
         return tracer.new(iterators.RangeIterator, Record(fields))
     if isinstance(value, TracedArray) and not value.ndim:
         raise TypeError("iteration over a 0-d array")
-    if isinstance(value, TracedArray) or class_of(value) in (list, str):
-        return _walking(tracer, value)
+    if isinstance(value, TracedArray) or class_of(value) in (*SEQUENCES, str):
+        walker = iterators.DequeIterator if class_of(value) is collections.deque else None
+        return TailCall(walker, (value,)) if walker else _walking(tracer, value)
     if isinstance(value, Compound) and value.make in _VIEWS:
         return TailCall(iterators.DictIterator, (*value.parts, _VIEWS[value.make]))
-    if class_of(value) in MAPPINGS:
+    if issubclass(class_of(value), dict) and is_plain_mapping(tracer, class_of(value)):
         return TailCall(iterators.DictIterator, (value, "keys"))
     if (items := static_items(tracer, value)) is not None:
         return _walking(tracer, items)
@@ -125,8 +125,8 @@ def advance(tracer: Tracer, iterator: Any, /, *default: Any) -> TailCall:
 
 
 @models(intrinsics.unpack)
-def unpack(tracer: Tracer, iterable: Any, count: int, /) -> Any:
-    value = tracer.resolve(iterable)
+def unpack(tracer: Tracer, iterable: Any, count: Any, /) -> Any:
+    value, count = tracer.resolve(iterable), tracer.key(count)
     if isinstance(value, TracedArray):
         check(value.shape[0] == count, f"an array does not have {count} items to unpack")
         return tuple(value[position] for position in range(count))
@@ -139,7 +139,8 @@ def unpack(tracer: Tracer, iterable: Any, count: int, /) -> Any:
 
 
 @models(intrinsics.unpack_starred)
-def unpack_starred(tracer: Tracer, iterable: Any, before: int, after: int, /) -> Any:
+def unpack_starred(tracer: Tracer, iterable: Any, before: Any, after: Any, /) -> Any:
+    before, after = tracer.key(before), tracer.key(after)
     items = pinned_items(tracer, iterable)
     if items is None:
         return TailCall(
@@ -148,10 +149,10 @@ def unpack_starred(tracer: Tracer, iterable: Any, before: int, after: int, /) ->
     return tracer.adopt(intrinsics.unpack_starred(items, before, after))
 
 
-@models(tuple)
-def make_tuple(tracer: Tracer, iterable: Any = (), /) -> Any:
-    items = pinned_items(tracer, iterable)
-    return DECLINED if items is None else items
+@models(containers.is_short)
+def is_short(tracer: Tracer, iterator: Any, /) -> bool:
+    trips = known_trips(tracer.state, iterator)
+    return trips is not None and trips < limits.ALTERNATIVES
 
 
 def known_trips(state: State, iterator: Any) -> int | None:
@@ -163,8 +164,8 @@ def known_trips(state: State, iterator: Any) -> int | None:
         if fields and ref.cls is iterators.RangeIterator:
             bounds = [fields[name] for name in ("next", "stop", "step")]
             if all(type(bound) is int for bound in bounds):
-                counts.append((bounds[1] - bounds[0]) // bounds[2])
-        elif fields and ref.cls is iterators.SequenceIterator:
+                counts.append(max(0, -((bounds[0] - bounds[1]) // bounds[2])))
+        elif fields and issubclass(ref.cls, iterators.SequenceIterator):
             sequence = fields["sequence"]
             contents = state.heap.get(sequence) if isinstance(sequence, Ref) else None
             items = contents.contents if isinstance(contents, Items) else sequence

@@ -11,12 +11,11 @@ from dy2st.trace.models.registry import models
 from dy2st.trace.polyfills.registry import polyfills
 from dy2st.trace.tracer import Tracer
 from dy2st_ops.ir import Value
-from dy2st_ops.library.host import fill_in
 from dy2st_ops.relations import equal
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import Object
 from dy2st_runtime.saved.arguments import check_kind, inputs_from, names_of, weights_from
-from dy2st_runtime.saved.contents import Contents
+from dy2st_runtime.saved.contents import Contents, filled
 from dy2st_runtime.saved.inlining import inline
 from dy2st_runtime.saved.loaded import LoadedProgram
 
@@ -29,14 +28,14 @@ def call(tracer: Tracer, loaded: Any, /, *args: Any, **kwargs: Any) -> Any:
 @polyfills(LoadedProgram.apply)
 def apply(tracer: Tracer, loaded: Any, weights: Any, /, *args: Any, **kwargs: Any) -> Any:
     ref = tracer.resolve(loaded)
-    tracer.field(ref, "_identity")  # its guard holds for this program alone
+    tracer.field(ref, "_description")  # its guard holds for this program alone
     real: LoadedProgram = tracer.outside.example(ref.source)
-    if real._written:
+    if real._code.written:
         # After a failed check Python makes the whole call again, which would write twice.
         cause = "a loaded program that writes to its arguments or weights is called"
         raise Unsupported(cause, "save one that returns the new values")
     named = {name: tracer.reveal(value) for name, value in kwargs.items()}
-    contents, given = real._contents, tracer.reveal(args)
+    contents, given = real._code.contents, tracer.reveal(args)
     inputs = inputs_from(contents.parameters, contents.input_names, given, named, tracer.key)
     inputs += weights_from(contents, tracer.reveal(weights)).values()
     nodes, results, tag = inline(contents, _checked(contents, inputs))
@@ -44,7 +43,7 @@ def apply(tracer: Tracer, loaded: Any, weights: Any, /, *args: Any, **kwargs: An
     pattern, values = tracer.pick(results, wrap(tag))
     if any(isinstance(value.type, Object) for value in values):
         raise Unsupported("a loaded program returns text, or a list that grew at run time")
-    return tracer.adopt(fill_in(pattern, [*map(wrap, values)]))
+    return tracer.adopt(filled(pattern, [*map(wrap, values)]))
 
 
 models(call)(call)

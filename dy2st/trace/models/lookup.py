@@ -7,20 +7,17 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read.flow import UNBOUND
+from dy2st.trace.libraries import is_immutable
+from dy2st.trace.outside import is_mapping
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import Compound, Transparent, class_of
 
-_IMMUTABLE_TYPE = 1 << 8
 BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
-
-
-def is_immutable(cls: type) -> bool:
-    return bool(cls.__flags__ & _IMMUTABLE_TYPE)
 
 
 def class_attribute(tracer: Tracer, cls: type, name: str, after: type | None = None) -> Any:
     """What the method resolution order gives, behind the class `after`; or UNBOUND."""
-    bases = cls.__mro__ if is_immutable(cls) else tracer.outside.lineage(cls)
+    bases = tracer.outside.lineage(cls)
     for base in bases[bases.index(after) + 1 :] if after else bases:
         if is_immutable(base):
             found = vars(base).get(name, UNBOUND)
@@ -29,6 +26,11 @@ def class_attribute(tracer: Tracer, cls: type, name: str, after: type | None = N
         if found is not UNBOUND:
             return found
     return UNBOUND
+
+
+def is_plain_mapping(tracer: Tracer, cls: type) -> bool:
+    """Whether iterating over an instance gives the keys of its record."""
+    return is_mapping(cls) and isinstance(class_attribute(tracer, cls, "__iter__"), BUILTIN_METHODS)
 
 
 def as_method(tracer: Tracer, attribute: Any, instance: Any, cls: type) -> Any:

@@ -5,7 +5,9 @@ They are declined for numbers, arrays and text, which the composites know.
 
 from __future__ import annotations
 
+import enum
 import functools
+import math
 import operator
 from typing import Any
 
@@ -23,8 +25,9 @@ from dy2st.numpy_api.traced import (
     size_of,
 )
 from dy2st.read.flow import UNBOUND
-from dy2st.trace.models.classes import builtin_base, is_same
-from dy2st.trace.models.lookup import class_attribute, is_immutable, special_method
+from dy2st.trace.libraries import builtin_base, is_immutable
+from dy2st.trace.models.classes import is_same
+from dy2st.trace.models.lookup import class_attribute, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, protocols
 from dy2st.trace.tracer import TailCall, Tracer
@@ -52,9 +55,10 @@ def _by_method(name: str, tracer: Tracer, subject: Any, /, *arguments: Any, **ke
     raise Unsupported(f"a `{class_of(subject).__name__}` has no `{name}`")
 
 
-for _function in (operator.getitem, operator.setitem, operator.delitem):
+_UNARY: tuple[Any, ...] = (operator.neg, operator.pos, operator.invert, operator.abs, abs, round)
+for _function in (operator.getitem, operator.setitem, operator.delitem, *_UNARY):
     models(_function)(functools.partial(_by_method, f"__{_function.__name__}__"))
-for _function in (operator.neg, operator.pos, operator.invert, operator.abs, abs, round):
+for _function in (math.floor, math.ceil, math.trunc):
     models(_function)(functools.partial(_by_method, f"__{_function.__name__}__"))
 
 
@@ -63,10 +67,7 @@ def _converted(name: str, tracer: Tracer, /, *arguments: Any, **keywords: Any) -
     subject = tracer.resolve(arguments[0]) if arguments else None
     if not _is_object(subject) or isinstance(subject, Compound):
         return DECLINED
-    if issubclass(class_of(subject), BaseException) and name == "__str__":
-        if class_of(subject).__str__ is BaseException.__str__:
-            return TailCall(protocols.exception_text, (subject,))
-    elif is_immutable(class_of(subject)):
+    if is_immutable(class_of(subject)) and not issubclass(class_of(subject), BaseException):
         return DECLINED
     method = tracer.resolve(class_attribute(tracer, class_of(subject), name))
     if method is object.__format__ and [*map(tracer.resolve, arguments[1:])] in ([], [""]):
@@ -126,7 +127,7 @@ def falsehood(tracer: Tracer, value: Any, /) -> Any:
 def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /) -> Any:
     left, right = tracer.resolve(left), tracer.resolve(right)
     if not _is_object(left) and not _is_object(right):
-        return DECLINED
+        return _with_members_as_values(name, in_place, left, right)
     if class_of(left) is str and name == "mod":
         return DECLINED
     bare = name.rstrip("_")
@@ -138,7 +139,7 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
         attempts.reverse()
     if in_place:
         attempts.insert(0, (left, f"__i{bare}__", right))
-    calls = []
+    calls: list[Any] = []
     for subject, method_name, other in attempts:
         if _is_numpy(subject) and class_of(other) in _SEQUENCES:
             if in_place and class_of(left) is list:
@@ -147,11 +148,46 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
         if _is_numpy(subject) and not _is_object(subject):
             if calls and not is_immutable(class_of(other)):
                 break  # NumPy's turn comes only if the object on the left refuses
-            if getattr(class_of(other), "__array_ufunc__", True) is not None:
+            if in_place and subject is left and isinstance(subject, TracedArray):
+                return DECLINED
+            if not _overrules_numpy(tracer, other):
                 return DECLINED
         elif _is_object(subject) and (method := special_method(tracer, subject, method_name)):
             calls.append((method, (other,)))
     return TailCall(protocols.first_implemented, (name, left, right, *calls))
+
+
+def _overrules_numpy(tracer: Tracer, operand: Any) -> bool:
+    """Whether NumPy's operators leave the work to this operand."""
+    cls = class_of(operand)
+    override = tracer.resolve(class_attribute(tracer, cls, "__array_ufunc__"))
+    if override is not UNBOUND:
+        return override is None
+    priority = class_attribute(tracer, cls, "__array_priority__")
+    return priority is not UNBOUND and bool(tracer.key(priority) > 0)
+
+
+def _with_members_as_values(name: str, in_place: bool, left: Any, right: Any) -> Any:
+    """Beside a run-time value, a member of an `IntEnum` or a `StrEnum` counts as its value."""
+    member, other = (left, right) if isinstance(left, enum.Enum) else (right, left)
+    if not isinstance(member, enum.Enum) or not isinstance(other, Traced):
+        return DECLINED
+    cls = type(member)
+    base = builtin_base(cls)
+    names = (f"__{prefix}{name.rstrip('_')}__" for prefix in ("", "r"))
+    if any(getattr(cls, each, None) is not getattr(base, each, None) for each in names):
+        return DECLINED
+    if base is object:
+        return name == "ne" if name in ("eq", "ne") and not _is_numpy(other) else DECLINED
+    # NumPy lets only an exact Python number adapt to the other operand's dtype.
+    value = np.array(member)[()] if _is_numpy(other) and base is not str else member._value_
+    function = getattr(operator, f"i{name.rstrip('_')}" if in_place else name)
+    return TailCall(function, (value, right) if member is left else (left, value))
+
+
+@models(pow)
+def power(tracer: Tracer, /, *operands: Any, **named: Any) -> Any:
+    return TailCall(operator.pow, operands) if len(operands) == 2 and not named else DECLINED
 
 
 @models(protocols.refused_operator)
@@ -191,7 +227,8 @@ def same_or_equal(tracer: Tracer, left: Any, right: Any, /) -> Any:
     left, right = tracer.resolve(left), tracer.resolve(right)
     if isinstance(left, Ref | TracedArray) and builtin_base(class_of(left)) is not tuple:
         return DECLINED
-    is_one = left is right or getattr(left, "value", left) is getattr(right, "value", right)
+    are_traced = isinstance(left, Traced) and isinstance(right, Traced)
+    is_one = left.value is right.value if are_traced else left is right
     return is_one or TailCall(protocols.truth_of_call, (operator.eq, left, right))
 
 

@@ -4,43 +4,45 @@ from __future__ import annotations
 
 import functools
 import operator
+from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import holds_stand_in, host
 from dy2st.numpy_api.indexing import length
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.traced import Traced, TracedList
+from dy2st.numpy_api.traced import Traced, TracedList, check
 from dy2st.read import intrinsics
-from dy2st.trace import growing_lists, limits
-from dy2st.trace.models.iteration import static_items
+from dy2st.trace import growing_lists, item_kinds, limits
+from dy2st.trace.models.iteration import pinned_items, static_items
 from dy2st.trace.models.registry import DECLINED, models
-from dy2st.trace.polyfills import builtin_functions
-from dy2st.trace.tracer import Raised, TailCall, Tracer
-from dy2st.trace.values import Items, Ref, class_of
-from dy2st_ops.library.host import Effect
-from dy2st_ops.types import number
+from dy2st.trace.polyfills import builtin_functions, deques, protocols
+from dy2st.trace.tracer import NotConcrete, Raised, TailCall, Tracer
+from dy2st.trace.values import SEQUENCES, Items, Ref, class_of
 
 
 def _items(tracer: Tracer, sequence: Any) -> tuple[Any, ...] | TracedList:
     sequence = tracer.resolve(sequence)
-    return tracer.items(sequence) if isinstance(sequence, Ref) else tuple(sequence)
+    return tracer.items(sequence) if isinstance(sequence, Ref) else tuple(tuple.__iter__(sequence))
 
 
 def _like(tracer: Tracer, sequence: Any, items: Any) -> Any:
-    return tracer.new(list, Items(items)) if isinstance(tracer.resolve(sequence), Ref) else items
+    cls = _kind(tracer, sequence)
+    return items if cls is tuple and isinstance(items, tuple) else tracer.new(cls, Items(items))
 
 
-def _as_run_time(tracer: Tracer, items: tuple[Any, ...] | TracedList) -> TracedList:
-    if isinstance(items, TracedList):
-        return items
-    return growing_lists.from_items(tuple(_holdable(tracer, item) for item in items))
+def _kind(tracer: Tracer, sequence: Any) -> type:
+    return tuple if issubclass(class_of(tracer.resolve(sequence)), tuple) else list
 
 
-def _holdable(tracer: Tracer, item: Any) -> Any:
-    item = tracer.resolve(item)
-    return tuple(_holdable(tracer, part) for part in item) if type(item) is tuple else item
+def _as_class_of(tracer: Tracer, sequence: Any, items: tuple[Any, ...]) -> Any:
+    """So that an error names the right class."""
+    sequence = tracer.resolve(sequence)
+    return sequence.cls(items) if isinstance(sequence, Ref) else items
 
 
 def _key(tracer: Tracer, key: Any, count: int) -> int | slice:
@@ -62,8 +64,13 @@ def _edit(tracer: Tracer, ref: Any, method: Callable[..., Any], *arguments: Any)
     known: Any = tracer.items(ref)
     items = list(known)
     result = _python(method, items, *arguments)
-    tracer.write(ref, Items(tuple(items)))
+    _replace_items(tracer, ref, tuple(items))
     return result
+
+
+def _replace_items(tracer: Tracer, ref: Any, items: tuple[Any, ...] | TracedList) -> None:
+    ref = tracer.resolve(ref)
+    tracer.write(ref, replace(tracer.list_contents(ref), contents=items, appended=False))
 
 
 @models(intrinsics.build_tuple)
@@ -91,12 +98,27 @@ def build_string(tracer: Tracer, /, *parts: Any) -> Any:
 def make_list(tracer: Tracer, iterable: Any = (), /) -> Any:
     if (items := static_items(tracer, iterable)) is not None:
         return tracer.new_list(items)
-    if class_of(tracer.resolve(iterable)) is list:
-        return get_item(tracer, iterable, slice(None))
-    return DECLINED
+    return _copied(tracer, list, iterable)
 
 
-@models(list.__len__, tuple.__len__)
+@models(tuple)
+def make_tuple(tracer: Tracer, iterable: Any = (), /) -> Any:
+    if (copied := _copied(tracer, tuple, iterable)) is not DECLINED:
+        return copied
+    items = pinned_items(tracer, iterable)
+    return DECLINED if items is None else items
+
+
+def _copied(tracer: Tracer, cls: type, iterable: Any) -> Any:
+    """A new sequence from one whose length is known only at run time."""
+    ref = tracer.resolve(iterable)
+    items = tracer.items(ref) if isinstance(ref, Ref) and ref.cls in SEQUENCES else None
+    if not isinstance(items, TracedList):
+        return DECLINED
+    return tracer.new(cls, Items(growing_lists.derived(items, list.copy)))
+
+
+@models(list.__len__, tuple.__len__, deque.__len__)
 def sequence_length(tracer: Tracer, sequence: Any, /) -> Any:
     return length(_items(tracer, sequence))
 
@@ -104,29 +126,49 @@ def sequence_length(tracer: Tracer, sequence: Any, /) -> Any:
 @models(list.__getitem__, tuple.__getitem__)
 def get_item(tracer: Tracer, sequence: Any, key: Any, /) -> Any:
     items = _items(tracer, sequence)
-    if isinstance(items, TracedList):
-        key = tracer.reveal(key)
-        if isinstance(key, slice):
-            return _like(tracer, sequence, growing_lists.derived(items, operator.getitem, key))
-        return growing_lists.take(items, operator.getitem, key)
-    key = _key(tracer, key, len(items))
-    if isinstance(key, slice):
-        return _like(tracer, sequence, _python(operator.getitem, items, key))
-    is_list = isinstance(tracer.resolve(sequence), Ref)
-    return _python(operator.getitem, list(items) if is_list else items, key)
+    if isinstance(items, tuple):
+        try:
+            key = _key(tracer, key, len(items))
+        except NotConcrete as needed:
+            if needed.obstacles <= tracer.counters and len(items) <= limits.PICKED_ITEMS:
+                raise
+            items = tuple(map(tracer.resolve, items))
+            if not _are_numbers(items):
+                raise
+            items = growing_lists.from_items(items)
+        else:
+            found = _python(operator.getitem, _as_class_of(tracer, sequence, items), key)
+            return _like(tracer, sequence, tuple(found)) if isinstance(key, slice) else found
+    if isinstance(key := tracer.reveal(key), slice):
+        return _like(tracer, sequence, growing_lists.derived(items, operator.getitem, key))
+    return growing_lists.take(tracer, items, as_index(key))
+
+
+def _are_numbers(items: tuple[Any, ...]) -> bool:
+    return all(issubclass(class_of(item), int | float | complex | np.number) for item in items)
 
 
 @models(list.__setitem__)
 def set_item(tracer: Tracer, ref: Any, key: Any, value: Any, /) -> Any:
     items = _items(tracer, ref)
+    if isinstance(items, tuple):
+        try:
+            key = _key(tracer, key, len(items))
+        except NotConcrete:
+            if len(items) <= limits.PICKED_ITEMS or not _are_numbers(
+                (*map(tracer.resolve, items),)
+            ):
+                raise
+            items = growing_lists.as_real(tracer, items)
     if isinstance(items, TracedList):
         if isinstance(key := tracer.reveal(key), slice):
             raise Unsupported("a slice is assigned in a list that grew at run time")
-        changed = growing_lists.put(items, operator.setitem, key, _holdable(tracer, value))
-        return tracer.write(tracer.resolve(ref), Items(changed))
-    key = _key(tracer, key, len(items))
-    if isinstance(key, slice) and (value := static_items(tracer, value)) is None:
-        raise Unsupported("a slice of a list is assigned from an iterator", "make it a list")
+        changed = growing_lists.put(tracer, items, operator.setitem, key, value)
+        return _replace_items(tracer, ref, changed)
+    if isinstance(key, slice):
+        if (given := pinned_items(tracer, value)) is None:
+            return TailCall(protocols.with_items, (list.__setitem__, (ref, key), value))
+        value = given
     return _edit(tracer, ref, list.__setitem__, key, value)
 
 
@@ -134,12 +176,14 @@ def set_item(tracer: Tracer, ref: Any, key: Any, value: Any, /) -> Any:
 def delete_item(tracer: Tracer, ref: Any, key: Any, /) -> Any:
     items = _items(tracer, ref)
     if isinstance(items, TracedList):
-        return _host_edit(items, operator.delitem, tracer.reveal(key))
+        return _edit_real(tracer, ref, operator.delitem, tracer.reveal(key))
     return _edit(tracer, ref, list.__delitem__, _key(tracer, key, len(items)))
 
 
-def _host_edit(items: TracedList, function: Callable[..., Any], *arguments: Any) -> Any:
-    return host(function, [items, *arguments], returns=None, effect=Effect.WRITES_FIRST)
+def _edit_real(tracer: Tracer, ref: Any, function: Callable[..., Any], *arguments: Any) -> None:
+    items: Any = _items(tracer, ref)
+    growing_lists.edit(items, function, *arguments)
+    _replace_items(tracer, ref, items)  # so that it counts as written
 
 
 @models(list.append)
@@ -148,28 +192,32 @@ def append(tracer: Tracer, ref: Any, item: Any, /) -> None:
     ref = tracer.resolve(ref)
     held = tracer.list_contents(ref)
     if isinstance(held.contents, TracedList):
-        longer: Any = growing_lists.append(held.contents, _holdable(tracer, item))
+        longer: Any = growing_lists.append(tracer, held.contents, item)
     else:
         longer = (*held.contents, item)
-    tracer.write(ref, Items(longer, held.appended))
+    tracer.write(ref, replace(held, contents=longer))
 
 
 @models(list.extend)
 def extend(tracer: Tracer, ref: Any, iterable: Any, /) -> Any:
     if (items := static_items(tracer, iterable)) is None:
         return DECLINED
-    for item in items:
-        append(tracer, ref, item)
-    return None
+    ref = tracer.resolve(ref)
+    held = tracer.list_contents(ref)
+    if isinstance(held.contents, tuple):
+        return tracer.write(ref, replace(held, contents=held.contents + items))
+    more = growing_lists.as_real(tracer, items)
+    growing_lists.edit(held.contents, list.extend, more)
+    longer = TracedList(held.contents.value, item_kinds.united((*held.contents.kinds, *more.kinds)))
+    return tracer.write(ref, replace(held, contents=longer))
 
 
 @models(list.insert)
 def insert(tracer: Tracer, ref: Any, position: Any, item: Any, /) -> Any:
     items = _items(tracer, ref)
     if isinstance(items, TracedList):
-        where, item = tracer.reveal(position), _holdable(tracer, item)
-        changed = growing_lists.put(items, list.insert, where, item)
-        return tracer.write(tracer.resolve(ref), Items(changed))
+        changed = growing_lists.put(tracer, items, list.insert, tracer.reveal(position), item)
+        return _replace_items(tracer, ref, changed)
     return _edit(tracer, ref, list.insert, tracer.key(position), item)
 
 
@@ -177,31 +225,56 @@ def insert(tracer: Tracer, ref: Any, position: Any, item: Any, /) -> Any:
 def pop(tracer: Tracer, ref: Any, position: Any = -1, /) -> Any:
     items = _items(tracer, ref)
     if isinstance(items, TracedList):
-        where = tracer.reveal(position)
-        return growing_lists.take(items, list.pop, where, effect=Effect.ORDERED)
+        item = get_item(tracer, ref, as_index(tracer.reveal(position)))
+        delete_item(tracer, ref, position)
+        return item
     return _edit(tracer, ref, list.pop, _key(tracer, position, len(items)))
 
 
 def _rearrange(method: Callable[..., Any], tracer: Tracer, ref: Any, /) -> Any:
-    items = _items(tracer, ref)
-    return _host_edit(items, method) if isinstance(items, Traced) else _edit(tracer, ref, method)
+    is_real = isinstance(_items(tracer, ref), TracedList)
+    return _edit_real(tracer, ref, method) if is_real else _edit(tracer, ref, method)
 
 
 for _method in (list.reverse, list.clear):
     models(_method)(functools.partial(_rearrange, _method))
 
 
+@models(deques.empty)
+def new_deque(tracer: Tracer, maxlen: Any, /) -> Ref:
+    return tracer.new(deque, Items((), maxlen=deques.empty(tracer.key(maxlen)).maxlen))
+
+
+def _by_position(
+    model: Callable[..., Any], tracer: Tracer, ref: Any, at: Any, /, *item: Any
+) -> Any:
+    return model(tracer, ref, as_index(tracer.reveal(at)), *item)
+
+
+models(deque.__getitem__)(functools.partial(_by_position, get_item))
+models(deque.__setitem__)(functools.partial(_by_position, set_item))
+models(deque.__delitem__)(functools.partial(_by_position, delete_item))
+models(deque.reverse)(functools.partial(_rearrange, list.reverse))
+models(deque.clear)(functools.partial(_rearrange, list.clear))
+
+
+@models(deque.insert)
+def insert_into_deque(tracer: Tracer, ref: Any, position: Any, item: Any, /) -> Any:
+    if (maxlen := tracer.list_contents(tracer.resolve(ref)).maxlen) is not None:
+        check(sequence_length(tracer, ref) < maxlen, "the deque is full", IndexError)
+    return insert(tracer, ref, position, item)
+
+
 @models(list.__add__, tuple.__add__)
 def concatenate(tracer: Tracer, left: Any, right: Any, /) -> Any:
-    kind = list if isinstance(tracer.resolve(left), Ref) else tuple
-    if not issubclass(class_of(tracer.resolve(right)), kind):
+    if not issubclass(class_of(tracer.resolve(right)), _kind(tracer, left)):
         return NotImplemented
     first, second = _items(tracer, left), _items(tracer, right)
     if isinstance(first, tuple) and isinstance(second, tuple):
         return _like(tracer, left, first + second)
-    head, tail = _as_run_time(tracer, first), _as_run_time(tracer, second)
+    head, tail = growing_lists.as_real(tracer, first), growing_lists.as_real(tracer, second)
     joined = growing_lists.derived(head, operator.add, tail)
-    kinds = growing_lists.united((*head.kinds, *tail.kinds))
+    kinds = item_kinds.united((*head.kinds, *tail.kinds))
     return _like(tracer, left, TracedList(joined.value, kinds))
 
 
@@ -209,19 +282,19 @@ def concatenate(tracer: Tracer, left: Any, right: Any, /) -> Any:
 def repeat(tracer: Tracer, sequence: Any, times: Any, /) -> Any:
     items, times = _items(tracer, sequence), as_index(tracer.reveal(times))
     if isinstance(items, tuple):
-        is_table = isinstance(tracer.resolve(sequence), Ref) and all(map(_is_number, items))
+        is_table = isinstance(tracer.resolve(sequence), Ref) and all(map(_fills_a_table, items))
         if not is_table or not isinstance(times, Traced):
             times = operator.index(times)
             if len(items) * times <= limits.CONTAINER_ITEMS:
                 return _like(tracer, sequence, items * times)
         if not isinstance(tracer.resolve(sequence), Ref):
             raise Unsupported(f"a tuple has more than {limits.CONTAINER_ITEMS} items")
-    repeated = growing_lists.derived(_as_run_time(tracer, items), operator.mul, times)
+    repeated = growing_lists.derived(growing_lists.as_real(tracer, items), operator.mul, times)
     return _like(tracer, sequence, repeated)
 
 
-def _is_number(item: Any) -> bool:
-    return class_of(item) in (bool, int, float, complex)
+def _fills_a_table(item: Any) -> bool:
+    return item is None or _are_numbers((item,))
 
 
 @models(list.__imul__)
@@ -239,7 +312,7 @@ def sorting_order(tracer: Tracer, keys: Any, reverse: Any, /) -> Any:
     arguments = [tracer.reveal(keys), tracer.key(reverse)]
     if isinstance(arguments[0], TracedList):
         order = host(function, arguments, returns=object)
-        return tracer.adopt(TracedList(order.value, (growing_lists.kind_of_type(number(int)),)))
+        return tracer.adopt(TracedList(order.value, (item_kinds.kind_of(0),)))
     count = len(arguments[0])
     if count < 2:
         return tracer.new_list(range(count))

@@ -29,10 +29,12 @@ def length(tracer: Tracer, members: Any, /) -> int:
 
 @models(set.__contains__, frozenset.__contains__)
 def contains(tracer: Tracer, members: Any, item: Any, /) -> Any:
-    known: Any = static_items(tracer, members)
+    members = tracer.resolve(members)
     if isinstance(tracer.resolve(item), Traced):
-        return TailCall(containers.contains, (known, item))
-    return tracer.key(item) in set(known)
+        return TailCall(containers.contains, (static_items(tracer, members), item))
+    if isinstance(members, Ref):
+        return tracer.load(members, tracer.key(item)) is not UNBOUND
+    return tracer.key(item) in members
 
 
 @models(set.add)
@@ -47,7 +49,7 @@ def discard(tracer: Tracer, members: Any, item: Any, /) -> None:
 
 @models(set.remove)
 def remove(tracer: Tracer, members: Any, item: Any, /) -> None:
-    if tracer.key(item) not in tracer.keys(tracer.resolve(members)):
+    if tracer.load(tracer.resolve(members), tracer.key(item)) is UNBOUND:
         raise Raised(KeyError(tracer.key(item)))
     discard(tracer, members, item)
 
@@ -64,8 +66,8 @@ def _computed(method: Callable[..., Any], tracer: Tracer, /, *operands: Any) -> 
     for operand in operands:
         if (items := static_items(tracer, operand)) is None:
             raise Unsupported("a set is combined with an iterator")
-        is_set = class_of(tracer.resolve(operand)) in (set, frozenset)
-        real.append((set if is_set else list)(map(tracer.key, items)))
+        cls = class_of(tracer.resolve(operand))
+        real.append((cls if cls in (set, frozenset) else list)(map(tracer.key, items)))
     return tracer.adopt(method(*real))
 
 
@@ -74,4 +76,5 @@ for _name in (
     *("issubset", "issuperset", "isdisjoint"),
     *(f"__{name}__" for name in ("or", "and", "sub", "xor", "eq", "ne", "le", "lt", "ge", "gt")),
 ):
-    models(getattr(set, _name))(functools.partial(_computed, getattr(set, _name)))
+    for _method in (getattr(set, _name), getattr(frozenset, _name)):
+        models(_method)(functools.partial(_computed, _method))

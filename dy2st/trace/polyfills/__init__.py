@@ -6,7 +6,9 @@ After a side exit their frames run on in the evaluator, so each is right on real
 from dy2st.trace.polyfills import (  # noqa: F401
     builtin_functions,
     containers,
+    deques,
     iterators,
+    mappings,
     standard_library,
 )
 from dy2st.trace.polyfills.registry import POLYFILLS

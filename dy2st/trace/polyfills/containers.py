@@ -1,13 +1,13 @@
-"""Methods of lists, tuples, ranges, dicts and sets that compare items or consume iterators."""
+"""Methods of lists, tuples and ranges that compare items or consume iterators."""
 
 from __future__ import annotations
 
 import operator
-from collections import OrderedDict
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from dy2st.trace.polyfills.registry import MISSING, polyfills
+from dy2st.trace.polyfills.registry import polyfills
 
 
 def same_or_equal(left: Any, right: Any) -> bool:
@@ -23,10 +23,18 @@ def make_list(iterable: Iterable[Any], /) -> list[Any]:
 
 @polyfills(tuple)
 def make_tuple(iterable: Iterable[Any], /) -> tuple[Any, ...]:
+    iterator = iter(iterable)
+    if not is_short(iterator):
+        return tuple(list(iterator))  # noqa: C414
     items: tuple[Any, ...] = ()
-    for item in iterable:
+    for item in iterator:
         items += (item,)
     return items
+
+
+def is_short(iterator: Iterator[Any]) -> bool:
+    """Whether capture knows it to give few items. For real values either answer will do."""
+    return False
 
 
 @polyfills(list.extend)
@@ -35,13 +43,13 @@ def extend(items: list[Any], iterable: Iterable[Any], /) -> None:
         items.append(item)
 
 
-@polyfills(list.__iadd__)
+@polyfills(list.__iadd__, deque.__iadd__)
 def extend_in_place(items: list[Any], iterable: Iterable[Any], /) -> list[Any]:
     items.extend(iterable)
     return items
 
 
-@polyfills(list.__contains__, tuple.__contains__)
+@polyfills(list.__contains__, tuple.__contains__, deque.__contains__)
 def contains(items: Iterable[Any], wanted: Any, /) -> bool:
     for item in items:  # noqa: SIM110
         if same_or_equal(item, wanted):
@@ -53,7 +61,7 @@ def array_contains(array: Any, wanted: Any) -> bool:
     return bool((array == wanted).any())
 
 
-@polyfills(list.count, tuple.count)
+@polyfills(list.count, tuple.count, deque.count)
 def count(items: Any, wanted: Any, /) -> int:
     found = 0
     for item in items:
@@ -66,16 +74,17 @@ def index(items: Any, wanted: Any, start: int = 0, stop: int | None = None, /) -
     for position in range(len(items))[start:stop]:
         if same_or_equal(items[position], wanted):
             return position
-    return refused_call(items.index, wanted, start, len(items) if stop is None else stop)
+    last = len(items) if stop is None else stop
+    return int(refused_call(type(items).index, items, wanted, start, last))
 
 
-@polyfills(list.remove)
+@polyfills(list.remove, deque.remove)
 def remove(items: list[Any], wanted: Any, /) -> None:
     for position in range(len(items)):
         if same_or_equal(items[position], wanted):
             del items[position]
             return
-    refused_call(items.remove, wanted)
+    refused_call(type(items).remove, items, wanted)
 
 
 def refused_call(method: Callable[..., Any], *arguments: Any) -> Any:
@@ -146,110 +155,3 @@ def range_contains(numbers: range, value: Any, /) -> bool:
         return contains(numbers, value)
     position, remainder = divmod(value - numbers.start, numbers.step)
     return remainder == 0 and 0 <= position < len(numbers)
-
-
-@polyfills(dict)
-def make_dict(other: Any = MISSING, /, **keywords: Any) -> dict[Any, Any]:
-    mapping: dict[Any, Any] = {}
-    initialise_dict(mapping, other, **keywords)
-    return mapping
-
-
-@polyfills(OrderedDict.__init__)
-def initialise_dict(mapping: Any, other: Any = MISSING, /, **keywords: Any) -> None:
-    if other is not MISSING:
-        mapping.update(other)
-    mapping.update(keywords)
-
-
-@polyfills(dict.update, OrderedDict.update)
-def update(mapping: Any, other: Any, /, **keywords: Any) -> None:
-    if hasattr(type(other), "keys"):
-        for key in other.keys():  # noqa: SIM118
-            mapping[key] = other[key]
-    else:
-        for key, value in other:
-            mapping[key] = value
-    mapping.update(keywords)
-
-
-@polyfills(dict.copy, OrderedDict.copy)
-def copy_dict(mapping: Any, /) -> Any:
-    return type(mapping)(mapping)
-
-
-@polyfills(dict.fromkeys)
-def from_keys(keys: Iterable[Any], value: Any = None, /) -> dict[Any, Any]:
-    return {key: value for key in keys}  # noqa: C420
-
-
-@polyfills(dict.setdefault, OrderedDict.setdefault)
-def set_default(mapping: Any, key: Any, default: Any = None, /) -> Any:
-    if key not in mapping:
-        mapping[key] = default
-    return mapping[key]
-
-
-@polyfills(dict.pop, OrderedDict.pop)
-def pop(mapping: Any, key: Any, default: Any = MISSING, /) -> Any:
-    if default is not MISSING and key not in mapping:
-        return default
-    value = mapping[key]
-    del mapping[key]
-    return value
-
-
-@polyfills(dict.popitem)
-def pop_item(mapping: Any, /) -> tuple[Any, Any]:
-    if not mapping:
-        raise KeyError("popitem(): dictionary is empty")
-    key = tuple(mapping)[-1]
-    return key, mapping.pop(key)
-
-
-@polyfills(dict.clear, OrderedDict.clear)
-def clear(mapping: Any, /) -> None:
-    for key in tuple(mapping):
-        del mapping[key]
-
-
-@polyfills(dict.__or__)
-def merged(mapping: Any, other: Any, /) -> Any:
-    return {**mapping, **other} if type(other) is dict else NotImplemented
-
-
-@polyfills(dict.__ior__, set.__ior__)
-def merge_in_place(container: Any, other: Any, /) -> Any:
-    container.update(other)
-    return container
-
-
-@polyfills(dict.__eq__)
-def equal_dicts(left: Any, right: Any, /) -> Any:
-    if not isinstance(right, dict):
-        return NotImplemented
-    if len(left) != len(right):
-        return False
-    return all(key in right and same_or_equal(left[key], right[key]) for key in left)
-
-
-@polyfills(dict.__ne__)
-def unequal_dicts(left: Any, right: Any, /) -> Any:
-    return not equal_dicts(left, right) if isinstance(right, dict) else NotImplemented
-
-
-@polyfills(set)
-def make_set(iterable: Iterable[Any] = (), /) -> set[Any]:
-    return {item for item in iterable}  # noqa: C416
-
-
-@polyfills(frozenset)
-def make_frozenset(iterable: Iterable[Any], /) -> frozenset[Any]:
-    return frozenset(tuple(iterable))  # noqa: C414
-
-
-@polyfills(set.update)
-def update_set(members: set[Any], /, *iterables: Iterable[Any]) -> None:
-    for iterable in iterables:
-        for item in iterable:
-            members.add(item)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
@@ -48,6 +50,18 @@ class SequenceIterator(BuiltinIterator):
         raise StopIteration
 
 
+class DequeIterator(SequenceIterator):
+    __slots__ = ("size",)
+
+    def __init__(self, sequence: Any) -> None:
+        self.sequence, self.next, self.size = sequence, 0, len(sequence)
+
+    def __next__(self) -> Any:
+        if len(self.sequence) != self.size:
+            raise RuntimeError("deque mutated during iteration")
+        return SequenceIterator.__next__(self)
+
+
 class ReversedIterator(BuiltinIterator):
     __slots__ = ("positions", "sequence")
 
@@ -64,15 +78,24 @@ class DictIterator(BuiltinIterator):
 
     def __init__(self, mapping: Any, view: str) -> None:
         self.mapping, self.view = mapping, view
-        self.keys, self.size = iter(tuple(mapping)), len(mapping)
+        self.keys, self.size = iter(tuple(keys_of(mapping))), dict.__len__(mapping)
 
     def __next__(self) -> Any:
-        if len(self.mapping) != self.size:
-            raise RuntimeError("dictionary changed size during iteration")
+        if dict.__len__(self.mapping) != self.size:
+            kind = "OrderedDict mutated" if isinstance(self.mapping, OrderedDict) else _RESIZED
+            raise RuntimeError(f"{kind} during iteration")
         key = next(self.keys)
         if self.view == "keys":
             return key
-        return self.mapping[key] if self.view == "values" else (key, self.mapping[key])
+        value = dict.__getitem__(self.mapping, key)
+        return value if self.view == "values" else (key, value)
+
+
+_RESIZED = "dictionary changed size"
+
+
+def keys_of(mapping: Any) -> Any:
+    return (OrderedDict if isinstance(mapping, OrderedDict) else dict).keys(mapping)
 
 
 @polyfills(enumerate)
@@ -80,7 +103,7 @@ class Enumerate(BuiltinIterator):
     __slots__ = ("count", "items")
 
     def __init__(self, iterable: Iterable[Any], start: int = 0) -> None:
-        self.items, self.count = iter(iterable), range(start, 0).start
+        self.items, self.count = iter(iterable), operator.index(start)
 
     def __next__(self) -> tuple[int, Any]:
         pair = self.count, next(self.items)
@@ -165,14 +188,18 @@ def reverse(sequence: Any, /) -> Any:
         return iter(range(last, sequence.start - step, -step))
     if cls in _UNINDEXED:
         return ReversedIterator(tuple(sequence))
-    if cls is not list and hasattr(cls, "__reversed__"):
+    if cls is not list and cls is not deque and hasattr(cls, "__reversed__"):
         return cls.__reversed__(sequence)
     if not hasattr(cls, "__getitem__"):
         raise TypeError(f"'{cls.__name__}' object is not reversible")
     return ReversedIterator(sequence)
 
 
-_UNINDEXED = (dict, type({}.keys()), type({}.values()), type({}.items()))
+_UNINDEXED = frozenset(
+    type(view)
+    for mapping in (dict[str, int](), OrderedDict[str, int]())
+    for view in (mapping, mapping.keys(), mapping.values(), mapping.items())
+)
 
 
 def calls_until(function: Callable[[], Any], sentinel: Any) -> Iterator[Any]:

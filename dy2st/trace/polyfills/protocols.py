@@ -6,6 +6,8 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from dy2st.read import intrinsics
 from dy2st.trace.polyfills.registry import polyfills
 
@@ -17,6 +19,11 @@ def forwarding(target: Callable[..., Any]) -> Callable[..., Any]:
         return target(*args, **kwargs)
 
     return forward
+
+
+def calling(target: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Compiled, it serves every target that its guards cannot tell apart."""
+    return target(*args, **kwargs)
 
 
 def attribute_or(owner: Any, name: str, default: Any) -> Any:
@@ -57,11 +64,42 @@ def make_exception_from(value: Any, cause: Any) -> BaseException:
     return exception
 
 
+@polyfills(BaseException.__str__)
 def exception_text(exception: BaseException) -> str:
     arguments = exception.args
     if not arguments:
         return ""
     return str(arguments[0] if len(arguments) == 1 else arguments)
+
+
+@polyfills(BaseException.__repr__)
+def exception_repr(exception: BaseException) -> str:
+    return f"{type(exception).__name__}({', '.join([repr(each) for each in exception.args])})"
+
+
+@polyfills(KeyError.__str__)
+def key_error_text(exception: KeyError) -> str:
+    return repr(exception.args[0]) if len(exception.args) == 1 else exception_text(exception)
+
+
+def print_as_text(values: tuple[Any, ...], options: dict[str, Any]) -> None:
+    print(*[str(value) for value in values], **options)
+
+
+def member_with_value(cls: Any, value: Any) -> Any:
+    for member in cls:
+        if member is value or member.value == value:
+            return member
+    return unknown_member(cls, value)
+
+
+def unknown_member(cls: Any, value: Any) -> Any:
+    return cls(value)
+
+
+def in_error_state(modes: dict[str, Any], function: Any, /, *args: Any, **kwargs: Any) -> Any:
+    with np.errstate(**modes):
+        return function(*args, **kwargs)
 
 
 def next_or(iterator: Iterator[Any], default: Any) -> Any:
@@ -129,5 +167,6 @@ def refused_operator(name: str, left: Any, right: Any) -> Any:
 
 @polyfills(object.__ne__)
 def not_equal(left: Any, right: Any) -> Any:
-    result = type(left).__eq__(left, right)
+    cls: Any = type(left)
+    result = cls.__eq__(left, right)
     return result if result is NotImplemented else not result

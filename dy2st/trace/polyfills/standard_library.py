@@ -97,7 +97,7 @@ def cycle(iterable: Iterable[Any], /) -> Iterator[Any]:
         seen.append(item)
         yield item
     while seen:
-        for item in seen:  # noqa: UP028
+        for item in seen:
             yield item
 
 
@@ -201,16 +201,23 @@ def _product(pools: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
 def combinations(iterable: Iterable[Any], r: int) -> Iterator[tuple[Any, ...]]:
     if r < 0:
         raise ValueError("r must be non-negative")
-    return _combinations(_pool(iterable), 0, r)
+    return _combinations(_pool(iterable), 0, r, 1)
 
 
-def _combinations(pool: Any, start: int, count: int) -> Iterator[tuple[Any, ...]]:
+def _combinations(pool: Any, start: int, count: int, gap: int) -> Iterator[tuple[Any, ...]]:
     if count == 0:
         yield ()
         return
     for position in range(start, len(pool)):
-        for rest in _combinations(pool, position + 1, count - 1):
+        for rest in _combinations(pool, position + gap, count - 1, gap):
             yield (pool[position], *rest)
+
+
+@polyfills(itertools.combinations_with_replacement)
+def multisets(iterable: Iterable[Any], r: int) -> Iterator[tuple[Any, ...]]:
+    if r < 0:
+        raise ValueError("r must be non-negative")
+    return _combinations(_pool(iterable), 0, r, 0)
 
 
 @polyfills(itertools.permutations)

@@ -1,0 +1,597 @@
+"""Classes of every usual kind, and the standard containers."""
+
+import abc
+import collections
+import dataclasses
+import enum
+import types
+import typing
+
+import numpy as np
+from comparing import in_pieces, once, outcome, whole
+
+
+@dataclasses.dataclass
+class Particle:
+    position: np.ndarray
+    mass: float = 1.0
+    tags: list = dataclasses.field(default_factory=list)
+    energy: float = dataclasses.field(init=False)
+
+    def __post_init__(self):
+        self.energy = self.mass * (self.position**2).sum()
+
+
+@dataclasses.dataclass(frozen=True, slots=True, order=True)
+class Range:
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, x):
+        return cls(x.min(), x.max())
+
+    @staticmethod
+    def unit():
+        return Range(0.0, 1.0)
+
+
+class Point(typing.NamedTuple):
+    a: float
+    b: float = 0.0
+
+
+class Mode(enum.Enum):
+    UP = 1
+    DOWN = -1
+
+    @property
+    def opposite(self):
+        return Mode(-self.value)
+
+    def apply(self, x):
+        return x * self.value
+
+
+class Level(enum.IntEnum):
+    LOW = 0
+    HIGH = 1
+
+
+class Option(enum.Flag):
+    CENTRE = enum.auto()
+    SCALE = enum.auto()
+
+
+class Padding(enum.StrEnum):
+    EDGE = "edge"
+
+
+@once
+def test_dataclass_is_made_and_returned(x, t):
+    particle = Particle(x, mass=t)
+    particle.tags.append("new")
+    return particle
+
+
+@once
+def test_frozen_dataclass_is_carried_and_replaced(x):
+    span = Range.of(x)
+    while span.high - span.low > 1:
+        span = dataclasses.replace(span, high=(span.low + span.high) / 2)
+    return span, span == Range.unit(), span < Range.unit()
+
+
+@once
+def test_dataclass_helpers(x):
+    span = Range.of(x)
+    names = [field.name for field in dataclasses.fields(span)]
+    return names, dataclasses.asdict(span), dataclasses.astuple(span), dataclasses.is_dataclass(x)
+
+
+@in_pieces
+def test_dataclass_is_printed(t):
+    print(Range(t, 2.0), Point(t), Mode.UP, f"{Range(t, t)}")
+
+
+@once
+def test_frozen_dataclass_refuses_a_write(x):
+    span = Range.of(x)
+    if x[0] > 1:
+        span.low = 0.0
+    return span
+
+
+@once
+def test_match_on_classes(x):
+    subject = Range.of(x) if x[0] > 0 else Point(x[0]) if x[0] < 0 else Mode.UP
+    match subject:
+        case Range(low, high=high):
+            return high - low
+        case Point(a, 0.0):
+            return a
+        case Mode.UP:
+            return "up"
+
+
+@whole
+def test_named_tuple_methods(x):
+    point = Point._make(x[:2])
+    return point._asdict(), point._fields, point + (1,), point[::-1], Point(**{"a": 1}) == (1, 0)  # noqa: RUF005
+
+
+@once
+def test_list_of_named_tuples_grows_in_a_loop(x):
+    points = [Point(value, value * 2) for value in x]
+    return points, points[-1].b
+
+
+@once
+def test_list_of_dataclasses_grows_in_a_loop(x):
+    return [Range(value, value + 1) for value in x if value > 0]
+
+
+@once
+def test_enum_is_chosen_by_data(x):
+    mode = Mode.UP if x[0] > 0 else Mode.DOWN
+    for _ in x:
+        mode = mode.opposite
+    return mode.apply(x), mode.name, mode is Mode.UP, mode == Mode.DOWN, {Mode.UP: 1}.get(mode)
+
+
+@once
+def test_enum_classes_are_iterated_and_indexed(x):
+    return [mode.apply(x) for mode in Mode], Mode["UP"], len(Mode), Mode.UP in (Mode.DOWN,)
+
+
+@once
+def test_int_enum_is_a_number(x):
+    level = Level.HIGH if x[0] > 0 else Level.LOW
+    return x[level], x * level, level + 1, level > Level.LOW, int(level), len(x) > level
+
+
+@once
+def test_enum_is_looked_up_by_data(k):
+    return Level(int(k[0] % 2))
+
+
+@once
+def test_flags_and_string_enums(x):
+    options = Option.CENTRE | Option.SCALE
+    if Option.CENTRE in options and options & Option.SCALE:
+        x = x - x.mean()
+    return x, Padding.EDGE == "edge", f"{Padding.EDGE}", Padding.EDGE.upper()
+
+
+class Dual:
+    __array_priority__ = 100
+
+    def __init__(self, value, slope=0.0):
+        self.value, self.slope = value, slope
+
+    def __add__(self, other):
+        other = other if isinstance(other, Dual) else Dual(other)
+        return Dual(self.value + other.value, self.slope + other.slope)
+
+    __radd__ = __add__
+
+    def __mul__(self, other):
+        if not isinstance(other, Dual):
+            return NotImplemented
+        return Dual(self.value * other.value, self.value * other.slope + self.slope * other.value)
+
+    def __rmul__(self, other):
+        return Dual(other) * self
+
+    def __neg__(self):
+        return -1 * self
+
+    def __pow__(self, power):
+        return Dual(self.value**power, power * self.value ** (power - 1) * self.slope)
+
+    def __bool__(self):
+        return bool(self.value)
+
+    def __float__(self):
+        return float(self.value)
+
+    def __repr__(self):
+        return f"Dual({self.value})"
+
+
+@once
+def test_operators_of_a_user_class_in_a_loop(x, t):
+    variable, result = Dual(t, 1.0), 0
+    for coefficient in x:
+        result = result * variable + coefficient
+    return result, -variable, sum([variable, variable]), bool(variable), float(variable)
+
+
+@once
+def test_builtins_call_special_methods(t):
+    return pow(Dual(t, 1.0), 2), repr(Dual(t)), f"{Dual(t)}"
+
+
+@once
+def test_array_defers_to_an_operand_of_higher_priority(x):
+    return x * Dual(2.0, 1.0), x[0] + Dual(1.0)
+
+
+class Module(abc.ABC):
+    def __init__(self):
+        object.__setattr__(self, "children", collections.OrderedDict())
+        self.training = True
+
+    def __setattr__(self, name, value):
+        if isinstance(value, Module):
+            self.children[name] = value
+        super().__setattr__(name, value)
+
+    def __call__(self, *args, **kwargs):
+        return self.forward(*args, **kwargs)
+
+    @abc.abstractmethod
+    def forward(self, x): ...
+
+    def train(self, mode=True):
+        self.training = mode
+        for child in self.children.values():
+            child.train(mode)
+        return self
+
+    def parameters(self):
+        yield from (v for v in vars(self).values() if isinstance(v, np.ndarray))
+        for child in self.children.values():
+            yield from child.parameters()
+
+
+class Normalise(Module):
+    def __init__(self, size):
+        super().__init__()
+        self.mean, self.seen = np.zeros(size), 0
+
+    def forward(self, x):
+        if self.training:
+            self.mean = 0.9 * self.mean + 0.1 * x.mean(axis=0)
+            self.seen += len(x)
+        return x - self.mean
+
+
+class Network(Module):
+    def __init__(self, depth):
+        super().__init__()
+        self.depth = depth
+        for i in range(depth):
+            setattr(self, f"layer{i}", Normalise(2))
+
+    def forward(self, x):
+        for i in range(self.depth):
+            x = np.tanh(getattr(self, f"layer{i}")(x))
+        return x
+
+
+@whole
+def test_model_object_switches_between_training_and_evaluation(jit):
+    network = Network(3)
+    compiled = jit(network)
+    for rows, training in [(2, True), (3, True), (4, False), (2, True)]:
+        network.train(training)
+        yield compiled(np.arange(rows * 2.0).reshape(rows, 2)), network
+
+
+@once
+def test_model_is_built_inside(m):
+    network = Network(2)
+    out = network(m[:, :2])
+    return out, network.train(False), sum(p.sum() for p in network.parameters())
+
+
+@once
+def test_optimiser_keeps_state_by_parameter_identity(jit):
+    network = Network(2)
+    velocity = {id(p): np.zeros(2) for p in network.parameters()}
+
+    @jit
+    def step(rate):
+        for p in network.parameters():
+            velocity[id(p)] += rate
+            p -= velocity[id(p)]
+
+    for rate in (0.1, 0.2):
+        yield step(rate), network
+
+
+@in_pieces
+def test_objects_are_keys(jit):
+    layers = [Normalise(2), Normalise(2)]
+    rates = dict(zip(layers, (0.1, 0.2), strict=True))
+
+    @jit
+    def step(x):
+        outputs = {layer: layer(x) * rates[layer] for layer in layers}
+        return outputs[layers[0]], layers[1] in outputs
+
+    for rows in (2, 3):
+        yield step(np.ones((rows, 2)))
+
+
+class Base:
+    scale = 2.0
+
+    def apply(self, x):
+        return x * self.scale
+
+    @classmethod
+    def name(cls):
+        return cls.__name__
+
+    @property
+    def size(self):
+        return 1
+
+
+class Shifting(Base):
+    def apply(self, x):
+        return super().apply(x + 1)
+
+
+class Clipping(Base):
+    def apply(self, x):
+        return np.minimum(super().apply(x), 5)
+
+
+class Both(Shifting, Clipping):
+    scale = 3.0
+
+    @classmethod
+    def name(cls):
+        return "<" + super().name() + ">"
+
+    @property
+    def size(self):
+        return super().size + 1
+
+
+@once
+def test_super_follows_the_method_resolution_order(x):
+    both = Both()
+    return both.apply(x), both.name(), both.size, Base.apply(both, x), super(Both, both).apply(x)
+
+
+@once
+def test_object_of_one_class_or_another(x):
+    step = Shifting() if x[0] > 0 else Clipping()
+    return step.apply(x), type(step).__name__, isinstance(step, Shifting), step.__class__()
+
+
+class Positive:
+    def __set_name__(self, owner, name):
+        self.name = "_" + name
+
+    def __get__(self, instance, owner=None):
+        return getattr(instance, self.name)
+
+    def __set__(self, instance, value):
+        if value < 0:
+            raise ValueError(f"{self.name} is {value}")
+        setattr(instance, self.name, value)
+
+
+class Tank(typing.Generic[typing.AnyStr]):
+    level = Positive()
+
+
+@once
+def test_descriptor_validates_a_run_time_value(t):
+    tank = Tank()
+    tank.level = t
+    return tank
+
+
+class Countdown:
+    def __init__(self, x):
+        self.x = x
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        if np.abs(self.x).max() < 1:
+            raise StopIteration
+        self.x = self.x / 2
+        return self.x
+
+    def __contains__(self, value):
+        return (self.x == value).any()
+
+    def __array__(self, dtype=None, copy=None):
+        return self.x
+
+
+@once
+def test_iterator_class_stops_on_data(x):
+    return 2.0 in Countdown(x), sum(Countdown(x))
+
+
+@in_pieces
+def test_object_converts_itself_to_an_array(x):
+    return np.asarray(Countdown(x)) + 1
+
+
+@once
+def test_linked_objects_are_walked(jit):
+    chain = None
+    for i in range(4):
+        chain = types.SimpleNamespace(weight=np.full(2, i + 1.0), next=chain)
+
+    @jit
+    def total(x, node):
+        while node is not None:
+            x, node = x * node.weight, node.next
+        return x
+
+    yield total(np.ones(2), chain), total(np.zeros(2), chain)
+
+
+@once
+def test_objects_that_hold_each_other(x):
+    parent = types.SimpleNamespace(children=[])
+    parent.children.append(types.SimpleNamespace(parent=parent, value=x * 2))
+    return parent
+
+
+@once
+def test_attributes_are_reached_by_name(box):
+    for name in ("count", "total"):
+        setattr(box, name, getattr(box, name) + 1)
+    box.__dict__.update(extra=1)
+    return dict(vars(box)), getattr(box, "missing", None), hasattr(box, "extra")
+
+
+class Settings(dict):
+    __getattr__ = dict.__getitem__
+
+    def doubled(self, key):
+        return self[key] * 2
+
+
+class Stack(list):
+    def top(self):
+        return self[-1]
+
+
+@once
+def test_subclass_of_dict(jit):
+    @jit
+    def step(x, settings):
+        settings["steps"] += 1
+        return x * settings.rate + settings.doubled("rate"), Settings(a=x)
+
+    settings = Settings(rate=0.5, steps=0)
+    for size in (2, 3):
+        yield step(np.ones(size), settings), settings
+
+
+@in_pieces
+def test_subclass_of_list(x):
+    stack = Stack([x])
+    stack.append(x * 2)
+    return stack.top(), len(stack), sum(stack), stack
+
+
+@whole
+def test_default_dict_is_made_inside(x):
+    groups, totals = collections.defaultdict(list), collections.defaultdict(float)
+    for value in x[0], x[1]:
+        totals["high" if value > 1 else "low"] += value
+    for name, part in [("a", x), ("b", -x), ("a", x * 2)]:
+        groups[name].append(part)
+    return groups, totals["high"], totals["low"], dict(groups), groups.get("c")
+
+
+@whole
+def test_default_dict_and_deque_from_outside(jit):
+    @jit
+    def observe(name, x):
+        window.append(x)
+        totals[name] += x.sum()
+        return sum(window) / len(window)
+
+    window, totals = collections.deque(maxlen=2), collections.defaultdict(float)
+    for i, name in enumerate("pqpp"):
+        yield observe(name, np.arange(3.0) + i), window, totals
+
+
+@once
+def test_counter_of_constants(x):
+    counts = collections.Counter("abca")
+    counts["d"] += 2
+    counts.update(["a"])
+    return counts, counts.most_common(), counts["z"] * x, counts.total()
+
+
+@once
+def test_deque_is_a_moving_window(x):
+    window, means = collections.deque(maxlen=2), []
+    for value in x:
+        window.append(value)
+        means.append(sum(window) / len(window))
+    return means, window
+
+
+@once
+def test_deque_is_a_queue(k):
+    queue, visits = collections.deque([0]), 0
+    while queue:
+        node = queue.popleft()
+        visits += int(k[node])
+        queue.extend(child for child in (2 * node + 1, 2 * node + 2) if child < len(k))
+    return visits
+
+
+@once
+def test_deque_methods(x):
+    items = collections.deque([x, x * 2, x * 3], 4)
+    items.appendleft(-x)
+    items.rotate(1)
+    items.appendleft(x * 5)
+    return items.pop(), items[0], items[-1], list(items), items.maxlen
+
+
+@once
+def test_ordered_dict_moves_and_pops(table):
+    cache = collections.OrderedDict(table)
+    cache["c"] = 1
+    cache.move_to_end("a")
+    return cache.popitem(last=False), list(reversed(cache)), cache
+
+
+@once
+def test_dict_methods(table, x):
+    other = dict(zip("bc", (x, 1), strict=True), d=2) | table
+    common = sorted(other.keys() & table.keys()), other.keys() == table.keys()
+    return other.popitem(), common, dict.fromkeys(table, 0), "a" in table.keys(), other  # noqa: SIM118
+
+
+@once
+def test_set_methods(x):
+    names = {"a", "b"} | set("cd")
+    names -= {"a"}
+    names &= {"b", "c", "z"}
+    names ^= {"q"}
+    names.difference_update(["c"])
+    return names, sorted(names), frozenset(names) <= names, x
+
+
+@once
+def test_set_from_outside_is_tested_and_edited(jit):
+    @jit
+    def visit(x, seen):
+        if "skip" in seen:
+            return x
+        seen.add("done")
+        seen.discard("todo")
+        return -x
+
+    for seen in ({"todo"}, {"other", 3}, set()):
+        yield visit(np.ones(2), seen), seen
+
+
+@whole
+def test_list_methods(x, log):
+    items = [3, 1, 2]
+    items.sort(reverse=True)
+    items.remove(2)
+    items *= 2
+    log[:] = (v for v in items)
+    return items.index(1), items.count(3), items < [4], log == items, x
+
+
+@whole
+def test_lookup_errors_of_containers(jit):
+    @jit
+    def look(items, key):
+        return items[key]
+
+    for items, key in [([1.0], 0), ([1.0], 2), ((1.0,), -2), ({"a": 1.0}, "b"), ([1.0], "a")]:
+        yield outcome(look, items, key)
