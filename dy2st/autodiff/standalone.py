@@ -18,6 +18,7 @@ from dy2st.trace.models.registry import models
 from dy2st.trace.plan import Plan
 from dy2st.trace.tracer import TailCall, Tracer
 from dy2st_ops.ir import Location
+from dy2st_runtime.locking import COMPILING
 
 _MISSED: Any = object()
 
@@ -41,7 +42,7 @@ class _Compiled:
 
     def _capture(self, arguments: tuple[Any, ...]) -> None:
         entrance = self._entrance
-        with self._compilation.lock:
+        with COMPILING:
             if entrance.find(arguments):
                 return
             start = at_call(self._body, arguments)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import threading
 import time
 import warnings
 from collections import Counter
@@ -70,7 +69,6 @@ class Compilation:
         self.catches_failures = options.full_graph
         self.meets_handlers = False
         self._has_warned = False
-        self.lock = threading.RLock()
 
     def add_entry(
         self, entrance: Entrance, start: Start, values: Sequence[Any], plan: Plan

@@ -31,6 +31,7 @@ from dy2st.trace.plan import Plan
 from dy2st.trace.polyfills.protocols import forwarding
 from dy2st.trace.values import Transparent
 from dy2st_ops.ir import Location, Program
+from dy2st_runtime.locking import COMPILING
 from dy2st_runtime.runner import Backend
 
 _Callable = TypeVar("_Callable", bound=Callable[..., Any])
@@ -155,7 +156,7 @@ class StaticFunction(Transparent):
     def _find_or_capture(
         self, parameters: tuple[Any, ...], has_examples: bool = True
     ) -> Entry | None:
-        with self._compilation.lock:
+        with COMPILING:
             entry = self._entrance.find(parameters)
             if entry is None:
                 start = at_call(self._function, parameters)

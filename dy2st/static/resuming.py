@@ -20,6 +20,7 @@ from dy2st.trace.explorer import frames_location
 from dy2st.trace.libraries import has_users_finaliser
 from dy2st.trace.plan import Plan
 from dy2st_runtime.faults import report_fault
+from dy2st_runtime.locking import COMPILING
 
 _MISSED: Any = object()
 
@@ -114,7 +115,7 @@ class Resumer:
 
     def _capture(self, reentry: _Reentry, frames: Sequence[Frame], values: list[Any]) -> bool:
         entrance = reentry.entrance
-        with self._compilation.lock:
+        with COMPILING:
             entry = self._compilation.add_entry(entrance, at_frames(frames), values, Plan())
             if entry is not None:
                 names = {"following": reentry.call, "resume": lambda leaving: leaving}

@@ -109,6 +109,7 @@ class Program:
 
     name: str
     body: Region
+    error_exits: frozenset[int] = frozenset()  # a hint: behind these, Python only raises
 
     def __str__(self) -> str:
         from dy2st_ops.text.printer import format_program

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextvars
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from dy2st_ops.ir import Node, Program, Region, Value
-from dy2st_ops.library.control import RESTART, Block, Checkpoint, Exit, Fail, If, Jump, Loop
+from dy2st_ops.library.control import BLAME, RESTART, Block, Checkpoint, Exit, Fail, If, Jump, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.op import Failure
 from dy2st_ops.sizes import Size, Symbol, substitute
@@ -93,12 +94,10 @@ class _Run:
                     self.assign(node.results, jumping.values, node.horizon)
                 case Loop():
                     return self._loop(node, operands, checkpoint)
-                case Fail(error, message):
-                    self._observer.failed(node, error(message))
-                    return _Jumping(None, checkpoint)
                 case _:
-                    if not self._apply(node, operands):
-                        return _Jumping(None, checkpoint)
+                    if isinstance(node.op, Fail) or not self._apply(node, operands):
+                        is_blamed = checkpoint[0] == BLAME
+                        return _Jumping(None, (node, *operands) if is_blamed else checkpoint)
         raise AssertionError("a region has no terminator")
 
     def _loop(self, node: Node, operands: Sequence[Any], checkpoint: Outcome) -> _Jumping:
@@ -125,7 +124,7 @@ class _Run:
             self._observer.failed(node, error)
             if node.op.may_fail(*node.operand_types):
                 return False
-            if not isinstance(error, MemoryError):
+            if not _is_too_large(error):
                 report_fault(f"running `{op.name}` from {node.location}", error)
             raise
         return True
@@ -143,3 +142,9 @@ class _Run:
 
 def _sizes_of(value: Any) -> Sequence[int]:
     return (value,) if type(value) is int else value.shape
+
+
+def _is_too_large(error: Exception) -> bool:
+    """NumPy refuses with a `ValueError` what it could not even count."""
+    is_refusal = isinstance(error, ValueError) and re.search("too (big|large)", str(error))
+    return isinstance(error, MemoryError) or bool(is_refusal)

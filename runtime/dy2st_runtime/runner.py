@@ -12,6 +12,7 @@ from dy2st_ops.types import Object, family, type_of
 from dy2st_runtime import native
 from dy2st_runtime.faults import FaultWarning, report_fault
 from dy2st_runtime.interpreter import Outcome, interpret
+from dy2st_runtime.locking import COMPILING
 from dy2st_runtime.passes.aliases import written_inputs
 
 Backend: TypeAlias = Literal["native", "interpreter"]
@@ -48,16 +49,18 @@ class Runner:
         if not all(inputs[position].flags.writeable for position in self._written):
             return (RESTART,)  # NumPy raises its own error, if the write is reached
         started = time.perf_counter()
-        is_native = self._variants_left and native.is_available() and self._add_variant(inputs)
+        is_native = self._variants_left and self._add_variant(inputs)
         Runner.compile_seconds += time.perf_counter() - started
         return self.call(*inputs) if is_native else interpret(self.program, inputs)
 
     def _add_variant(self, inputs: Sequence[Any]) -> bool:
-        from dy2st_runtime.native.pipeline import COMPILING, compile_variant
-        from dy2st_runtime.native.signatures import Specialiser
-
         seen = self.call
         with COMPILING:
+            if not native.is_available():
+                return False
+            from dy2st_runtime.native.pipeline import compile_variant
+            from dy2st_runtime.native.signatures import Specialiser
+
             if self.call is not seen:
                 return True  # another thread has added one, which may fit
             self._specialiser = self._specialiser or Specialiser(self.program)

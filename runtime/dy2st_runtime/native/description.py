@@ -9,11 +9,11 @@ from typing import Any, Literal
 from dy2st_ops.ir import Location, Node, Program
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.products import Matmul
-from dy2st_runtime.native.pipeline import specialised
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan, works_on_memory
 from dy2st_runtime.native.plan.statements import Apply
 from dy2st_runtime.native.signatures import Specialiser
+from dy2st_runtime.native.specialising import specialised
 from dy2st_runtime.passes.aliases import is_memory
 
 

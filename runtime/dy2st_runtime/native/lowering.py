@@ -10,8 +10,8 @@ import numpy as np
 
 from dy2st_ops.builder import Builder, constant_of
 from dy2st_ops.ir import Value
-from dy2st_ops.layouts import reshape_must_copy
-from dy2st_ops.library.elementwise import Cast, Copy, Ufunc
+from dy2st_ops.layouts import dense_strides, is_dense_in
+from dy2st_ops.library.elementwise import Cast, Copy, Select, Ufunc
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.library.indexing import Nonzero
 from dy2st_ops.library.memory import Empty, Write
@@ -23,6 +23,7 @@ from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shap
 from dy2st_ops.op import Op, op
 from dy2st_ops.sizes import Shape, differ, symbol
 from dy2st_ops.types import Array, Number
+from dy2st_runtime.native.support.lapack import lapack_loop
 from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
 
 
@@ -65,12 +66,26 @@ def list_into_a_buffer(builder: Builder, op: Op, operands: Sequence[Value]) -> R
     return builder.emit(Copy("C"), found)
 
 
-def copy_before_reshape(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
-    if isinstance(op, Reshape):
-        x, *sizes = operands
-        if reshape_must_copy(x.type, shape_from([size.type for size in sizes])):
-            return builder.emit(op, builder.one(Copy("C"), x), *sizes)
-    return None
+def reduce_without_reshaping(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """A total is the same in any shape, and in that of its sources it can share their loops."""
+    if not isinstance(op, Reduce) or op.keepdims or len(op.axes) != operands[0].type.ndim:
+        return None
+    terms = operands[0].node
+    if terms is None or not isinstance(terms.op, Ufunc) or builder.nodes[-1:] != [terms]:
+        return None
+    reshapes = [x.node for x in terms.operands if x.node and isinstance(x.op, Reshape)]
+    sources = [reshape.operands[0] for reshape in reshapes]
+    is_view = all(is_dense_in(source.type) for source in sources)
+    shapes = {(r.operands[0].type.shape, r.result.type.shape) for r in reshapes}
+    if (
+        len(sources) < len(terms.operands)
+        or len(shapes) > 1
+        or not is_view
+        or not sources[0].type.ndim
+    ):
+        return None
+    whole = builder.emit(terms.op, *sources)[terms.results.index(operands[0])]
+    return builder.emit(Reduce(op.ufunc, tuple(range(whole.type.ndim)), False), whole)
 
 
 def expand_by_a_view(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -127,14 +142,30 @@ def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
 
 
 def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
-    """Two roundings stay within 2 ULP."""
+    """Two or three roundings stay within 2 ULP, and no step overflows unless the result does."""
     if op != Ufunc(np.power) or operands[0].type.dtype.kind == "c":
         return None
     base, exponent = operands[0], constant_of(operands[1])
-    if exponent not in (3, 4) or base.type.dtype == np.float16:
+    dtype = base.type.dtype
+
+    def of(ufunc: np.ufunc, *arguments: Value) -> Value:
+        return builder.one(Ufunc(ufunc), *arguments)
+
+    if exponent in (3, 4) and dtype != np.float16:
+        square = of(np.square, base)
+        return [of(np.multiply, square, base if exponent == 3 else square)]
+    if exponent not in (-2, -1.5, 1.5) or dtype not in (np.float32, np.float64):
         return None
-    square = builder.one(Ufunc(np.square), base)
-    return builder.emit(Ufunc(np.multiply), square, base if exponent == 3 else square)
+    if exponent == -2:
+        return [of(np.divide, of(np.reciprocal, base), base)]
+    is_lowest = of(np.equal, base, builder.constant(dtype.type(-np.inf)))
+    base = builder.one(Select(), is_lowest, builder.constant(dtype.type(np.inf)), base)
+    root = of(np.sqrt, base)
+    return [
+        of(np.multiply, base, root)
+        if exponent > 0
+        else of(np.divide, of(np.reciprocal, base), root)
+    ]
 
 
 def reduce_halves_as_singles(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -146,14 +177,15 @@ def reduce_halves_as_singles(builder: Builder, op: Op, operands: Sequence[Value]
     return builder.emit(Cast(np.dtype(np.float16)), total)
 
 
-def dense_host_vectors(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+def dense_host_results(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
     """The call is made to keep this promise. With one axis, no memory order is lost by it."""
     if not isinstance(op, Host) or op.effect is not Effect.NONE:
         return None
     results = builder.emit(op, *operands)
+    is_lapack = lapack_loop(op, [operand.type for operand in operands]) is not None
     for result in results:
-        if isinstance(result.type, Array) and result.type.ndim == 1:
-            result.type = replace(result.type, strides=(1,))
+        if isinstance(result.type, Array) and (result.type.ndim == 1 or is_lapack):
+            result.type = replace(result.type, strides=dense_strides(result.type.shape))
     return results
 
 
@@ -161,12 +193,12 @@ LOWERINGS: tuple[Rule, ...] = (
     *IDENTITIES,
     share_constant_array,
     list_into_a_buffer,
-    copy_before_reshape,
+    reduce_without_reshaping,
     expand_by_a_view,
     tile_by_a_view,
     reduce_known_axes,
     sum_of_products,
     power_by_products,
     reduce_halves_as_singles,
-    dense_host_vectors,
+    dense_host_results,
 )

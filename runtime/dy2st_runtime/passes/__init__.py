@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from dy2st_ops.ir import Program
 from dy2st_runtime.passes.checkpoints import hoist_checks, prune_checkpoints
 from dy2st_runtime.passes.dead_code import remove_dead_code
+from dy2st_runtime.passes.peeling import straighten_loops
 from dy2st_runtime.passes.simplify import simplify
 
 Pass = Callable[[Program], Program]
@@ -26,4 +27,4 @@ def run_passes(program: Program, passes: Iterable[Pass]) -> Program:
 
 def optimise(program: Program) -> Program:
     """The argument stays as it is."""
-    return run_passes(program, (simplify, *TIDYING))
+    return run_passes(program, (simplify, straighten_loops, *TIDYING))

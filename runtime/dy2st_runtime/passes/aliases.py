@@ -20,6 +20,14 @@ def root_of(value: Value) -> Value:
     return value
 
 
+def chain_of(value: Value) -> Iterator[Value]:
+    """The value, and each that it is a view of."""
+    yield value
+    while value.node is not None and value.node.op.is_view:
+        value = value.node.operands[0]
+        yield value
+
+
 def is_memory(value: Value) -> bool:
     return isinstance(value.type, Array | Object)
 

@@ -5,16 +5,17 @@ Branches that are decided go away, and so do blocks that are left in one way onl
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from dy2st_ops.builder import Builder, CertainFailure, constant_of
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.joins import TypeJoin, is_renaming
 from dy2st_ops.library.control import Block, Checkpoint, Exit, Fail, If, Jump, Loop
-from dy2st_ops.library.numbers import Constant, Undefined
+from dy2st_ops.library.numbers import Arithmetic, Constant, Undefined
 from dy2st_ops.op import Op
-from dy2st_ops.sizes import Size, Symbol, as_symbol, substitute, symbol
+from dy2st_ops.sizes import Size, Symbol, substitute, symbol
 from dy2st_ops.types import Array, Number, Type, named_sizes, sizes_in
 
 
@@ -46,21 +47,32 @@ class Rewriter:
                     self._sizes[name] = sizes_in(after.type)[position]
 
     def region(self, region: Region) -> None:
-        """Append the region's nodes, up to the first that nothing gets past."""
-        for node in region.nodes:
+        self.nodes(region.nodes)
+
+    def nodes(self, nodes: Sequence[Node]) -> bool:
+        """Append them, up to the first that nothing gets past. Tells whether anything does."""
+        for node in nodes:
             self.builder.location = node.location
             try:
                 self._node(node, [self.values[operand] for operand in node.operands])
             except CertainFailure as failure:
                 self._append(Fail(failure.error, failure.message), [])
             if self.builder.nodes and self.builder.nodes[-1].op.is_terminator:
-                return
+                return False
+        return True
 
-    def nested(self, region: Region) -> Region:
-        outer, self.builder.nodes = self.builder.nodes, []
-        self.region(region)
-        inner, self.builder.nodes = self.builder.nodes, outer
-        return Region([], inner)
+    @contextlib.contextmanager
+    def inner_region(self) -> Iterator[Region]:
+        """Collects the nodes that are appended meanwhile."""
+        outer, region = self.builder.nodes, Region()
+        self.builder.nodes = region.nodes
+        yield region
+        self.builder.nodes = outer
+
+    def nested(self, old: Region) -> Region:
+        with self.inner_region() as region:
+            self.region(old)
+        return region
 
     def loop(self, node: Node, operands: list[Value]) -> None:
         """Widen the types at the header until every trip comes back within them."""
@@ -71,7 +83,7 @@ class Rewriter:
         unseen = [isinstance(operand.op, Undefined) for operand in operands]
         while True:
             parameters = [Value(type_) for type_ in types]
-            self.bind(node.region.parameters, parameters, node.horizon)
+            self.bind(node.region.parameters, [*map(self._as_constant, parameters)], node.horizon)
             body = self.nested(node.region)
             repeats = [jump.operands for jump in _jumps_to(loop, body)]
             assumed = [
@@ -83,6 +95,13 @@ class Rewriter:
             types, unseen = wider, [False] * len(operands)
         loop.region = Region(parameters, body.nodes)
         self.builder.nodes.append(loop)
+
+    def first_trip(self, node: Node, operands: list[Value]) -> list[Value] | None:
+        """Append one trip of a loop that ends in its only way back. Gives what that passes."""
+        assert node.region is not None
+        *trip, way_back = node.region.nodes
+        self.bind(node.region.parameters, operands, node.horizon)
+        return [self.values[value] for value in way_back.operands] if self.nodes(trip) else None
 
     def _node(self, node: Node, operands: list[Value]) -> None:
         match node.op:
@@ -152,13 +171,16 @@ class Rewriter:
         return None
 
     def _first_guess(self, node: Node, operands: Sequence[Value]) -> list[Type]:
-        """Arrays are taken to keep their shapes, and ints that changed before to change again."""
-        counters: dict[Symbol, Size] = {}
+        """All is taken to keep its type, but for the ints that each trip computes anew."""
+        assert node.region is not None
+        repeats = [jump.operands for jump in _jumps_to(node, node.region)]
+        counters: dict[Size | None, Size] = {}
         types: list[Type] = []
-        for parameter, operand in zip(node.receivers, operands, strict=True):
-            name = as_symbol(parameter.type.size) if isinstance(parameter.type, Number) else None
-            if name is not None and name.serial >= node.horizon:
-                types.append(Number(int, counters.setdefault(name, symbol(least=None))))
+        for position, (parameter, operand) in enumerate(zip(node.receivers, operands, strict=True)):
+            is_int = isinstance(parameter.type, Number) and parameter.type.kind is int
+            if is_int and any(isinstance(passed[position].op, Arithmetic) for passed in repeats):
+                name = counters.setdefault(parameter.type.size, symbol(least=None))
+                types.append(Number(int, name))
             elif isinstance(operand.op, Undefined) and isinstance(operand.type, Array):
                 types.append(_any_of(operand.type))
             else:

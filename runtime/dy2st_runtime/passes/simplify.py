@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
@@ -13,7 +14,7 @@ from dy2st_ops.library.memory import SameObject
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.op import Op
 from dy2st_ops.types import Array, Number, Object
-from dy2st_runtime.passes.aliases import is_fresh, is_memory, root_of, written_by
+from dy2st_runtime.passes.aliases import chain_of, is_fresh, is_memory, root_of, written_by
 from dy2st_runtime.passes.identities import IDENTITIES, Rule
 from dy2st_runtime.passes.rewriter import Rewriter
 
@@ -37,7 +38,7 @@ class Exposure:
             if is_passed_on or isinstance(node.op, Exit | Checkpoint | SameObject):
                 self.seen.update(node.operands)
             self.written.update(map(root_of, written_by(node)))
-        self.seen_roots = set(map(root_of, self.seen))
+        self.seen_inside = {base for value in self.seen for base in chain_of(value)}
 
     def may_change(self, value: Value) -> bool:
         root = root_of(value)
@@ -51,37 +52,38 @@ class Simplifier(Rewriter):
     def __init__(self, old: Program, rules: Sequence[Rule], *, with_layouts: bool = False) -> None:
         super().__init__(with_layouts=with_layouts)
         self._rules = rules
-        self._exposure = Exposure(old)
-        self._known: ChainMap[object, Sequence[Value]] = ChainMap()
+        self.exposure = Exposure(old)
+        self.known: ChainMap[object, Sequence[Value]] = ChainMap()
         self._versions: dict[Value | None, int] = {}  # of a private root, or of all other memory
         self._clock = itertools.count(1)
 
-    def nested(self, region: Region) -> Region:
-        self._known = self._known.new_child()
-        built = super().nested(region)
-        self._known = self._known.parents
-        return built
+    @contextlib.contextmanager
+    def inner_region(self) -> Iterator[Region]:
+        self.known = self.known.new_child()
+        with super().inner_region() as region:
+            yield region
+        self.known = self.known.parents
 
     def loop(self, node: Node, operands: list[Value]) -> None:
         assert node.region is not None
         for inner in node.region.walk():
-            self._note_writes(inner)
+            self.note_writes(inner)
         super().loop(node, operands)
 
     def rewrite(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
         if not _is_repeatable(node):
-            self._note_writes(node)
-            return self._simplified(node, op, operands)
+            self.note_writes(node)
+            return self.simplified(node, op, operands)
         reads = () if _only_looks(op) else map(self._version, filter(is_memory, node.operands))
         key = op, *operands, *reads
-        if key in self._known and all(map(self._may_be_replaced, node.results)):
-            return self._known[key]
-        results = [*map(self._by_size, self._simplified(node, op, operands))]
+        if key in self.known and all(map(self._may_be_replaced, node.results)):
+            return self.known[key]
+        results = [*map(self._by_size, self.simplified(node, op, operands))]
         if _only_looks(op) or not any(map(self._may_change, node.results)):
-            self._known[key] = results
+            self.known[key] = results
         return results
 
-    def _simplified(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
+    def simplified(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
         for rule in self._rules:
             if (results := rule(self.builder, op, operands)) is not None:
                 return results
@@ -90,27 +92,27 @@ class Simplifier(Rewriter):
     def _by_size(self, value: Value) -> Value:
         """Ints of one normal form are one int."""
         if isinstance(value.type, Number) and value.type.size is not None:
-            return self._known.setdefault(value.type, [value])[0]
+            return self.known.setdefault(value.type, [value])[0]
         return value
 
     def _may_change(self, result: Value) -> bool:
-        return isinstance(result.type, Array) and self._exposure.may_change(result)
+        return isinstance(result.type, Array) and self.exposure.may_change(result)
 
     def _may_be_replaced(self, result: Value) -> bool:
         if not isinstance(result.type, Array):
             return True
         if result.op is not None and _only_looks(result.op):
-            return result not in self._exposure.seen
-        return root_of(result) not in self._exposure.seen_roots and not self._may_change(result)
+            return result not in self.exposure.seen
+        return result not in self.exposure.seen_inside and not self._may_change(result)
 
     def _memory_of(self, value: Value) -> Value | None:
         root = root_of(value)
-        return root if self._exposure.is_private(root) else None
+        return root if self.exposure.is_private(root) else None
 
     def _version(self, value: Value) -> int:
         return self._versions.get(self._memory_of(value), 0)
 
-    def _note_writes(self, node: Node) -> None:
+    def note_writes(self, node: Node) -> None:
         for target in written_by(node):
             self._versions[self._memory_of(target)] = next(self._clock)
 

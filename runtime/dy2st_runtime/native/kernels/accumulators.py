@@ -13,10 +13,12 @@ from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, from_parts, lanes_of, parts_of, partwise
 from dy2st_runtime.native.kernels.ufuncs import identity_of, own_code
 from dy2st_runtime.native.llvm.function import Function
-from dy2st_runtime.native.llvm.values import Int, Val, select
+from dy2st_runtime.native.llvm.types import U8, U16
+from dy2st_runtime.native.llvm.values import Int, Val, select, smaller
 
 # A lane adds so many terms plainly, as in NumPy's pairwise sum. Those sums are added exactly.
 BLOCK_TRIPS = 16
+_NOWHERE = 2**63 - 1
 
 
 class Register:
@@ -42,11 +44,8 @@ class Total:
     def add(self, element: Element, position: Int) -> None:
         self._running.set(self._combine(self._running.get(), self._padded(element)))
 
-    def end_block(self) -> None:
-        pass
-
-    def result(self) -> Element:
-        return self._across_lanes(self._running.get())
+    def result(self, lanes: int) -> Element:
+        return self._folded(self._running.get(), lanes)
 
     def _padded(self, element: Element) -> Element:
         have, wanted = lanes_of(element), lanes_of(self._identity)
@@ -59,8 +58,8 @@ class Total:
 
         return element if have == wanted else partwise(pad, element, self._identity)
 
-    def _across_lanes(self, element: Element) -> Element:
-        while (half := lanes_of(element) // 2) > 0:
+    def _folded(self, element: Element, lanes: int) -> Element:
+        while (half := lanes_of(element) // 2) >= lanes:
             halves = [range(start, start + half) for start in (0, half)]
             parts = parts_of(element)
             element = self._combine(*(from_parts([p.shuffle(h) for p in parts]) for h in halves))
@@ -85,11 +84,30 @@ class LongSum(Total):
         self._sum.set(new)
         self._running.set(self._identity)
 
-    def result(self) -> Element:
+    def result(self, lanes: int) -> Element:
         def restored(total: Val, lost: Val) -> Val:
             return select(abs(lost) < math.inf, total + lost, total)
 
-        return self._across_lanes(partwise(restored, self._sum.get(), self._lost.get()))
+        return self._folded(partwise(restored, self._sum.get(), self._lost.get()), lanes)
+
+
+class Count(Total):
+    """Counts a block in bytes, so that a vector has as many lanes as it has bools."""
+
+    def __init__(self, f: Function, dtype: DType, lanes: int) -> None:
+        super().__init__(f, np.add, np.dtype(np.uint8), lanes)
+        self._count = f.variable(elements.constant(f, dtype, 0))
+
+    def add(self, element: Element, position: Int) -> None:
+        super().add(element.to(U8), position)
+
+    def end_block(self) -> None:
+        block, count = self._running.get().to(U16), self._count.get()
+        self._count.set(count + self._folded(block, 1).to(count.ty))
+        self._running.set(self._identity)
+
+    def result(self, lanes: int) -> Element:
+        return self._count.get()
 
 
 class Extreme:
@@ -98,15 +116,17 @@ class Extreme:
     def __init__(self, f: Function, largest: bool, dtype: DType) -> None:
         self._beats = operator.gt if largest else operator.lt
         start = identity_of(np.maximum if largest else np.minimum, dtype)
-        self._best, self._position = f.variable(elements.constant(f, dtype, start)), f.variable(0)
+        self._best = f.variable(elements.constant(f, dtype, start))
+        self._position, self._first_nan = f.variable(0), f.variable(_NOWHERE)
 
     def add(self, element: Val, position: Int) -> None:
         best = self._best.get()
-        wins = self._beats(element, best)
+        self._position.set(select(self._beats(element, best), position, self._position.get()))
+        self._best.set(select(self._beats(element, best), element, best))
         if element.ty.kind == "f":
-            wins |= element.is_nan() & ~best.is_nan()
-        self._best.set(select(wins, element, best))
-        self._position.set(select(wins, position, self._position.get()))
+            nan_here = select(element.is_nan(), position, _NOWHERE)
+            self._first_nan.set(smaller(nan_here, self._first_nan.get()))
 
     def result(self) -> Val:
-        return self._position.get()
+        first_nan = self._first_nan.get()
+        return select(first_nan == _NOWHERE, self._position.get(), first_nan)

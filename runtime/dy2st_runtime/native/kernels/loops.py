@@ -14,7 +14,14 @@ from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.sizes import at_most, product_of
 from dy2st_runtime.native.kernels import elements
-from dy2st_runtime.native.kernels.accumulators import BLOCK_TRIPS, Extreme, LongSum, Register, Total
+from dy2st_runtime.native.kernels.accumulators import (
+    BLOCK_TRIPS,
+    Count,
+    Extreme,
+    LongSum,
+    Register,
+    Total,
+)
 from dy2st_runtime.native.kernels.elements import Element
 from dy2st_runtime.native.kernels.interface import KernelFunction, Launch
 from dy2st_runtime.native.kernels.nest import Loop, Nest
@@ -60,6 +67,7 @@ class _Writer:
         self._indices: list[Int] = []
         self._starts: list[Int] = []
         self._lanes = 1
+        self._across: Loop | None = None  # the loop that the lanes lie along
         self._known: ChainMap[object, Any] = ChainMap()
         self._accumulators: dict[Statement, Any] = {}
 
@@ -103,7 +111,7 @@ class _Writer:
         first, last = f.share(vectors) if is_divided else (0, vectors)
         start, stop = first * lanes, last * lanes
         totals = [self._accumulators.get(statement) for statement in loop.own_statements]
-        sums = [total for total in totals if isinstance(total, LongSum)]
+        sums = [total for total in totals if isinstance(total, LongSum | Count)]
 
         if not (isinstance(stop, int) and stop == 0):
             blocks = self._blocks(start, stop, lanes, sums)
@@ -117,7 +125,9 @@ class _Writer:
                 total.end_block()
 
     @contextmanager
-    def _blocks(self, start: Int, stop: Int, lanes: int, sums: list[LongSum]) -> Iterator[Any]:
+    def _blocks(
+        self, start: Int, stop: Int, lanes: int, sums: list[LongSum | Count]
+    ) -> Iterator[Any]:
         if not sums:
             yield start, stop
             return
@@ -141,12 +151,15 @@ class _Writer:
             or not loop.trips % loop.lanes
         ):
             return False
-        statements = loop.own_statements
-        return all(s.op is None and self._is_written_once(s, statements) for s in statements)
+        statements = list(loop.statements())
+        accumulates = any(loop.depth in statement.reduced for statement in statements)
+        return not accumulates and all(self._is_written_once(s, statements) for s in statements)
 
     @staticmethod
     def _is_written_once(writer: Statement, statements: list[Statement]) -> bool:
         earlier = statements[: statements.index(writer) + 1]
+        if any(loop < _register_depth(writer) for loop in writer.reduced):
+            return False
         return not any(read.array is writer.target.array for s in earlier for read in s.reads)
 
     def _trip(self, loop: Loop, index: Int, start: Int, lanes: int) -> None:
@@ -154,19 +167,27 @@ class _Writer:
         self._path.append(loop)
         self._indices.append(index)
         self._starts.append(start)
-        self._lanes = lanes
+        around = self._lanes, self._across
+        if lanes > 1:
+            self._lanes, self._across = lanes, loop
         self._body(loop)
-        self._lanes = 1
+        self._lanes, self._across = around
         del self._path[-1], self._indices[-1], self._starts[-1]
         self._known = self._known.parents
 
     def _begin(self, statement: Statement) -> None:
-        dtype, lanes = statement.value.dtype, self._nest.innermost[statement].lanes
+        dtype = statement.value.dtype
+        inner = self._nest.loops_of[statement][len(self._path) :]
+        lanes = max(self._lanes, *(loop.lanes for loop in inner))
         accumulator: Any
         match statement.op:
+            case Reduce() if dtype != statement.target.array.type.dtype:
+                accumulator = Count(self.f, statement.target.array.type.dtype, lanes)
             case Reduce(ufunc):
                 terms = product_of(statement.sizes[_register_depth(statement) :])
-                is_long = not statement.is_scalar and not at_most(terms, BLOCK_TRIPS * lanes)
+                is_long = not statement.is_scalar and not at_most(
+                    terms, BLOCK_TRIPS * inner[-1].lanes
+                )
                 if is_long and ufunc is np.add and dtype.kind in "fc":
                     accumulator = LongSum(self.f, dtype, lanes)
                 else:
@@ -184,7 +205,7 @@ class _Writer:
         if isinstance(statement.op, ListTrue):
             self.f.address(*statement.creates).store(accumulator.get())
         elif isinstance(statement.op, Reduce):
-            self._contribute(statement, accumulator.result())
+            self._contribute(statement, accumulator.result(self._lanes))
         elif isinstance(statement.op, ArgReduce):
             self._write(statement.target, accumulator.result())
 
@@ -233,14 +254,13 @@ class _Writer:
         return elements.splat(self._element(expr), self._lanes)
 
     def _element(self, expr: Expr) -> Element:
-        """In all lanes if it changes with the innermost loop, and else in one."""
+        """In all lanes if it changes along them, and else in one."""
         if expr not in self._known:
             self._known[expr] = self._computed(expr)
         return self._known[expr]
 
     def _computed(self, expr: Expr) -> Element:
         f = self.f
-        lanes = self._lanes if expr.depth == len(self._path) else 1
         match expr:
             case Uniform(value=value):
                 known = constant_of(value)
@@ -248,14 +268,18 @@ class _Writer:
             case Position(depth=0):
                 return f.int64(0)
             case Position(depth=depth, size=size):
-                factor = f.size(stretch_factor(size, self._path[depth - 1].extent))
+                loop = self._path[depth - 1]
+                lanes = self._lanes if loop is self._across else 1
+                factor = f.size(stretch_factor(size, loop.extent))
                 position = f.int64(self._indices[depth - 1]).splat(lanes) + f.ramp(lanes)
                 return position * (factor if isinstance(factor, int) else factor.splat(lanes))
             case Read(access=access):
                 return self._read(access)
         assert isinstance(expr, Apply)
         code: Any = code_for(expr.op, [operand.dtype for operand in expr.operands])
-        return code(*(elements.splat(self._element(operand), lanes) for operand in expr.operands))
+        operands = [*map(self._element, expr.operands)]
+        lanes = max(map(elements.lanes_of, operands))
+        return code(*(elements.splat(operand, lanes) for operand in operands))
 
     def _read(self, access: Access) -> Element:
         if access in self._known:
@@ -277,15 +301,15 @@ class _Writer:
                 elements.store(addresses[0], element)
 
     def _moves(self, access: Access) -> bool:
-        loop = self._path[-1] if self._path else None
+        loop = self._across
         return loop is not None and self._nest.step(access, loop.depth, loop.extent) != 0
 
     def _addresses(self, access: Access) -> list[Val]:
         """One for a vector that lies side by side, and else one for each lane."""
         row = self._row(access, len(self._path))
-        if self._lanes == 1 or self._nest.is_regular(access, self._path[-1]):
+        if self._across is None or self._nest.is_regular(access, self._across):
             return [row + self._picked(access, 0)]
-        step = self._bytes(access, self._path[-1].depth, self._path[-1].extent)
+        step = self._bytes(access, self._across.depth, self._across.extent)
         return [row + step * lane + self._picked(access, lane) for lane in range(self._lanes)]
 
     def _row(self, access: Access, depth: int) -> Val:

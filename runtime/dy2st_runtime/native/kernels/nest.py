@@ -7,13 +7,14 @@ from dataclasses import dataclass, field
 
 from dy2st_ops.ir import Value
 from dy2st_ops.layouts import dense_order, dense_strides
-from dy2st_ops.sizes import Shape, Size, floordiv, product_of
+from dy2st_ops.sizes import Shape, Size, at_most, floordiv, product_of
 from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.interface import chunks_for
 from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.statements import (
     CHUNK,
+    SHORT_AXIS,
     Access,
     Apply,
     Expr,
@@ -51,7 +52,7 @@ class Nest:
         self.kernel = kernel
         self._windows = windows
         self.root = Loop(-1, 1, 1)
-        self.innermost: dict[Statement, Loop] = {}
+        self.loops_of: dict[Statement, list[Loop]] = {}
         path = [self.root]
         for statement, shared in zip(kernel.statements, kernel.shared, strict=True):
             del path[shared + 1 :]
@@ -59,7 +60,7 @@ class Nest:
                 path.append(Loop(depth, size, size))
                 path[-2].body.append(path[-1])
             path[-1].body.append(statement)
-            self.innermost[statement] = path[-1]
+            self.loops_of[statement] = path[1:]
         self._row_strides = {
             array: _row_strides(array, axes) for array, axes in kernel.rows.items()
         }
@@ -107,10 +108,21 @@ class Nest:
         inner = [item for item in loop.body if isinstance(item, Loop)]
         if loop.depth >= 0 and len(inner) == len(loop.body) == 1 and self._are_one(loop, *inner):
             loop.trips, inner[0].trips = 1, loop.trips * inner[0].trips
-        for each in inner:
-            self._shape(each)
-        if not inner and loop.depth >= 0:
+        if loop.depth >= 0 and (not inner or self._takes_the_vectors(loop, inner)):
             loop.lanes = self._lanes(loop)
+        for each in inner if loop.lanes == 1 else ():
+            self._shape(each)
+
+    def _takes_the_vectors(self, loop: Loop, inner: list[Loop]) -> bool:
+        """Whether each lane can run the short reductions inside by itself."""
+        statements = [statement for each in inner for statement in each.statements()]
+        are_short = all(at_most(each.extent, SHORT_AXIS) for each in inner)
+        only_reduce = all(
+            s.reduced == {loop.depth + 1} and len(s.sizes) == loop.depth + 2 for s in statements
+        )
+        accesses = (access for statement in loop.statements() for access in statement.accesses)
+        is_regular = all(self.is_regular(access, loop) for access in accesses)
+        return are_short and only_reduce and is_regular and not at_most(loop.trips, 3)
 
     def _are_one(self, outer: Loop, inner: Loop) -> bool:
         depths = {outer.depth, inner.depth}
@@ -126,18 +138,20 @@ class Nest:
                     return False
         return True
 
-    def _varying(self, loop: Loop) -> tuple[list[Expr], list[Access]]:
-        expressions = [e for e in loop.own_expressions() if e.depth > loop.depth]
-        targets = [s.target for s in loop.own_statements if s.target.depth > loop.depth]
+    def _varying(self, loop: Loop, statements: list[Statement]) -> tuple[list[Expr], list[Access]]:
+        found = dict.fromkeys(expr for statement in statements for expr in statement.expressions)
+        expressions = [expr for expr in found if expr.depth > loop.depth]
+        targets = [s.target for s in statements if s.target.depth > loop.depth]
         return expressions, [*targets, *(e.access for e in expressions if isinstance(e, Read))]
 
     def _lanes(self, loop: Loop) -> int:
-        expressions, accesses = self._varying(loop)
+        statements = list(loop.statements())
+        expressions, accesses = self._varying(loop, statements)
         irregular = sum(not self.is_regular(access, loop) for access in accesses)
         cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
-        if any(s.is_sequential for s in loop.own_statements) or cost < 4 * irregular:
+        if any(statement.is_sequential for statement in statements) or cost < 4 * irregular:
             return 1
-        dtypes = [each.dtype for each in (*expressions, *(s.value for s in loop.own_statements))]
+        dtypes = [each.dtype for each in (*expressions, *(s.value for s in statements))]
         widest = max(min(dtype.itemsize, 8) for dtype in dtypes)
         is_short = cost <= _SHORT_BODY_COST and not irregular
         lanes = min(processor().vector_bits // (8 * widest) * (2 if is_short else 1), 64)
@@ -145,16 +159,16 @@ class Nest:
             lanes //= 2
         return lanes
 
-    def _picoseconds(self, loop: Loop) -> Size:
-        expressions, accesses = self._varying(loop)
+    def _picoseconds(self, loop: Loop, lanes_around: int = 1) -> Size:
+        expressions, accesses = self._varying(loop, loop.own_statements)
         cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
         widest = max((expr.dtype.itemsize for expr in expressions), default=1)
-        lanes = min(loop.lanes, max(processor().vector_bits // (8 * widest), 1))
+        lanes = min(loop.lanes * lanes_around, max(processor().vector_bits // (8 * widest), 1))
         in_memory = [a for a in accesses if a.array not in self.kernel.in_registers]
         trip: Size = 200 * (cost + len(accesses)) // lanes
         trip += 12 * sum(access.array.type.dtype.itemsize for access in in_memory)
         for item in loop.body:
-            trip += self._picoseconds(item) + 1000 if isinstance(item, Loop) else 0
+            trip += self._picoseconds(item, lanes) + 1000 // lanes if isinstance(item, Loop) else 0
         return trip * loop.trips
 
 

@@ -23,7 +23,7 @@ Code: TypeAlias = Callable[..., Element]
 
 LOOP_COST = 60  # like every cost, in simple vector instructions
 _COSTS = {np.divide: 6, np.reciprocal: 6, np.sqrt: 8, np.floor_divide: 30, np.remainder: 30}
-_COSTS |= {np.exp: 20, np.tanh: 25, np.log: 30, np.log1p: 40, np.sin: 30, np.cos: 30}
+_COSTS |= {np.exp: 20, np.tanh: 25, np.log: 30, np.log1p: 40, np.sin: 30, np.cos: 30, np.power: 70}
 
 
 def _is_sign_set(x: Val) -> Val:
@@ -136,21 +136,27 @@ _COMPLEX: dict[np.ufunc, Code] = {
     np.negative: functools.partial(partwise, operator.neg),
     np.multiply: complex_product,
     np.square: lambda x: complex_product(x, x),
+    np.absolute: lambda x: vector_math.magnitude(x.real, x.imag),
     np.conjugate: lambda x: Pair(x.real, -x.imag),
     np.equal: _complex_equal,
     np.not_equal: lambda a, b: ~_complex_equal(a, b),
 }
 _BY_KIND = {"b": _BOOLS, "i": _INTEGERS, "u": _INTEGERS, "f": _FLOATS, "c": _COMPLEX}
-_PERIODIC = {np.sin: vector_math.sin, np.cos: vector_math.cos}
+# These leave rare arguments to NumPy.
+_PARTIAL: dict[np.ufunc, Code] = {
+    np.sin: vector_math.sin,
+    np.cos: vector_math.cos,
+    np.power: vector_math.power,
+}
 
 
 def own_code(ufunc: np.ufunc, dtypes: Sequence[DType]) -> Code | None:
     dtype = dtypes[0]
     if dtype == np.float16 or any(other != dtype for other in dtypes):
         return None
-    if ufunc in _PERIODIC and dtype.kind == "f" and processor().has_fma:
-        of_any_angle = _numpy_code(ufunc, (dtype,))
-        return of_any_angle and functools.partial(_PERIODIC[ufunc], of_any_angle=of_any_angle)
+    if ufunc in _PARTIAL and dtype.kind == "f" and processor().has_fma:
+        general = _numpy_code(ufunc, (dtype,) * ufunc.nin)
+        return general and functools.partial(_PARTIAL[ufunc], general=general)
     return _BY_KIND[dtype.kind].get(ufunc)
 
 
@@ -168,7 +174,7 @@ def _numpy_code(ufunc: np.ufunc, inputs: tuple[DType, ...]) -> Code | None:
         buffers = [f.stack(lanes * dtype.itemsize + 64) for dtype in dtypes]
         for buffer, operand in zip(buffers, operands, strict=False):
             elements.store(buffer, operand)
-        function, data = (f.symbol(f.module.import_address(at)) if at else f.null for at in loop)
+        function, data = map(f.imported, loop)
         steps = f.stack_of([dtype.itemsize for dtype in dtypes])
         f.run(function, f.stack_of(buffers), f.stack_of([lanes]), steps, data)
         return elements.load(buffers[-1], dtypes[-1], lanes)

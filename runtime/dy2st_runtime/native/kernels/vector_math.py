@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
+from dy2st_runtime.native.llvm.types import F64
 from dy2st_runtime.native.llvm.values import Operand, Val, select
 
 _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254120680009")
@@ -68,11 +69,12 @@ def _ln2_parts(x: Val) -> list[float]:
     return _split(_LN2, mantissa - 11, mantissa + 1)
 
 
-def _reduced_expm1(x: Val) -> tuple[Val, Val]:
-    """`p` and `k` such that `exp(x) = (1 + p) * 2**k`."""
+def _reduced_expm1(x: Val, tail: Val | None = None) -> tuple[Val, Val]:
+    """`p` and `k` such that `exp(x + tail) = (1 + p) * 2**k`."""
     multiple, exponent = _nearest_multiple(x, math.log(2))
     for part in _ln2_parts(x):
         x = _multiply_add(multiple, -part, x)
+    x = x if tail is None else x + tail
     degree = _FORMATS[x.ty.bits].exp_degree
     series = _polynomial(x, [1 / math.factorial(n) for n in range(2, degree + 1)])
     return _multiply_add(x * x, series, x), exponent
@@ -96,34 +98,92 @@ def exp(x: Val) -> Val:
 
 
 def tanh(x: Val) -> Val:
-    magnitude = abs(x)
-    series, exponent = _reduced_expm1(select(magnitude > 20.0, 20.0, magnitude) * 2.0)
+    size = abs(x)
+    series, exponent = _reduced_expm1(select(size > 20.0, 20.0, size) * 2.0)
     scale = _power_of_two(exponent)
     expm1 = _multiply_add(series, scale, scale - 1.0)
     return (expm1 / (expm1 + 2.0)).intrinsic("copysign", x)
 
 
+def _fraction_and_exponent(x: Val) -> tuple[Val, Val]:
+    """`f` and `k` such that a normal `x` is `(1 + f) * 2**k`, with `1 + f` within a root of two."""
+    form = _FORMATS[x.ty.bits]
+    root, one = x.like(math.sqrt(0.5)).bits_as("u"), x.like(1.0).bits_as("u")
+    moved = x.bits_as("u") + (one - root)
+    fraction = ((moved & (1 << form.mantissa) - 1) + root).bits_as("f") - 1.0
+    shift = 2.0**form.mantissa
+    biased = ((moved >> form.mantissa) | x.like(shift).bits_as("u")).bits_as("f")
+    return fraction, biased - (shift + form.bias)
+
+
+def _atanh_series(square: Val, terms: int) -> Val:
+    """`2 * atanh(s) = 2 * s + s * series`, and that is the logarithm of `(1 + s) / (1 - s)`."""
+    return square * _polynomial(square, [2 / (2 * n + 3) for n in range(terms)])
+
+
 def log(x: Val) -> Val:
     form = _FORMATS[x.ty.bits]
     is_subnormal = x < 2.0 ** (1 - form.bias)
-    bits = select(is_subnormal, x * 2.0**form.mantissa, x).bits_as("u")
-    # The mantissa is taken between the roots of a half and of two.
-    root, one = x.like(math.sqrt(0.5)).bits_as("u"), x.like(1.0).bits_as("u")
-    moved = bits + (one - root)
-    fraction = ((moved & (1 << form.mantissa) - 1) + root).bits_as("f") - 1.0
-    shift = x.like(2.0**form.mantissa)
-    biased = ((moved >> form.mantissa) | shift.bits_as("u")).bits_as("f") - shift
-    exponent = biased - select(is_subnormal, x.like(form.bias + form.mantissa), form.bias)
-
+    fraction, exponent = _fraction_and_exponent(select(is_subnormal, x * 2.0**form.mantissa, x))
+    exponent -= select(is_subnormal, x.like(form.mantissa), 0.0)
     ratio = fraction / (fraction + 2.0)
-    square = ratio * ratio
-    series = square * _polynomial(square, [2 / (2 * n + 3) for n in range(form.log_terms)])
+    series = _atanh_series(ratio * ratio, form.log_terms)
     half_square = fraction * fraction * 0.5
     high, low = _ln2_parts(x)
     small = _multiply_add(ratio, half_square + series, exponent * low) - half_square
     result = _multiply_add(exponent, high, small + fraction)
     special = select(x == 0.0, -math.inf, select(x < 0.0, math.nan, x))
     return select((x > 0.0) & (x < math.inf), result, special)
+
+
+def _long_log(x: Val) -> tuple[Val, Val]:
+    """The logarithm of a normal number, as a sum of two that has some 58 correct bits."""
+    fraction, exponent = _fraction_and_exponent(x)
+    divisor = fraction + 2.0
+    inverse = 1.0 / divisor
+    ratio = fraction * inverse
+    missing = (-ratio).intrinsic("fma", divisor, fraction) - ratio * (fraction - (divisor - 2.0))
+    square = ratio * ratio
+    series = _atanh_series(square, _FORMATS[x.ty.bits].log_terms + 1)
+    high, low = _ln2_parts(x)
+    small = missing * inverse * _multiply_add(square, 2.0, 2.0) + exponent * low
+    head = exponent * high + ratio * 2.0
+    tail = _multiply_add(ratio, series, (exponent * high - head + ratio * 2.0) + small)
+    total = head + tail
+    return total, head - total + tail
+
+
+def _unless_rare(usual: Val, is_rare: Val, general: Callable[[], Val]) -> Val:
+    result = usual.function.variable(usual)
+    with usual.function.when(is_rare.any()):
+        result.set(select(is_rare, general(), usual))
+    return result.get()
+
+
+def power(base: Val, exponent: Val, general: Callable[[Val, Val], Val]) -> Val:
+    """Needs a fused multiply-add. All but positive bases with modest results go to `general`."""
+    x, y = base.to(F64), exponent.to(F64)
+    head, tail = _long_log(x)
+    product = y * head
+    series, scale = _reduced_expm1(
+        product, _multiply_add(y, tail, y.intrinsic("fma", head, -product))
+    )
+    result = ((series + 1.0) * _power_of_two(scale)).to(base.ty)
+    is_usual = (x > 1e-300) & (x < 1e300) & (abs(y) < 100.0) & (abs(product) < 700.0)
+    if base.ty.bits == 64:
+        # A short base may have an exact power, as 10 ** 2 and 4 ** 1.5 do, and people count on it.
+        is_usual &= (x.bits_as("u") & (1 << 26) - 1) != 0
+        is_usual &= y != 1.0
+    return _unless_rare(result, ~is_usual, lambda: general(base, exponent))
+
+
+def magnitude(real: Val, imag: Val) -> Val:
+    """`hypot`, as NumPy's vector code has it."""
+    a, b = abs(real), abs(imag)
+    large, small = select(a > b, a, b), select(a > b, b, a)
+    ratio = select(large == 0.0, small, small / large)
+    result = _multiply_add(ratio, ratio, 1.0).intrinsic("sqrt") * large
+    return select((a == math.inf) | (b == math.inf), math.inf, result)
 
 
 def log1p(x: Val) -> Val:
@@ -134,8 +194,8 @@ def log1p(x: Val) -> Val:
     return select(total == 1.0, x, log(total) + correction)
 
 
-def _sine_after(x: Val, quarter_turns: int, of_any_angle: Callable[[Val], Val]) -> Val:
-    """Needs a fused multiply-add. Huge angles are rare, and go to `of_any_angle`."""
+def _sine_after(x: Val, quarter_turns: int, general: Callable[[Val], Val]) -> Val:
+    """Needs a fused multiply-add. Huge angles are rare, and go to `general`."""
     form = _FORMATS[x.ty.bits]
     multiple, quadrant = _nearest_multiple(x, math.pi / 2)
     angle = x
@@ -149,16 +209,13 @@ def _sine_after(x: Val, quarter_turns: int, of_any_angle: Callable[[Val], Val]) 
     quadrant = quadrant + quarter_turns
     unsigned = select((quadrant & 1) == 0, sine, cosine)
     signed = (unsigned.bits_as("i") ^ ((quadrant & 2) << x.ty.bits - 2)).bits_as("f")
-    result = x.function.variable(signed if quarter_turns else select(x == 0.0, x, signed))
-    is_huge = abs(x) > form.largest_angle
-    with x.function.when(is_huge.any()):
-        result.set(select(is_huge, of_any_angle(x), result.get()))
-    return result.get()
+    result = signed if quarter_turns else select(x == 0.0, x, signed)
+    return _unless_rare(result, abs(x) > form.largest_angle, lambda: general(x))
 
 
-def sin(x: Val, of_any_angle: Callable[[Val], Val]) -> Val:
-    return _sine_after(x, 0, of_any_angle)
+def sin(x: Val, general: Callable[[Val], Val]) -> Val:
+    return _sine_after(x, 0, general)
 
 
-def cos(x: Val, of_any_angle: Callable[[Val], Val]) -> Val:
-    return _sine_after(x, 1, of_any_angle)
+def cos(x: Val, general: Callable[[Val], Val]) -> Val:
+    return _sine_after(x, 1, general)

@@ -130,6 +130,9 @@ class Function:
         self.module.declarations.setdefault(name, f"declare void @{name}()")
         return Val(self, PTR, f"@{name}")
 
+    def imported(self, address: int) -> Val:
+        return self.symbol(self.module.import_address(address)) if address else self.null
+
     def call(self, returns: Ty, callee: str | Val, *arguments: Int) -> Val:
         return self.value(returns, self._call_text(returns.text, callee, arguments))
 

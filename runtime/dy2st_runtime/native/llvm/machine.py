@@ -77,16 +77,16 @@ def _compile(text: str, effort: Effort) -> bytes:
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_sroa_pass()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=2)
+    # Each trip has its checks and its poll, so these would only take time.
+    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, tuning)
     if effort is Effort.SCALAR_LOOPS:
-        passes.add_simplify_cfg_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_new_gvn_pass()
-        passes.add_loop_rotate_pass()
-        passes.add_jump_threading_pass()
-        passes.add_simplify_cfg_pass()
-    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+        passes = builder.getModulePassManager()
+    else:
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+    passes.run(module, builder)
     image: bytes = machine.emit_object(module)
     return image
 

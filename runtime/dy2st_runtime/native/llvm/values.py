@@ -210,9 +210,8 @@ def select(condition: Val | bool, chosen: Operand, other: Operand) -> Any:
     typed = next((x for x in (chosen, other) if isinstance(x, Val)), None)
     if typed is None:
         typed = function.constant(I64.like(condition.ty), 0)
-    return function.value(
-        typed.ty, f"select {condition}, {typed.like(chosen)}, {typed.like(other)}"
-    )
+    choice = f"select {condition}, {typed.like(chosen)}, {typed.like(other)}"
+    return function.value(typed.ty, f"{choice}, !unpredictable !{{}}")  # or x86 may branch
 
 
 def smaller(left: Int, right: Int) -> Int:

@@ -7,6 +7,7 @@ from typing import Any
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.control import (
+    BLAME,
     RESTART,
     Block,
     Check,
@@ -29,7 +30,7 @@ from dy2st_runtime.native.kernels.interface import Address, Launch
 from dy2st_runtime.native.kernels.loops import fused_kernel
 from dy2st_runtime.native.kernels.products import product_kernel
 from dy2st_runtime.native.llvm.function import Module
-from dy2st_runtime.native.llvm.types import PTR
+from dy2st_runtime.native.llvm.types import F64, PTR
 from dy2st_runtime.native.llvm.values import Val, select
 from dy2st_runtime.native.main.boxing import Allocator, box_all, new_tuple, new_view, unboxed
 from dy2st_runtime.native.main.frame import Frame
@@ -38,6 +39,7 @@ from dy2st_runtime.native.main.numbers import holds, scalar_code
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan, Step, works_on_memory
 from dy2st_runtime.native.support import layout
+from dy2st_runtime.native.support.lapack import lapack_loop
 from dy2st_runtime.native.support.threads import thread_count
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import header_checkpoint, may_fail
@@ -60,6 +62,7 @@ class Body:
         self._registers: dict[Value, Register] = {}
         self._polls: set[Node | None] = set()
         self._loop_depth = 0
+        self._blames = False
         self._failed = self._checkpoint(RESTART, [])
 
     def steps(self, steps: Sequence[Step]) -> None:
@@ -76,6 +79,8 @@ class Body:
 
     def _node(self, node: Node, step: Step) -> None:
         f, frame = self._f, self._frame
+        if self._blames and may_fail(node):
+            self._failed = self._checkpoint(node, [] if works_on_memory(node) else node.operands)
         match node.op:
             case If(when):
                 condition = frame.number(*node.operands)
@@ -93,6 +98,7 @@ class Body:
             case Exit(number):
                 self._leave(number, node.operands)
             case Checkpoint(number):
+                self._blames = number == BLAME
                 self._failed = self._checkpoint(number, node.operands)
                 if node in self._polls:
                     self._poll()
@@ -112,20 +118,22 @@ class Body:
                 fail_if = self._fail_if if may_fail(node) else lambda condition: None
                 element = code(fail_if, *map(frame.number, node.operands))
                 frame.define_number(node.result, element, node.horizon)
+            case Host() if loop := lapack_loop(node.op, node.operand_types):
+                self._call_lapack(node, loop)
             case _:
                 self._call_python(node)
 
     def _fail_if(self, condition: Val) -> None:
         self._f.leave_if(condition, self._failed)
 
-    def _leave(self, number: int, values: Sequence[Value]) -> None:
+    def _leave(self, number: int | Node, values: Sequence[Value]) -> None:
         frame = self._frame
         label = frame.keep(number)
         self._f.run("Py_IncRef", label)
         self.result.set(new_tuple(frame, [label, *box_all(frame, values)]))
         self._f.jump(self.done)
 
-    def _checkpoint(self, number: int, values: Sequence[Value]) -> str:
+    def _checkpoint(self, number: int | Node, values: Sequence[Value]) -> str:
         label = self._f.label()
         with self._f.aside(label), self._frame.scope():
             self._leave(number, values)
@@ -280,12 +288,30 @@ class Body:
         self._frame.own(owner, reference)
         self._f.leave_if(reference == 0, failed)
 
-    def _call_python(self, node: Node) -> None:
+    def _python_result(self, node: Node) -> Val:
         f, frame = self._f, self._frame
         failed = self._after_exception() if may_fail(node) else frame.error
         arguments = new_tuple(frame, box_all(frame, node.operands))
         returned = f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
         f.leave_if(returned == 0, failed)
+        return returned
+
+    def _call_lapack(self, node: Node, loop: tuple[int, int]) -> None:
+        """A NaN may mean a failure, and then NumPy's own function tells."""
+        f, frame = self._f, self._frame
+        self._allocate(node.result)
+        arrays = [*node.operands, node.result]
+        sizes = [1, *map(frame.size, node.result.type.shape)]
+        strides = [frame.size(8 * s) for array in arrays for s in frame.windows.strides(array)]
+        tables = [*map(frame.data, arrays)], sizes, [0] * len(arrays) + strides
+        function, data = map(f.imported, loop)
+        f.run(function, *map(f.stack_of, tables), data)
+        with f.when(frame.data(node.result).load(F64).is_nan()), frame.scope():
+            f.run("Py_DecRef", self._python_result(node))
+
+    def _call_python(self, node: Node) -> None:
+        f, frame = self._f, self._frame
+        returned = self._python_result(node)
         for position, result in enumerate(node.results):
             item = returned
             if len(node.results) > 1:

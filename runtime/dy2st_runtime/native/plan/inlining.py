@@ -11,7 +11,7 @@ import numpy as np
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.layouts import Prototype, dense_strides, kept_order
-from dy2st_ops.library.elementwise import Iota, Pointwise
+from dy2st_ops.library.elementwise import Cast, Iota, Pointwise
 from dy2st_ops.library.indexing import Gather, Scatter, selected_shape
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.numbers import Constant
@@ -22,6 +22,7 @@ from dy2st_runtime.native.kernels.ufuncs import code_for, cost_of, identity_of, 
 from dy2st_runtime.native.lowering import ListTrue
 from dy2st_runtime.native.plan.statements import (
     CHUNK,
+    SHORT_AXIS,
     Access,
     Apply,
     Expr,
@@ -168,6 +169,8 @@ class Inliner:
         is_repeated = any(_rank(_domain(consumer)) > _rank(array.shape) for consumer in consumers)
         if lazy.ops > _MOST_INLINED_OPS or (is_repeated and lazy.cost > 0):
             return False
+        if isinstance(consumers[0].op, ListTrue | Scatter) and lazy.cost > _CHEAP_COST:
+            return False  # which take one element at a time
         whole = [source.type for source in lazy.sources if source.type.size == array.size]
         reads_more = sum(source.dtype.itemsize for source in whole) > array.dtype.itemsize
         if len(consumers) > 1 and (lazy.cost > _CHEAP_COST or reads_more):
@@ -260,9 +263,15 @@ class Inliner:
         sizes, loops = _loops_over(shape, order)
         target = self._indexed(array, indices, loops) if indices else self._access(array, loops)
 
+        endangered = self._endangered(self._expression(value, loops), array, target)
+        if endangered and all(_is_smaller(read, sizes) for read in endangered):
+            self._expressions.clear()
+            for read in endangered:
+                yield self._set_aside(read, node)
+
         operands = []
         for operand in (self._expression(value, loops), *target.indices):
-            if self._is_overwritten(operand, array, target):
+            if self._endangered(operand, array, target):
                 copy = dense_array(operand.dtype, shape, order)
                 yield Statement(sizes, Access(copy, loops), operand, node.location, creates=[copy])
                 operand = Read(operand.dtype, len(sizes), Access(copy, loops))
@@ -270,11 +279,42 @@ class Inliner:
         target = target._replace(indices=tuple(operands[1:]))
         yield Statement(sizes, target, operands[0], node.location, node.op if indices else None)
 
-    def _is_overwritten(self, operand: Expr, array: Value, target: Access) -> bool:
-        """Whether the store could change an element before the operand has read it."""
+    def _endangered(self, operand: Expr, array: Value, target: Access) -> list[Access]:
+        """The reads whose elements the store could change before they are read."""
         reads = [expr.access for expr in expressions_in([operand]) if isinstance(expr, Read)]
         others = reads if target.indices else [read for read in reads if read != target]
-        return any(self._aliases.may_alias(read.array, array) for read in others)
+        return [read for read in others if self._aliases.may_alias(read.array, array)]
+
+    def _set_aside(self, read: Access, user: Node, fastest: int | None = None) -> Statement:
+        """Copy what a read walks, in the order of its loops, and have it read the copy."""
+        array = read.array.type
+        order = sorted(
+            range(array.ndim), key=lambda a: (read.loops[a] == fastest, read.loops[a] or 0)
+        )
+        copy = dense_array(array.dtype, array.shape, order)
+        self._expressions[read.array, read.loops] = Read(
+            array.dtype, read.depth, Access(copy, read.loops)
+        )
+        sizes, loops = _loops_over(array.shape, order)
+        source = Read(array.dtype, len(sizes), Access(read.array, loops))
+        return Statement(sizes, Access(copy, loops), source, user.location, creates=[copy])
+
+    def _tables_to_turn(
+        self, x: Value, sizes: Shape, loops: Axes, axes: Sequence[int]
+    ) -> list[Access]:
+        """Between many points and a few centres, vectors are better laid across the centres than
+        along a short last axis. Gives the arrays that must then be read transposed."""
+        last = len(sizes) - 1
+        if last < 2 or {loops[axis] for axis in axes} != {last}:
+            return []
+        if not at_most(sizes[last], SHORT_AXIS) or at_most(sizes[last - 1], 3):
+            return []
+        expressions = expressions_in([self._expression(x, loops)])
+        across = [
+            e.access for e in expressions if isinstance(e, Read) and last - 1 in e.access.loops
+        ]
+        are_tables = all(0 not in read.loops and not read.indices for read in across)
+        return across if are_tables else []
 
     def _reduction(self, node: Node) -> Iterator[Statement]:
         [x], result = node.operands, node.result
@@ -288,15 +328,41 @@ class Inliner:
                 a for a in range(x.type.ndim) if isinstance(op, Accumulate) or a != op.axis
             )
         sizes, loops = _loops_over(x.type.shape, order)
+        if isinstance(op, Reduce) and (tables := self._tables_to_turn(x, sizes, loops, axes)):
+            self._expressions.clear()
+            for table in tables:
+                yield self._set_aside(table, node, fastest=len(sizes) - 2)
         reduced = frozenset(loop for axis in axes if (loop := loops[axis]) is not None)
         target = Access(result, tuple(None if axis is None else loops[axis] for axis in kept))
         value = self._expression(x, loops)
         whole = Statement(sizes, target, value, node.location, op, reduced, [result])
         if isinstance(op, Reduce):
+            whole.value = _bools_if_counted(whole, op.ufunc)
             for statement in _in_chunks(whole):
                 yield from _safe_when_empty(statement, op.ufunc)
         else:
             yield whole
+
+
+def _is_smaller(read: Access, sizes: Shape) -> bool:
+    return not read.indices and len({*read.loops} - {None}) < len(sizes)
+
+
+def _bools_if_counted(total: Statement, ufunc: np.ufunc) -> Expr:
+    """A sum of bools along the last loops takes them as they are."""
+    value, count = total.value, len(total.sizes)
+    is_last = total.reduced and total.reduced == set(range(count - len(total.reduced), count))
+    is_long = not at_most(product_of(total.sizes[loop] for loop in total.reduced), SHORT_AXIS)
+    if (
+        is_last
+        and is_long
+        and ufunc is np.add
+        and value.dtype.kind in "iu"
+        and isinstance(value, Apply)
+    ):
+        is_count = isinstance(value.op, Cast) and value.operands[0].dtype.kind == "b"
+        return value.operands[0] if is_count else value
+    return value
 
 
 def _in_chunks(whole: Statement) -> list[Statement]:

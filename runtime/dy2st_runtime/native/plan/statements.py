@@ -16,6 +16,7 @@ from dy2st_ops.types import DType
 from dy2st_runtime.native.kernels.ufuncs import cost_of
 
 CHUNK = -1  # in place of a loop: the axis has a row for each chunk of the kernel
+SHORT_AXIS = 16  # vectors along an axis no longer than this are mostly overhead
 
 
 class Access(NamedTuple):

@@ -1,0 +1,111 @@
+"""Finds each `x[mask] = f(y[mask], ...)`, which is `x[...] = where(mask, f(y, ...), x)`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from dy2st_ops.builder import constant_of
+from dy2st_ops.ir import Node, Program, Value
+from dy2st_ops.library.elementwise import Cast, Select, Ufunc
+from dy2st_ops.library.indexing import Gather, Nonzero, Scatter
+from dy2st_ops.library.memory import Store
+from dy2st_ops.library.numbers import ToScalar
+from dy2st_ops.library.views import Reshape
+from dy2st_ops.sizes import Size
+from dy2st_ops.types import Array
+from dy2st_runtime.passes.aliases import Aliases, written_by
+
+_MOST_OPS = 16  # beyond these, a sparse mask would make it cost more than it saves
+
+
+@dataclass(frozen=True, slots=True)
+class MaskedUpdate:
+    mask: Value
+    arrays: dict[Value, Value]  # each selection, with the array that it is from
+    steps: list[Node]  # that make the value of these, in their order: pointwise ops and stores
+
+
+def masked_updates(program: Program) -> dict[Node, MaskedUpdate]:
+    aliases = Aliases(program)
+    nodes = list(program.body.walk())
+    written = {target for node in nodes for target in written_by(node)}
+    found = {}
+    for region in (program.body, *(node.region for node in nodes if node.region)):
+        for place, node in enumerate(region.nodes):
+            listing = _listing_behind(node) if node.op == Scatter(None) else None
+            update = listing and _update(node, listing, region.nodes[:place])
+            if update and not any(aliases.may_alias(update.mask, target) for target in written):
+                found[node] = update
+    return found
+
+
+def _unflattened(array: Value, ndim: int) -> Value:
+    return array.node.operands[0] if ndim > 1 and array.node and array.op == Reshape() else array
+
+
+def _update(scatter: Node, listing: Node, before: Sequence[Node]) -> MaskedUpdate | None:
+    """Walks back until all that the value needs is explained, with no other write in between."""
+    target, value = scatter.operands[:2]
+    update = MaskedUpdate(_unflattened(listing.operands[0], target.type.ndim), {}, [])
+    wanted = {value} if isinstance(value.type, Array) else set()
+    for node in reversed(before):
+        if not wanted or len(update.steps) > _MOST_OPS:
+            break
+        if isinstance(node.op, Store) and node.operands[0] in wanted:
+            if not isinstance(node.operands[0].op, Gather):
+                return None
+        elif node.region or written_by(node):
+            return None
+        elif wanted.isdisjoint(node.results):
+            continue
+        elif isinstance(node.op, Gather) and node.operands[1:] == listing.results:
+            update.arrays[node.result] = _unflattened(node.operands[0], target.type.ndim)
+            wanted.remove(node.result)
+            continue
+        elif not _is_harmless(node):
+            return None
+        wanted.difference_update(node.results)
+        wanted.update(operand for operand in node.operands if isinstance(operand.type, Array))
+        update.steps.insert(0, node)
+    return None if wanted or any(s.type.ndim != 1 for s in update.arrays) else update
+
+
+def _is_harmless(node: Node) -> bool:
+    """Whether it may see the elements outside the mask, which could be negative exponents."""
+    can_raise = node.op == Ufunc(np.power) and node.result.type.dtype.kind == "i"
+    return isinstance(node.op, Ufunc | Cast | Select) and not can_raise
+
+
+def _listing_behind(scatter: Node) -> Node | None:
+    """The `nonzero` whose result the positions are, unravelled over the target as indexing does."""
+    target, _, flat, *others = scatter.operands
+    if len(others) + 1 != target.type.ndim:
+        return None
+    sizes = []
+    for position in others:
+        match _operands(flat, np.floor_divide), _operands(position, np.subtract):
+            case [whole, size], [minuend, product] if minuend is whole:
+                if _operands(product, np.multiply) != [flat, size]:
+                    return None
+            case _:
+                return None
+        sizes.append(_size_in(size))
+        flat = whole
+    if flat.node is None or not isinstance(flat.op, Nonzero):
+        return None
+    mask = _unflattened(flat.node.operands[0], target.type.ndim)
+    return flat.node if list(mask.type.shape[1:]) == sizes else None
+
+
+def _size_in(scalar: Value) -> Size | None:
+    if scalar.node is not None and isinstance(scalar.op, ToScalar):
+        size: Size | None = scalar.node.operands[0].type.size
+        return size
+    return None if (known := constant_of(scalar)) is None else int(known)
+
+
+def _operands(value: Value, ufunc: np.ufunc) -> list[Value] | None:
+    return value.node.operands if value.node and value.op == Ufunc(ufunc) else None

@@ -1,0 +1,51 @@
+"""Whose memory order a caller could find out. All other arrays may be laid out as is convenient."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from dy2st_ops.ir import Program, Value
+from dy2st_ops.library.control import Exit, Jump, Loop
+from dy2st_ops.library.host import Host
+from dy2st_ops.library.memory import IsContiguous, StrideOf
+from dy2st_ops.library.views import Reshape
+from dy2st_ops.types import Array
+from dy2st_runtime.passes.aliases import Aliases, written_by
+
+
+def order_shows_in(program: Program) -> set[Value]:
+    aliases = Aliases(program)
+    nodes = [
+        node
+        for node in program.body.walk()
+        if not (isinstance(node.op, Exit) and node.op.number in program.error_exits)
+    ]
+    exposed = [value for node in nodes for value in written_by(node)]
+    exposed += [value for node in nodes if isinstance(node.op, Exit) for value in node.operands]
+    exposed_origins = {origin for value in exposed for origin in aliases.origins(value)}
+
+    follows: dict[Value, list[Value]] = defaultdict(list)
+    pending: list[Value] = []
+    for node in nodes:
+        if isinstance(node.op, Jump | Loop):
+            for receiver, value in zip((node.target or node).receivers, node.operands, strict=True):
+                follows[receiver].append(value)
+        elif isinstance(node.op, Exit | Host | StrideOf | IsContiguous):
+            pending += node.operands
+        elif isinstance(node.op, Reshape):  # which shares memory or not, by the order
+            is_exposed = not exposed_origins.isdisjoint(aliases.origins(node.result))
+            pending += node.operands[:1] if is_exposed else []
+        else:
+            pending += [node.operands[i] for i in node.op.retains(len(node.operands))]
+            for result in node.results:
+                follows[result] += node.operands
+
+    shown: set[Value] = set()
+    while pending:
+        value = pending.pop()
+        has_an_order = isinstance(value.type, Array) and value.type.ndim > 1
+        is_view = value.op is not None and value.op.is_view
+        if value not in shown and (has_an_order or is_view):
+            shown.add(value)
+            pending += follows[value]
+    return shown
