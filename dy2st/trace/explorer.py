@@ -8,11 +8,12 @@ from __future__ import annotations
 import heapq
 import itertools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.traced import Traced
 from dy2st.read import flow
 from dy2st.trace import growing_lists, limits
 from dy2st.trace.exits import ExitKind, ExitState, Reason, snapshot
@@ -42,7 +43,7 @@ class Trip:
 
     position: Position
     blocks: range
-    parameters: Sequence[Value] = ()
+    counters: Set[Value] = frozenset()  # the parameters that unrolling would make constants
     repeats: list[State] = field(default_factory=list)
     leaves: list[State] = field(default_factory=list)
 
@@ -269,12 +270,12 @@ class Explorer:
             entries += self._merged(trip.repeats) if trip.repeats else []
         return leaves
 
-    def _run_trip(self, state: State, parameters: Sequence[Value] = ()) -> Trip:
+    def _run_trip(self, state: State, own_counters: Set[Value] = frozenset()) -> Trip:
         header = state.top.block
-        trip = Trip(state.position, range(header, state.top.flow.loop_ends[header]), parameters)
+        trip = Trip(state.position, range(header, state.top.flow.loop_ends[header]), own_counters)
         counters = self._tracer.counters
         if trip.position not in self._tracer.plan.rolled:
-            self._tracer.counters = counters | set(parameters)
+            self._tracer.counters = counters | own_counters
         self._trips.append(trip)
         try:
             self.explore(state, trip)
@@ -294,11 +295,12 @@ class Explorer:
             return self._repeat_with_real_list(entry, obstacle.lists[0])
         if merge.grows_a_list and keeps_lists:
             raise Unmergeable
+        counters = self._counters(merge, len(repeats), set())
         for _ in range(_MOST_ATTEMPTS):
             header = merge.state.segment
             start = merge.state.copy(header)
             self._checkpoint(start)
-            trip = self._run_trip(start, merge.parameters)
+            trip = self._run_trip(start, counters)
             wider = Merge(self._tracer, [merge.state, entry, *trip.repeats], before)
             if wider.changes_nothing(merge):
                 before.end = Repeat(header, wider.arguments(1), user_location(entry))
@@ -307,8 +309,25 @@ class Explorer:
                 for state in trip.leaves:
                     state.left_loop = before
                 return trip.leaves
-            merge = wider
+            merge, counters = wider, self._counters(wider, len(trip.repeats), counters)
         raise Unmergeable
+
+    def _counters(self, merge: Merge, repeats: int, earlier: set[Value]) -> set[Value]:
+        """The parameters that every trip advances alike, whatever the data."""
+        known = self._tracer.counters | earlier
+
+        def is_counter(column: Sequence[Any]) -> bool:
+            passed = column[len(column) - repeats :]
+            if (
+                len({value.value if isinstance(value, Traced) else repr(value) for value in passed})
+                > 1
+            ):
+                return False
+            traced = (value.value for value in passed if isinstance(value, Traced))
+            return all(self._tracer.obstacles_to(value) <= known for value in traced)
+
+        pairs = zip(merge.parameters, merge.columns, strict=True)
+        return {parameter for parameter, column in pairs if is_counter(column)}
 
     def _can_become_real(self, states: list[State], lists: Sequence[Any]) -> bool:
         for state, ref in zip(states, lists, strict=True):
@@ -334,7 +353,7 @@ class Explorer:
     def _unroll_if_it_helps(self, unsupported: Unsupported) -> None:
         if isinstance(unsupported, NotConcrete) and unsupported.obstacles <= self._tracer.counters:
             for trip in self._trips:
-                if not unsupported.obstacles.isdisjoint(trip.parameters):
+                if not unsupported.obstacles.isdisjoint(trip.counters):
                     raise MustUnroll(trip)
 
 
@@ -358,9 +377,8 @@ def _is_too_long(state: State, count: int, unsure_trips: int, is_unrolling: bool
     """Whether a loop that has been peeled so far will not end within the limits."""
     if is_unrolling or count >= _FEW_TRIPS:
         count = max(count, _trips_left(state, 0))
-    return count >= limits.UNROLLED_TRIPS or (
-        unsure_trips > limits.UNROLLED_UNSURE_TRIPS and _trips_left(state, -1) < 0
-    )
+    has_no_known_end = unsure_trips > limits.UNROLLED_UNSURE_TRIPS and _trips_left(state, -1) < 0
+    return count >= limits.UNROLLED_TRIPS or has_no_known_end
 
 
 def _trips_left(state: State, unknown: int) -> int:

@@ -68,7 +68,7 @@ class Merge:
         self._states = states
         self._horizon = dominator.horizon
         self._join_types = TypeJoin(dominator.horizon)
-        self._columns: list[Column] = []
+        self.columns: list[Column] = []
         self._made: dict[object, Any] = {}
         self._heap: dict[Ref, Contents] = {}
         self._owners: dict[tuple[int, Ref], Ref] = {}
@@ -90,7 +90,7 @@ class Merge:
         """What one of the states passes. This adds code to that state's segment."""
         self._tracer.begin(self._states[row])
         arguments = []
-        for parameter, column in zip(self.parameters, self._columns, strict=True):
+        for parameter, column in zip(self.parameters, self.columns, strict=True):
             value = column[row]
             if value is ABSENT:
                 value = apply(Undefined(_without_sizes(parameter.type)))
@@ -99,7 +99,7 @@ class Merge:
 
     def changes_nothing(self, earlier: Merge) -> bool:
         """Whether the first state, which is the result of `earlier`, covers the others."""
-        passed = [getattr(column[0], "value", None) for column in self._columns]
+        passed = [getattr(column[0], "value", None) for column in self.columns]
         if self._widens_the_first or passed != earlier.parameters:
             return False
         old, new = ([p.type for p in merge.parameters] for merge in (earlier, self))
@@ -219,7 +219,7 @@ class Merge:
             arriving = [None if value is ABSENT else _type_of(value) for value in column]
             parameter = Value(self._join_types(arriving))
             self.parameters.append(parameter)
-            self._columns.append(column)
+            self.columns.append(column)
             cls = first.cls if isinstance(first, TracedObject) else str
             is_object = isinstance(parameter.type, Object)
             self._made[keys] = TracedObject(parameter, cls) if is_object else wrap(parameter)

@@ -196,6 +196,11 @@ class Outside:
         self._guard(source, f"{source.variable}{suffix} == {size}", str(size), suffix)
         return int(size)
 
+    def can_pin(self, value: Value) -> bool:
+        """An object that can change, such as a list, is never a constant."""
+        example = self._examples[self.inputs[value]]
+        return not isinstance(value.type, Object) or type(example) is str
+
     def pin(self, value: Value) -> Any:
         """Guard the value of a number or scalar that is an input, and give it."""
         source = self.inputs[value]

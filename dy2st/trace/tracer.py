@@ -138,9 +138,11 @@ class Tracer:
 
     def concrete(self, number: Value) -> Any:
         """Compute a value now, and guard the inputs that it comes from."""
-        steps = self._derivation(number)
+        steps, obstacles = self._derivation(number)
+        if obstacles:
+            raise NotConcrete(obstacles)
         values: dict[Value, Any] = {}
-        for value in steps:
+        for value in sorted(steps, key=lambda value: (value.node is not None, value.serial)):
             if self._is_input_size(value):
                 size = value.type.size
                 pinned = {name: self.outside.pin_size(name) for name in symbols_of(size)}
@@ -153,15 +155,16 @@ class Tracer:
 
     def axes_behind(self, condition: Value) -> set[Axis]:
         """The sizes and ints from outside that decide a condition, if nothing else does."""
-        try:
-            steps = self._derivation(condition)
-        except NotConcrete:
-            return set()
-        sizes = [value.type.size for value in steps if self._is_input_size(value)]
+        steps, obstacles = self._derivation(condition)
+        sizes = [] if obstacles else [v.type.size for v in steps if self._is_input_size(v)]
         return {self.outside.axis_of(name) for size in sizes for name in symbols_of(size)}
 
-    def _derivation(self, number: Value) -> list[Value]:
-        """All that a value is computed from, oldest first."""
+    def obstacles_to(self, number: Value) -> set[Value]:
+        """What a value is computed from that no guard can make a constant."""
+        return self._derivation(number)[1]
+
+    def _derivation(self, number: Value) -> tuple[set[Value], set[Value]]:
+        """All that a value is computed from, and the obstacles among that."""
         found, obstacles, pending = set(), set(), [number]
         while pending:
             value = pending.pop()
@@ -174,11 +177,9 @@ class Tracer:
                 obstacles.add(value)
             elif value.node is not None and _is_recomputable(value.node):
                 pending += value.node.operands
-            elif value not in self.outside.inputs:
+            elif value not in self.outside.inputs or not self.outside.can_pin(value):
                 obstacles.add(value)
-        if obstacles:
-            raise NotConcrete(obstacles)
-        return sorted(found, key=lambda value: (value.node is not None, value.serial))
+        return found, obstacles
 
     def _is_input_size(self, value: Value) -> bool:
         size = value.type.size if isinstance(value.type, Number) else None
@@ -188,11 +189,9 @@ class Tracer:
         """A constant for an index into `count` items: by unrolling, by a guard, or by forks."""
         if isinstance(index, int):
             return index
-        try:
-            self._derivation(index.value)
-        except NotConcrete as needed:
-            if count > limits.PICKED_ITEMS or needed.obstacles <= self.counters:
-                raise
+        if obstacles := self.obstacles_to(index.value):
+            if count > limits.PICKED_ITEMS or obstacles <= self.counters:
+                raise NotConcrete(obstacles)
         else:
             is_restless = self.outside.is_restless(self.axes_behind(index.value))
             if is_restless and count > limits.PICKED_ITEMS:

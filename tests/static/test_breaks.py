@@ -295,7 +295,7 @@ def test_recursion_on_data_through_the_wrapper(jit):
 
     @jit
     def outer(x):
-        return halvings(x * 2) + 1
+        return call(halvings, x * 2) + 1
 
     yield [outer(np.array([value])) for value in (0.1, 5.0, 1e30)]
 

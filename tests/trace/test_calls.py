@@ -290,7 +290,7 @@ def test_itertools_over_arrays(x, y):
     return sums, early, list(itertools.islice(x, 1, None, 2)), list(itertools.pairwise(y))
 
 
-@once
+@whole
 def test_itertools_cycle_count_and_zip_longest(x):
     signs = [v * s for v, s in zip(x, itertools.cycle([1, -1]))]
     for step in itertools.count(1):

@@ -288,17 +288,17 @@ def test_model_is_built_inside(m):
 
 @once
 def test_optimiser_keeps_state_by_parameter_identity(jit):
-    network = Network(2)
-    velocity = {id(p): np.zeros(2) for p in network.parameters()}
+    parameters = list(Network(2).parameters())
+    velocity = {id(p): np.zeros(2) for p in parameters}
 
     @jit
     def step(rate):
-        for p in network.parameters():
+        for p in parameters:
             velocity[id(p)] += rate
             p -= velocity[id(p)]
 
     for rate in (0.1, 0.2):
-        yield step(rate), network
+        yield step(rate), parameters
 
 
 @in_pieces

@@ -23,7 +23,7 @@ from dy2st.trace.models.lookup import class_attribute
 from dy2st.trace.models.registry import DECLINED, MODELS, models
 from dy2st.trace.outside import is_named_tuple
 from dy2st.trace.polyfills import protocols
-from dy2st.trace.tracer import NotConcrete, TailCall, Tracer
+from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound, Record, Ref, class_of, make_partial
 from dy2st_ops.library.memory import SameObject
 
@@ -180,8 +180,6 @@ def identity(tracer: Tracer, value: Any, /) -> Any:
     source = value.source if isinstance(value, Ref) else None
     if isinstance(value, TracedArray):
         source = tracer.outside.inputs.get(value.value)
-        if value.value in tracer.counters:
-            raise NotConcrete({value.value})
     return tracer.outside.observed(id, source) if source else DECLINED
 
 
