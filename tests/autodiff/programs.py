@@ -222,7 +222,7 @@ def history_of_numbers(x, m):
 def lists_from_arrays(x, m):
     values = x.tolist()
     values[0] = values.pop() * 2
-    return sum(value * row[1] for value, row in zip(values, m.tolist(), strict=False))
+    return sum(a * b for a, b in zip(values, m[1].tolist(), strict=False))
 
 
 def list_of_one_buffer(x, m):

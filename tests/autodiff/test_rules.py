@@ -86,7 +86,7 @@ TABLE = {
     "pinv": (lambda a: (la.pinv(a), la.pinv(a.T)), (4, 3)),
     "lstsq": (lambda a, b: (la.lstsq(a, b)[0], la.lstsq(a.T, a[:3] + b[0])[0]), (4, 3), (4,)),
     "matrix_power": (lambda a: (la.matrix_power(a, 3), la.matrix_power(a, -2)), (3, 3)),
-    "multi_dot": (lambda v, a: la.multi_dot([v, a, a.T, v]) * la.multi_dot([a, a, a]), (3,), (3, 3)),
+    "multi_dot": (lambda v, a: la.multi_dot([v, a, a, v]) * la.multi_dot([a, a, a]), (3,), (3, 3)),
     "fft": (lambda z: (fft.fft(z), fft.ifft(z, 3, norm="ortho"), fft.fft(z, 7, 0)), [2, 5]),
     "rfft": (lambda a: (fft.rfft(a), fft.rfft(a, 4), fft.rfft2(a), fft.fftshift(a)), (3, 5)),
     "irfft": (lambda z: (fft.irfft(z), fft.irfft(z, 5), fft.irfft(z, 9), fft.irfftn(z)), [3, 4]),
