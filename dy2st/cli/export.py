@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import argparse
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import dy2st
 from dy2st.cli.inputs import arguments_for
 from dy2st.cli.terminal import Subparsers, add_command, add_inputs, write_output
 from dy2st.export.python.module import python_source
@@ -31,10 +33,25 @@ def _to_python(function: StaticFunction, output: Path | None) -> None:
     write_output(output, python_source(function).encode())
 
 
+def _to_file(name: str, function: StaticFunction, output: Path | None) -> None:
+    """`name` is the public function that writes it."""
+    if output is None:
+        raise UsageError("this form is a binary file: name it with -o")
+    try:
+        output.parent.mkdir(parents=True, exist_ok=True)
+        getattr(dy2st, name)(function, output)
+    except OSError as error:
+        raise UsageError(f"cannot write {output}: {error.strerror}") from None
+    except (ImportError, TypeError) as error:
+        raise UsageError(str(error)) from None
+
+
 # Each gets a function that has an `input_spec`, and a path or None for standard output.
 _FORMS: dict[str, Callable[[StaticFunction, Path | None], None]] = {
     "ir": _to_ir,
     "python": _to_python,
+    "program": functools.partial(_to_file, "save"),
+    "onnx": functools.partial(_to_file, "export_onnx"),
 }
 
 
@@ -42,6 +59,7 @@ def add_parser(subparsers: Subparsers) -> None:
     examples = [
         "dy2st export model.py:predict --input 'x:float32[batch,3]' --to ir",
         "dy2st export heat.py:settle --input plate.npy --input 0.01 --to python -o settle.py",
+        "dy2st export model.py:predict --input 'x:float32[batch,3]' --to onnx -o model.onnx",
     ]
     summary = "write a function's static program in another form"
     parser = add_command(subparsers, "export", summary, examples)

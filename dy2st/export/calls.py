@@ -13,8 +13,7 @@ from dy2st.static.function import StaticFunction, _location_of
 from dy2st.static.input_spec import InputSpec, example_for
 from dy2st_ops.ir import Location
 from dy2st_ops.types import Object, type_of
-from dy2st_runtime.saved.allowed import is_plain
-from dy2st_runtime.saved.contents import leaves_of
+from dy2st_runtime.saved.contents import is_plain, leaves_of
 
 
 @dataclass(frozen=True, slots=True)

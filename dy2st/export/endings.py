@@ -21,8 +21,8 @@ from dy2st.trace.values import UNTOUCHED, Choice, Items, Record, Ref, Source
 from dy2st_ops.ir import Location, Node, Region, Value
 from dy2st_ops.library.control import Exit, If
 from dy2st_ops.library.host import Operand
-from dy2st_runtime.saved.allowed import is_plain, nearest_error
-from dy2st_runtime.saved.contents import Ending, leaves_of
+from dy2st_runtime.saved.contents import Ending, is_plain, leaves_of, like
+from dy2st_runtime.saved.names import nearest_error
 
 _MOST_ENDINGS = 1000
 
@@ -33,8 +33,7 @@ def pattern_of(nest: Any, operands: list[Value]) -> Any:
         operands.append(nest.value)
         return Operand(len(operands) - 1)
     if isinstance(nest, tuple | list):
-        items = [pattern_of(item, operands) for item in nest]
-        return items if isinstance(nest, list) else tuple(items)
+        return like(nest, [pattern_of(item, operands) for item in nest])
     if isinstance(nest, dict):
         return {pattern_of(key, []): pattern_of(item, operands) for key, item in nest.items()}
     if not is_plain(nest):
@@ -98,7 +97,7 @@ class Endings:
         if state.reason:
             name, _, message = state.reason.cause.partition(": ")
             return Ending((message,), nearest_error(getattr(builtins, name, ValueError)), location)
-        if failure := tracer.builder.failures.get(location):
+        if failure := tracer.failures.get(location):
             return Ending((failure.message,), nearest_error(failure.error), location)
         return Ending(("this line raises an exception",), RuntimeError, location)
 

@@ -19,22 +19,25 @@ from dy2st.export.errors import refusal
 from dy2st.export.watching import WatchedTracer
 from dy2st.numpy_api.capture import Unsupported, current_capture
 from dy2st.numpy_api.traced import Traced
+from dy2st.static.entry import with_gradients
 from dy2st.static.input_spec import InputSpec, declared_types, matched
-from dy2st.trace.capture import Capture, capture_with
+from dy2st.trace.capture import Capture, capture
 from dy2st.trace.functions import frame_of
+from dy2st.trace.plan import Plan
 from dy2st.trace.polyfills.protocols import forwarding
-from dy2st.trace.state import Frame
+from dy2st.trace.segments import Segment
+from dy2st.trace.state import Frame, State
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import Source
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Checkpoint, Exit
-from dy2st_ops.library.host import Host, Operand, fill_in
+from dy2st_ops.library.host import Host, Operand
 from dy2st_ops.sizes import as_symbol, substitute
 from dy2st_ops.types import Array, Number, Object, map_sizes, type_of
 from dy2st_runtime.passes import optimise
 from dy2st_runtime.passes.aliases import written_inputs
 from dy2st_runtime.passes.rewriter import Rewriter
-from dy2st_runtime.saved.contents import Contents, Ending, Parameter, leaves_of
+from dy2st_runtime.saved.contents import Contents, Ending, Parameter, filled, leaves_of
 from dy2st_runtime.saved.loaded import LoadedProgram
 
 # Native code issues no floating-point warnings, so a lenient error state means nothing to it.
@@ -67,6 +70,7 @@ class _Freezer:
         token = current_capture.set(self._tracer)
         try:
             endings = self._replace_exits()
+            self._tracer.begin(State([], {}, Segment(None)))  # in which nothing is written yet
             parameters = [*map(self._parameter, self._call.arguments, self._sources)]
         finally:
             current_capture.reset(token)
@@ -88,12 +92,13 @@ class _Freezer:
             found for a in call.arguments for found in matched(a.spec, a.example, _path_of(a))
         ]
 
-        def new_tracer() -> Tracer:
-            self._tracer = WatchedTracer(declared_types(described), call.frontend)
+        def new_tracer(plan: Plan) -> Tracer:
+            self._tracer = WatchedTracer(plan)
             return self._tracer
 
+        plan = Plan(call.frontend, declared_types(described), takes_lists_whole=False)
         try:
-            return capture_with(call.name, self._start, new_tracer)
+            return capture(call.name, self._start, plan, new_tracer)
         except Unsupported as unsupported:
             raise refusal(call.location, unsupported.cause, unsupported.way_out) from None
 
@@ -132,7 +137,7 @@ class _Freezer:
         ]
         has_arrays = any(isinstance(value.type, Array) for value in values)
         default = () if has_arrays else (pattern_of(argument.spec, []),)
-        return Parameter(argument.name, fill_in(pattern, filling), default)
+        return Parameter(argument.name, filled(pattern, filling), default)
 
     def _input(self, path: str, spec: Any, old: Value) -> Any:
         """The operand for one array or number, or the number itself if capture pinned it."""
@@ -157,8 +162,12 @@ class _Freezer:
         for old, source in self._outside.inputs.items():
             if old not in rewriter.values:
                 rewriter.bind([old], [self._fixed(old, source)], horizon=0)
-        rewriter.region(self._captured.program.body)
-        inputs = [value for *_, value in (*self._inputs, *self._weights.values())]
+        self._captured.program.body.parameters = olds = list(self._outside.inputs)
+        body = with_gradients(self._captured).body
+        rewriter.bind(body.parameters, [rewriter.values[old] for old in olds], horizon=0)
+        rewriter.region(body)
+        inputs = [value for _, value in self._inputs]
+        inputs += [value for _, _, value in self._weights.values()]
         return Program(self._call.name, Region(inputs, rewriter.builder.nodes))
 
     def _fixed(self, old: Value, source: Source) -> Value:
@@ -199,7 +208,7 @@ def _serves_python(node: Node) -> bool:
 
 def _renumbered(program: Program, endings: Sequence[Ending | Exception]) -> list[Ending]:
     """The endings of the exits that are left."""
-    kept = []
+    kept: list[Ending] = []
     for node in program.body.walk():
         if isinstance(node.op, Exit):
             if isinstance(ending := endings[node.op.number], Exception):

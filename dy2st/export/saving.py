@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from dy2st.export.errors import refusal
 from dy2st.export.freezing import freeze
+from dy2st_ops.ir import Location
 from dy2st_runtime.saved.allowed import objection_to
 from dy2st_runtime.saved.loading import save_contents
 
@@ -24,4 +26,11 @@ def save(
     for node in contents.program.body.walk():
         if objection := objection_to(node):
             raise refusal(node.location, objection)
-    save_contents(contents, path)
+        node.location = _without_folder(node.location)
+    endings = [replace(e, location=_without_folder(e.location)) for e in contents.endings]
+    save_contents(replace(contents, endings=endings), path)
+
+
+def _without_folder(location: Location | None) -> Location | None:
+    """A file that is passed on should not tell of the machine that it was made on."""
+    return location and Location(os.path.basename(location.file), location.line)

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.registry import Composite
-from dy2st.read import Frontend
 from dy2st.read.flow import BlockIndex, Flow, Return, Yield
 from dy2st.read.operands import successors_of
 from dy2st.trace.explorer import user_location
 from dy2st.trace.libraries import is_own_code
 from dy2st.trace.outside import Outside
+from dy2st.trace.plan import Plan
 from dy2st.trace.state import Contents, Frame, State
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import Items, Ref
@@ -27,7 +27,6 @@ from dy2st_ops.builder import Builder, CertainFailure
 from dy2st_ops.ir import Location, Value
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import Symbol
-from dy2st_ops.types import Type
 
 
 class WatchedBuilder(Builder):
@@ -44,8 +43,8 @@ class WatchedBuilder(Builder):
 
 
 class WatchedOutside(Outside):
-    def __init__(self, declared: Mapping[str, Type], builder: Builder) -> None:
-        super().__init__(declared)
+    def __init__(self, plan: Plan, builder: Builder) -> None:
+        super().__init__(plan)
         self._builder = builder
         self.pinned_sizes: dict[Symbol, tuple[int, Location | None]] = {}
         self.pinned: set[Value] = set()
@@ -61,13 +60,12 @@ class WatchedOutside(Outside):
 
 
 class WatchedTracer(Tracer):
-    builder: WatchedBuilder
     outside: WatchedOutside
 
-    def __init__(self, declared: Mapping[str, Type], frontend: Frontend) -> None:
+    def __init__(self, plan: Plan) -> None:
         builder = WatchedBuilder()
-        super().__init__(WatchedOutside(declared, builder), frontend)
-        self.builder = builder
+        super().__init__(plan, WatchedOutside(plan, builder))
+        self.builder, self.failures = builder, builder.failures
         self.writes: dict[tuple[Ref, Any], Location | None] = {}  # a list's key is None
         self.handled: set[Location] = set()  # lines whose errors a handler may catch
         self.names: dict[str, str] = {}  # what the user calls the place at a path
@@ -88,7 +86,7 @@ class WatchedTracer(Tracer):
             self.writes[ref, None] = self.builder.location
         super().write(ref, contents)
 
-    def field(self, ref: Ref, name: str) -> Any:
+    def field(self, ref: Ref, name: Any) -> Any:
         if name == "__closure__" and ref.source:
             for position, cell in enumerate(self.field(ref, "__code__").co_freevars):
                 self.names[f"{ref.source.path}.__closure__[{position}]"] = cell

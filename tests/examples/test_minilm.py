@@ -1,5 +1,6 @@
 """The real model. These tests skip without the `minilm` extra, or where it cannot be downloaded."""
 
+import functools
 import math
 import runpy
 import types
@@ -75,3 +76,20 @@ def test_a_folder_serves_in_place_of_a_name(folder):
 def test_its_erf_is_as_accurate_as_it_says():
     x = np.linspace(-6, 6, 2001)
     np.testing.assert_allclose(minilm.erf(x), [math.erf(value) for value in x], 0, 1.5e-7)
+
+
+def test_it_saves_and_exports_with_its_weights(folder, model, tmp_path):
+    onnx = pytest.importorskip("onnx")
+    pytest.importorskip("onnxruntime")
+    from dy2st.export.onnx.running import OnnxFunction
+
+    bound = functools.partial(eager, model)
+    spec = [dy2st.InputSpec(["batch", "length"], "int64")] * 2
+    dy2st.save(bound, tmp_path / "minilm.dy2st", spec)
+    dy2st.export_onnx(bound, tmp_path / "minilm.onnx", spec)
+    onnx.checker.check_model(tmp_path / "minilm.onnx", full_check=True)
+    loaded = dy2st.load(tmp_path / "minilm.dy2st", backend="interpreter")
+    for exported in (loaded, OnnxFunction(tmp_path / "minilm.onnx")):
+        for sentences in BATCHES[:2]:
+            inputs = minilm.tokenize(folder, sentences)
+            np.testing.assert_allclose(exported(*inputs), bound(*inputs), 0, 1e-4, strict=True)

@@ -213,8 +213,10 @@ class Graph:
             helper.make_node("Identity", [output.name], [copy.name])
             for output, copy in zip(outputs, own, strict=True)
         ]
-        declared = [[*map(declaration, tensors)] for tensors in (inputs, own)]
-        return helper.make_graph([*scope.nodes, *copies], f"body{next(self._numbers)}", *declared)
+        taken, given = [*map(declaration, inputs)], [*map(declaration, own)]
+        return helper.make_graph(
+            [*scope.nodes, *copies], f"body{next(self._numbers)}", taken, given
+        )
 
 
 def needs_widening(op: str, dtype: DType) -> bool:

@@ -37,8 +37,14 @@ def lower(state: State, node: Node) -> Sequence[Tensor]:
     for rule in (_number, _array):
         if (result := rule(state, node, operands)) is not None:
             return [result]
-    name = getattr(getattr(node.op, "ufunc", None), "__name__", node.op.name)
-    raise Inexpressible(f"`{name}`")
+    match node.op:
+        case elementwise.Ufunc(np.divmod):
+            return [apply_ufunc(name, *operands) for name in ("floor_divide", "remainder")]
+        case elementwise.Ufunc(ufunc):
+            raise Inexpressible(f"`{ufunc.__name__}`")
+        case reductions.Accumulate(ufunc):
+            raise Inexpressible(f"`{ufunc.__name__}.accumulate`")
+    raise Inexpressible(f"`{node.op.name}`")
 
 
 def _act(state: State, node: Node, operands: list[Tensor]) -> None:
@@ -149,7 +155,7 @@ def _array(state: State, node: Node, operands: list[Tensor]) -> Tensor | None:
             x = x.unsqueezed(*range(len(shape) - x.ndim))
             return graph.add("Tile", x, state.shape(repeats)) if shape else x
         case ReduceAs(), [x, *_]:
-            axes = tensors.true_positions(state.shape(padded(shape, x.ndim)).equals(1))
-            total = graph.add("ReduceSum", x, axes, keepdims=1, noop_with_empty_axes=1)
+            ones = tensors.true_positions(state.shape(padded(shape, x.ndim)).equals(1))
+            total = graph.add("ReduceSum", x, ones, keepdims=1, noop_with_empty_axes=1)
             return tensors.reshaped(total, state.shape(shape), len(shape))
     return None

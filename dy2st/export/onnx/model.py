@@ -26,13 +26,13 @@ from dy2st_ops.ir import Location, Program
 from dy2st_ops.layouts import dense_strides
 from dy2st_ops.library.host import Operand
 from dy2st_ops.sizes import Size, as_symbol
-from dy2st_ops.text.printer import format_term
 from dy2st_ops.types import Array
 from dy2st_runtime.passes import optimise
 from dy2st_runtime.passes.aliases import Aliases, written_by, written_inputs
 from dy2st_runtime.passes.rewriter import Rewriter
 from dy2st_runtime.saved.contents import Contents, leaves_of
 from dy2st_runtime.saved.description import parameter_entry
+from dy2st_runtime.saved.patterns import format_pattern
 
 OPSET, IR_VERSION = 21, 10
 
@@ -156,7 +156,7 @@ class _Model:
         signature = {
             "parameters": [*map(parameter_entry, self._contents.parameters)],
             "inputs": [value.name for value in inputs],
-            "result": format_term(outputs.pattern),
+            "result": format_pattern(outputs.pattern),
             "kinds": [type(output.type).__name__.lower() for output in outputs.declared],
             "updated": [[parameters.index(value), i] for value, i in outputs.updated.items()],
         }

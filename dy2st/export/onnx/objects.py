@@ -142,7 +142,7 @@ def _on_a_list(
             and axis >= -len(wanted.shape)
             and (items.ndim or function is not np.hstack)
         ):
-            options = {"axis": axis, "new_axis": added, "ndim": len(wanted.shape)}
+            options: dict[str, Any] = {"axis": axis, "new_axis": added, "ndim": len(wanted.shape)}
             return [graph.add("ConcatFromSequence", items, **options).cast(wanted.dtype)]
     return None
 

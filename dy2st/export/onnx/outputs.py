@@ -17,7 +17,7 @@ from dy2st_ops.ir import Location, Node, Program, Value
 from dy2st_ops.library.control import Exit
 from dy2st_ops.library.host import Operand
 from dy2st_ops.types import Array, Number, Object, Scalar, Type, type_of
-from dy2st_runtime.saved.contents import Ending, leaves_of
+from dy2st_runtime.saved.contents import Ending, ending_at, leaves_of, like
 
 
 def identifier(path: str) -> str:
@@ -32,14 +32,14 @@ class Output:
 
 
 class Outputs:
-    """`pattern` is that of the result, with outputs as its operands. `updated` inputs follow them."""
+    """`pattern` is the result's, with outputs as operands. Inputs that are `updated` follow."""
 
     def __init__(
         self, program: Program, endings: Sequence[Ending], written: dict[Value, str], at: Location
     ) -> None:
         exits = [node for node in program.body.walk() if isinstance(node.op, Exit)]
         self._leaves: dict[Node, list[Any]] = {node: [] for node in exits}
-        patterns = [self._pattern(node, endings[node.op.number].pattern) for node in exits]  # type: ignore[attr-defined]
+        patterns = [self._pattern(node, ending_at(node, endings).pattern) for node in exits]
         self.pattern = patterns[0]
         if any(repr(pattern) != repr(self.pattern) for pattern in patterns):
             cause = "ONNX cannot express a result whose structure depends on the path"
@@ -72,7 +72,7 @@ class Outputs:
 
     def _pattern(self, node: Node, pattern: Any) -> Any:
         if isinstance(pattern, tuple | list):
-            return type(pattern)(self._pattern(node, item) for item in pattern)
+            return like(pattern, [self._pattern(node, item) for item in pattern])
         if isinstance(pattern, dict):
             return {key: self._pattern(node, item) for key, item in pattern.items()}
         if not isinstance(pattern, Operand) and type_of(pattern) == Object():

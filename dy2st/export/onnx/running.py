@@ -1,4 +1,4 @@
-"""An exported model under onnxruntime, called as the function was, so that `verify` can check it."""
+"""An exported model under onnxruntime, called as the function was, for `verify` to check."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ import numpy as np
 import onnxruntime
 
 from dy2st.export.onnx import SIGNATURE_KEY
-from dy2st_ops.library.host import fill_in
 from dy2st_runtime.saved.arguments import inputs_from
-from dy2st_runtime.saved.description import read_parameter, read_pattern
+from dy2st_runtime.saved.contents import filled
+from dy2st_runtime.saved.description import read_parameter
+from dy2st_runtime.saved.patterns import read_pattern
 
 _AS_KIND = {"array": lambda x: x, "scalar": lambda x: x[()], "number": lambda x: x.item()}
 
@@ -23,6 +24,7 @@ class OnnxFunction:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4  # an error is raised as well
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Some of its fusions round a float64 model's constants to float32.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         try:
@@ -44,7 +46,8 @@ class OnnxFunction:
         for position, output in signature["updated"]:
             inputs[position][...] = outputs[output]
             outputs[output] = inputs[position]
-        return fill_in(read_pattern(signature["result"]), outputs)
+        return filled(read_pattern(signature["result"]), outputs)
 
     def _run(self, feed: dict[str, Any]) -> list[Any]:
-        return list(self.session.run(None, {n: np.array(x, order="C") for n, x in feed.items()}))
+        outputs = self.session.run(None, {name: np.array(x, order="C") for name, x in feed.items()})
+        return [x.view(x.dtype.str) for x in outputs]  # its int64 is `long long`

@@ -128,7 +128,8 @@ class State:
     def _put_back(self, node: Node, whole: Tensor, part: Tensor) -> Tensor:
         match node.op:
             case views.Slice(axis) if node.operands[3].type.size == 1:
-                return tensors.with_part(whole, axis, *map(self.read, node.operands[1:3]), part)
+                start, length = map(self.read, node.operands[1:3])
+                return tensors.with_part(whole, axis, start, length, part)
             case views.Index(axis):
                 index = self.read(node.operands[1])
                 start = (index < 0).where(index + tensors.length_of(whole, axis), index)

@@ -28,8 +28,10 @@ def vector(graph: Graph, items: Sequence[Any]) -> Tensor:
     known = [graph.constants.get(x.name, x) if isinstance(x, Tensor) else x for x in items]
     if not any(isinstance(item, Tensor) for item in known):
         return graph.constant(known, INT64)
-    parts = [x.unsqueezed(0) if isinstance(x, Tensor) else [x] for x in known]
-    return graph.add("Concat", *parts, axis=0, dtype=INT64, ndim=1) if len(parts) > 1 else parts[0]  # type: ignore[return-value]
+    parts = [
+        x.unsqueezed(0) if isinstance(x, Tensor) else graph.constant([x], INT64) for x in known
+    ]
+    return graph.add("Concat", *parts, axis=0) if len(parts) > 1 else parts[0]
 
 
 def shape_of(x: Tensor) -> Tensor:
@@ -107,7 +109,7 @@ def reduced(x: Tensor, name: str, axes: Sequence[int], keepdims: bool) -> Tensor
     if name not in _REDUCTIONS:
         raise Inexpressible(f"`{name}.reduce`")
     ndim = x.ndim if keepdims else x.ndim - len(axes)
-    options = {"keepdims": int(keepdims), "noop_with_empty_axes": 1}
+    options: dict[str, Any] = {"keepdims": int(keepdims), "noop_with_empty_axes": 1}
     result = x.graph.add(_REDUCTIONS[name], x, axes, ndim=ndim, **options)
     if x.dtype.kind == "f" and name in ("maximum", "minimum"):
         return reduced(is_nan(x), "logical_or", axes, keepdims).where(np.nan, result)

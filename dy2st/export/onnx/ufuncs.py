@@ -65,11 +65,25 @@ def _hypot(x: Tensor, y: Tensor) -> Tensor:
     return (_is_inf(x) | _is_inf(y)).where(math.inf, scaled)
 
 
+def _arctan(x: Tensor) -> Tensor:
+    """The float32 angle, and what it misses, which is too small to differ from its tangent."""
+    x = apply_ufunc("clip", x, x.like(-1e300), x.like(1e300))
+    angle = x.cast(np.dtype(np.float32)).apply("Atan").cast(x.dtype)
+    sine, cosine = angle.apply("Sin"), angle.apply("Cos")
+    return angle + (x * cosine - sine) / (cosine + x * sine)
+
+
+def _arcsinh(x: Tensor) -> Tensor:
+    """Of what is not negative."""
+    small = _log1p(x + x * x / ((x * x + 1).apply("Sqrt") + 1))
+    return (x < 1e9).where(small, x.apply("Log") + math.log(2))
+
+
 def _arctan2(y: Tensor, x: Tensor) -> Tensor:
     ratio = y.equals(0).where(y, y / x)
     slope = (_is_inf(x) & _is_inf(y)).where(x.apply("Sign") * y.apply("Sign"), ratio)
     turn = _is_negative(x).where(_with_sign_of(y.like(math.pi), y), 0)
-    return is_nan(x).where(x, slope.apply("Atan") + turn)
+    return is_nan(x).where(x, apply_ufunc("arctan", slope) + turn)
 
 
 def _logaddexp(x: Tensor, y: Tensor) -> Tensor:
@@ -196,6 +210,12 @@ _ON_INTEGERS: dict[str, Callable[..., Tensor]] = {
 
 # onnxruntime has these for float32 alone.
 _ON_DOUBLES: dict[str, Callable[..., Tensor]] = {
+    "arctan": _arctan,
+    "arcsin": lambda x: _arctan(x / ((x + 1) * (-x + 1)).apply("Sqrt")),
+    "arccos": lambda x: _arctan(((-x + 1) / (x + 1)).apply("Sqrt")) * 2,
+    "arcsinh": lambda x: _with_sign_of(_arcsinh(x.apply("Abs")), x),
+    "arccosh": lambda x: _arcsinh((x - 1).apply("Sqrt") * (x + 1).apply("Sqrt")),
+    "arctanh": lambda x: (_log1p(x) - _log1p(-x)) / 2,
     "tan": lambda x: x.apply("Sin") / x.apply("Cos"),
     "sinh": _sinh,
     "cosh": lambda x: (x.apply("Exp") + (-x).apply("Exp")) / 2,

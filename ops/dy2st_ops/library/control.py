@@ -60,6 +60,7 @@ class Barrier(Checkpoint):
 
 
 RESTART = -1
+BLAME = -2  # at a checkpoint of this number, a failure leaves with its node and its operands
 
 
 @op

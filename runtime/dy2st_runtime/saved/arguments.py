@@ -18,7 +18,7 @@ def inputs_from(
     kwargs: Mapping[str, Any],
     constant: Callable[[Any], Any] = lambda value: value,
 ) -> list[Any]:
-    """The inputs that `names` lists, unchecked. `constant` gives the value of one that must be as saved."""
+    """The inputs that `names` lists, unchecked. `constant` gives a fixed argument's value."""
     inputs: list[Any] = [None] * len(names)
 
     def match(pattern: Any, given: Any, path: str) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,15 +12,15 @@ import numpy as np
 from dy2st_ops.checker import check_program
 from dy2st_ops.ir import Location, Program
 from dy2st_ops.library.control import Exit
-from dy2st_ops.library.host import Operand, operands_in
-from dy2st_ops.text.parser import parse_program, parse_term
-from dy2st_ops.text.printer import format_program, format_term
+from dy2st_ops.text.parser import parse_program
+from dy2st_ops.text.printer import format_program
 from dy2st_ops.types import Array
 from dy2st_runtime.passes import optimise
-from dy2st_runtime.saved import allowed
+from dy2st_runtime.saved import allowed, names
 from dy2st_runtime.saved.archive import Bytes, blocks_in
-from dy2st_runtime.saved.contents import Contents, Ending, Parameter, leaves_of
+from dy2st_runtime.saved.contents import Contents, Ending, Parameter, operands_of
 from dy2st_runtime.saved.hardening import hardened
+from dy2st_runtime.saved.patterns import format_pattern, read_pattern
 
 
 def describe(contents: Contents) -> tuple[bytes, list[Bytes]]:
@@ -32,7 +31,7 @@ def describe(contents: Contents) -> tuple[bytes, list[Bytes]]:
         "inputs": contents.input_names,
         "weights": [{"name": name, "order": order} for name, order in orders.items()],
         "endings": [*map(_ending_entry, contents.endings)],
-        "program": format_program(contents.program, locations=True, names=allowed.name_of).split(
+        "program": format_program(contents.program, locations=True, names=names.name_of).split(
             "\n"
         ),
     }
@@ -50,21 +49,21 @@ def _bytes_of(weight: Any, order: str) -> Bytes:
 
 
 def parameter_entry(parameter: Parameter) -> dict[str, Any]:
-    entry = {"name": parameter.name, "pattern": format_term(parameter.pattern)}
-    return entry | {"default": format_term(*parameter.default)} if parameter.default else entry
+    entry = {"name": parameter.name, "pattern": format_pattern(parameter.pattern)}
+    return entry | {"default": format_pattern(*parameter.default)} if parameter.default else entry
 
 
 def _ending_entry(ending: Ending) -> dict[str, Any]:
-    entry: dict[str, Any] = {"pattern": format_term(ending.pattern)}
+    entry: dict[str, Any] = {"pattern": format_pattern(ending.pattern)}
     if ending.error:
-        entry |= {"raises": allowed.name_of(ending.error), "at": ending.location}
+        entry |= {"raises": names.name_of(ending.error), "at": ending.location}
     return entry
 
 
-def read_description(text: bytes, weights: Bytes) -> Contents:
-    """Contents that are safe to run. Anything wrong with the description raises."""
+def read_description(text: bytes) -> Contents:
+    """Contents that are safe to run, with each weight's order in place of it. Raises if not."""
     description = json.loads(text)
-    program = parse_program("\n".join(description["program"]), allowed.resolve)
+    program = parse_program("\n".join(description["program"]), names.resolve)
     check_program(program)
     for node in program.body.walk():
         if objection := allowed.objection_to(node):
@@ -73,11 +72,12 @@ def read_description(text: bytes, weights: Bytes) -> Contents:
         hardened(program),
         [*map(read_parameter, description["parameters"])],
         [*map(_text, description["inputs"])],
-        {},
+        {_text(entry["name"]): entry["order"] for entry in description["weights"]},
         [*map(_ending, description["endings"])],
     )
     types = [value.type for value in contents.weight_inputs]
-    contents.weights.update(_weights(description["weights"], types, weights))
+    if len(types) != len(contents.weights) or not all(map(_is_fixed, types)):
+        raise ValueError("its weights are not those that the program takes")
     _check_operands(contents, program)
     return replace(contents, program=optimise(contents.program))
 
@@ -86,15 +86,6 @@ def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise ValueError("a name is not a string")
     return value
-
-
-def read_pattern(text: str) -> Any:
-    pattern = parse_term(text, allowed.resolve)
-    for path, leaf in leaves_of(pattern):
-        keys = [key for _, key in leaves_of(path)]
-        if not all(map(allowed.is_plain, keys if isinstance(leaf, Operand) else [*keys, leaf])):
-            raise ValueError("a pattern holds more than operands, numbers and strings")
-    return pattern
 
 
 def read_parameter(entry: dict[str, Any]) -> Parameter:
@@ -110,24 +101,23 @@ def _ending(entry: dict[str, Any]) -> Ending:
     pattern = read_pattern(entry["pattern"])
     if "raises" not in entry:
         return Ending(pattern)
-    error, (file, line) = allowed.resolve(entry["raises"]), entry["at"]
+    error, (file, line) = names.resolve(entry["raises"]), entry["at"]
     if not (isinstance(error, type) and issubclass(error, Exception) and type(pattern) is tuple):
         raise ValueError("an ending does not raise an exception")
     return Ending(pattern, error, Location(_text(file), int(line)))
 
 
-def _weights(
-    entries: list[dict[str, Any]], types: list[Any], weights: Bytes
-) -> Iterable[tuple[str, Any]]:
-    names = [_text(entry["name"]) for entry in entries]
-    if not len(set(names)) == len(names) == len(types) or not all(map(_is_fixed, types)):
-        raise ValueError("its weights are not those that the program takes")
-    blocks = blocks_in(weights, (math.prod(t.shape) * t.dtype.itemsize for t in types))
-    for name, entry, type_, block in zip(names, entries, types, blocks, strict=True):
-        flat = block.view(type_.dtype.newbyteorder("<")).astype(type_.dtype, copy=False)
+def read_weights(contents: Contents, data: Bytes) -> dict[str, Any]:
+    """For what `read_description` gave. They are views of `data`."""
+    types = [value.type for value in contents.weight_inputs]
+    blocks = blocks_in(data, (math.prod(type_.shape) * type_.dtype.itemsize for type_ in types))
+    weights = {}
+    for (name, order), type_, block in zip(contents.weights.items(), types, blocks, strict=True):
         if type_.dtype == bool and block.max(initial=0) > 1:
             raise ValueError(f"the bool weight {name!r} holds other bytes than 0 and 1")
-        yield name, flat.view(type_.dtype).reshape(type_.shape, order=entry["order"])
+        flat: Any = block.view(type_.dtype.newbyteorder("<")).astype(type_.dtype, copy=False)
+        weights[name] = flat.view(type_.dtype).reshape(type_.shape, order=order)
+    return weights
 
 
 def _is_fixed(type_: Any) -> bool:
@@ -135,13 +125,13 @@ def _is_fixed(type_: Any) -> bool:
 
 
 def _check_operands(contents: Contents, program: Program) -> None:
-    taken = sorted(operands_in([parameter.pattern for parameter in contents.parameters]))
+    taken = sorted(operands_of([parameter.pattern for parameter in contents.parameters]))
     if not taken == [*range(len(contents.input_names))] == [*range(len(contents.inputs))]:
         raise ValueError("its parameters are not the inputs that the program takes")
     for node in program.body.walk():
         if isinstance(node.op, Exit):
             if node.op.number not in range(len(contents.endings)):
                 raise ValueError(f"exit {node.op.number} has no ending")
-            used = operands_in(contents.endings[node.op.number].pattern)
+            used = operands_of(contents.endings[node.op.number].pattern)
             if not set(used) <= set(range(len(node.operands))):
                 raise ValueError(f"exit {node.op.number} lacks a value that its ending uses")

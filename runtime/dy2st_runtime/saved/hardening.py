@@ -139,7 +139,7 @@ class _Hardener(Rewriter):
 
 
 class _WaryBuilder(Builder):
-    """Proofs about a size hold only if it fits 64 bits and its functions are defined."""
+    """Proofs about a size hold only if it fits 64 bits, and its broadcasts agree."""
 
     def __init__(self, nodes: list[Node]) -> None:
         super().__init__(nodes)
@@ -177,11 +177,6 @@ class _WaryBuilder(Builder):
         if atom.function == "broadcast":
             for requirement in shapes_broadcast(*((part,) for part in atom.arguments)):
                 self.require(requirement)
-        elif atom.function in ("floordiv", "mod"):
-            _, divisor = atom.arguments
-            self.require(at_least(maximum(divisor, -divisor), 1, "a size is divided by zero"))
-            if atom.function == "floordiv" and largest_magnitude(atom.arguments[0]) >= 2**63:
-                self._combined("floordiv", [*map(self.size, atom.arguments)])
 
     def _compute_with_checks(self, size: Size) -> None:
         """`arithmetic` fails where an int overflows, and stays even if its result is not used."""

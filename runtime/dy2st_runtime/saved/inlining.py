@@ -12,7 +12,7 @@ from dy2st_ops.library.control import Block, Exit, Fail, Jump
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.types import Object, family
 from dy2st_runtime.passes.rewriter import Rewriter
-from dy2st_runtime.saved.contents import Contents
+from dy2st_runtime.saved.contents import Contents, ending_at
 
 
 class Result(NamedTuple):
@@ -56,10 +56,10 @@ def inline(contents: Contents, inputs: Sequence[Value]) -> Inlined:
         raise CertainFailure(failure.error, failure.message)
     chosen, *values = (rewriter.values[result] for result in block.results)
     rest = iter(values)
-    results = [
-        Result(contents.endings[e.op.number].pattern, [*itertools.islice(rest, len(e.operands))])  # type: ignore[attr-defined]
-        for e in examples
-    ]
+    results = []
+    for example in examples:
+        own = [*itertools.islice(rest, len(example.operands))]
+        results.append(Result(ending_at(example, contents.endings).pattern, own))
     return Inlined(nodes, results, chosen)
 
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 from typing import get_args
 
 from dy2st_runtime.runner import Backend
 from dy2st_runtime.saved import archive
 from dy2st_runtime.saved.contents import Contents
-from dy2st_runtime.saved.description import describe, read_description
-from dy2st_runtime.saved.loaded import LoadedProgram
+from dy2st_runtime.saved.description import describe, read_weights
+from dy2st_runtime.saved.loaded import LoadedProgram, code_for
 
 _LONGEST_CAUSE = 300
 
@@ -33,11 +32,11 @@ def load_program(path: str | os.PathLike[str], backend: Backend) -> LoadedProgra
     except MemoryError:
         raise _refusal(path, "it is oversized: its weights do not fit in memory") from None
     try:
-        contents = read_description(description, weights)
+        named = read_weights(code_for(description, backend).contents, weights)
     except Exception as error:  # the text is anyone's, so any step of reading it may trip
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         raise _refusal(path, f"its program is malformed: {cause}") from error
-    return LoadedProgram(contents, backend, hashlib.sha256(description).hexdigest())
+    return LoadedProgram(description, backend, named)
 
 
 def _refusal(path: str | os.PathLike[str], cause: str) -> LoadError:
