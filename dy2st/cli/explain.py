@@ -23,6 +23,7 @@ from dy2st.cli.terminal import (
 from dy2st.explaining.explain import Record, explain
 from dy2st.explaining.findings import Explanation
 from dy2st.explaining.page import page
+from dy2st.scripts.cautious import CautiousFunction
 from dy2st.scripts.running import Script, find_function, split_target
 from dy2st.scripts.source import UsageError
 from dy2st.static.function import StaticFunction, to_static
@@ -86,9 +87,14 @@ def _explain_run(path: Path, name: str | None, words: list[str]) -> tuple[int, l
         called[static] = None
         return call(*args, **kwargs)
 
-    # Compiled callers would take the wanted function into their own graphs.
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        if not wanted:
+            return CautiousFunction(function)
+        # A compiled caller would take the wanted function into its own graph.
+        return to_static(function) if function.__name__ == wanted else function
+
     wanted = name and name.rpartition(".")[2]
-    script = Script(path, lambda f: to_static(f) if wanted in (None, f.__name__) else f)
+    script = Script(path, decorate)
     script.instrumenter.wanted = wanted
     as_messages = contextlib.redirect_stdout(sys.stderr)
     with Record().kept() as record, supervised_by(note), script.contained(), as_messages:

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import dy2st
 from dy2st.cli.terminal import Subparsers, add_command, tell_skipped
 from dy2st.scripts.running import ModuleScript, Script
 from dy2st.scripts.source import UsageError
@@ -34,10 +33,6 @@ def run(arguments: argparse.Namespace) -> int:
     if not arguments.words:
         raise UsageError("name what to run: `dy2st run SCRIPT` or `dy2st run -m MODULE`")
     target, *rest = arguments.words
-
-    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
-        return dy2st.to_static(function)
-
     script = (
         ModuleScript(target, decorate) if arguments.is_module else Script(Path(target), decorate)
     )
@@ -52,3 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     report.show()
     tell_skipped(script.instrumenter.skipped)
     return status
+
+
+def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+    from dy2st.scripts.cautious import CautiousFunction
+
+    return CautiousFunction(function)

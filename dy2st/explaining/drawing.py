@@ -13,8 +13,8 @@ from dy2st.verification.divergence import op_label
 from dy2st_ops.ir import Location, Node, Region, Value
 from dy2st_ops.library.control import Block, Checkpoint, Exit, Fail, If, Jump, Loop, Require
 from dy2st_ops.library.host import Host
-from dy2st_ops.library.numbers import Constant, Undefined
-from dy2st_ops.types import Array, Number
+from dy2st_ops.library.numbers import Constant, ToNumber, ToScalar, Undefined
+from dy2st_ops.types import Array, Number, Scalar
 
 MOST_ROWS = 3000
 _ROW, _LANE, _INDENT, _LETTER = 22, 14, 16, 7.3  # pixels
@@ -70,10 +70,11 @@ class _Rows:
         for node in region.nodes:
             if isinstance(node.op, Checkpoint | Constant | Require | Undefined):
                 continue
-            uses = sorted({row for value in node.operands for row in self._rows_of(value, depth)})
+            operands = (value for value in node.operands if not _is_a_size(value) or value.node)
+            uses = sorted({row for value in operands for row in self._rows_of(value, depth)})
             if isinstance(node.op, Block) and node.region:
                 self._add_region(node.region, depth)
-            elif node.results and all(map(_is_a_size, node.results)):
+            elif _is_incidental(node, has_sources=bool(uses)):
                 self._sources |= dict.fromkeys(node.results, uses)
             else:
                 self._add_node(node, uses, depth)
@@ -122,6 +123,14 @@ def _label(node: Node) -> str:
         case Fail(error):
             return f"raise {error.__name__}"
     return op_label(node.op)
+
+
+def _is_incidental(node: Node, has_sources: bool) -> bool:
+    if not node.results or isinstance(node.op, Host):
+        return False
+    if isinstance(node.op, ToNumber | ToScalar) or _is_a_size(node.results[0]):
+        return True
+    return not has_sources and isinstance(node.results[0].type, Number | Scalar)
 
 
 def _is_a_size(value: Value) -> bool:

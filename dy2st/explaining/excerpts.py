@@ -14,6 +14,7 @@ from dy2st.printable import printable
 from dy2st_ops.ir import Location
 
 _MOST_INPUTS = 12
+_MOST_RECAPTURES = 3
 
 
 class Line(NamedTuple):
@@ -63,11 +64,14 @@ def _text_at(location: Location) -> str:
 
 
 def _abridged(notes: list[Note]) -> list[Note]:
-    """A model has hundreds of weights."""
+    """A model has hundreds of weights, and a list that grows is captured at every length."""
     inputs = [note for note in notes if note.kind is Kind.INPUT]
     if len(inputs) > _MOST_INPUTS:
         by_length = sorted(inputs, key=lambda note: note.text.index(": "))
         more = Note(inputs[0].location, Kind.INPUT, f"and {len(inputs) - _MOST_INPUTS} more")
         inputs = [*sorted(by_length[:_MOST_INPUTS], key=inputs.index), more]
-    others = [note for note in notes if note.kind is not Kind.INPUT]
+    surplus = [note for note in notes if note.kind is Kind.RECAPTURE][_MOST_RECAPTURES:]
+    others = [note for note in notes if note.kind is not Kind.INPUT and note not in surplus]
+    if surplus:
+        others.append(Note(surplus[0].location, Kind.RECAPTURE, f"and {len(surplus)} more"))
     return inputs + sorted(others, key=lambda note: list(Kind).index(note.kind))

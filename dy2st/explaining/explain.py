@@ -86,5 +86,5 @@ def _setbacks(static: StaticFunction) -> Iterator[Reason]:
     if static._entrance.refusal:
         yield static._entrance.refusal
     if static._compilation.is_too_fragmented:
-        cause = "its pieces were too short to pay, so it went back to Python"
+        cause = "its breaks cost more than compiling saves, so it runs as Python"
         yield Reason(static._entrance.location, cause, "move the breaks out of its loops")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from dy2st.scripts.arrays import Arrays, Holds
 from dy2st.scripts.outline import Function, Loop, Outline, walk_scope
@@ -18,6 +19,11 @@ _NEVER_CAPTURED = (
     *(f"builtins.{name}" for name in "locals open quit vars".split()),
     *(f"numpy.{name}" for name in "fromfile genfromtxt load loadtxt memmap save".split()),
     *(f"numpy.{name}" for name in "savetxt savez savez_compressed".split()),
+)
+# In a loop, these keep sets, dicts, stacks and text by run-time values, which no graph can hold.
+_BOOKKEEPING = frozenset(
+    "add discard get pop popleft remove setdefault "
+    "decode encode lower replace split strip upper".split()
 )
 _COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -70,6 +76,8 @@ class Survey:
                 repeated.update(walk_scope([node]))
                 bodies.update(walk_scope(getattr(node, "body", ())))
             part = self._of_node(node)
+            if node in bodies and self._keeps_books(node):
+                part.foreign_calls.append(ast.unparse(node.func))
             work.add(part, node in repeated)
             if node in bodies and isinstance(node, ast.BinOp | ast.AugAssign):
                 work.computes_in_its_own_loop |= part.touches_arrays
@@ -107,6 +115,14 @@ class Survey:
         origin = self._outline.origin(call.func)
         is_known = origin.partition(".")[0] in _CAPTURED_MODULES or self._outline.is_beside(origin)
         return origin.removeprefix("builtins.") if origin in _NEVER_CAPTURED or not is_known else ""
+
+    def _keeps_books(self, node: ast.AST) -> TypeGuard[ast.Call]:
+        match node:
+            case ast.Call(ast.Attribute(attr="get" | "pop"), [ast.Constant(str()), *_]):
+                return False
+            case ast.Call(ast.Attribute(attr=method) as function) if method in _BOOKKEEPING:
+                return not self._outline.origin(function) and not self._outline.callees(node)
+        return False
 
     def _note_handles(self, target: ast.expr) -> None:
         for node in target.elts if isinstance(target, ast.Tuple) else [target]:

@@ -63,8 +63,24 @@ def test_only_the_modules_beside_a_script_are_compiled(command, write, tmp_path)
     assert not list(tmp_path.glob("__pycache__/beside*"))
 
 
+def test_a_loop_with_a_break_that_only_capture_sees_stays_with_python(command, write):
+    source = """\
+import os
+import numpy as np
+
+def total(x, noise):
+    for i in range(len(x)):
+        x[i] += noise() * 0
+    return x.sum()
+
+print(total(np.ones(3), os.getpid), total.stats.eager_calls)
+"""
+    write("script.py", source)
+    assert command("run", "script.py") == (0, "3.0 1\n", "")
+
+
 def test_the_report_counts_functions_that_the_user_decorated_too(command, write):
-    source = "import dy2st\n@dy2st.to_static\ndef mine(x):\n    return x + id(x) * 0\n"
+    source = "import dy2st, os\n@dy2st.to_static\ndef mine(x):\n    return x + os.getpid()\n"
     calls = "for dtype in 'ffd':\n    kernel(np.ones(3, dtype))\n    globals()\nmine(np.ones(3))"
     write("script.py", KERNEL + source + calls)
 

@@ -70,6 +70,7 @@ def test_other_code_is_left_without_a_word(selected, source):
         ("def f(x):\n with open('a') as file:\n  for line in file: x.T[0] += 1", "`next(file)`"),
         ("def save(x): print(x, file=open('a'))\nfor i in range(9): save(np.ones(i))", "`open`"),
         ("import sys\ndef f(a):\n for v in a @ a.T: print(v)\n sys.exit()", "`sys.exit`"),
+        ("def f(a, todo):\n while todo: a.T[todo.pop()] += 1", "`todo.pop` in a loop"),
         ("for name in list(vars()): np.ones(3)", "`vars`"),
         ("for i in range(9): x: float = np.ones(3)", "annotated"),
     ],
