@@ -28,15 +28,18 @@ from dy2st.numpy_api.functions.blocks import (
     is_fortran,
     new_array,
     new_array_like,
+    on_axis,
     reshaped,
     window,
     with_rank,
 )
 from dy2st.numpy_api.functions.shapes import expand_dims
 from dy2st.numpy_api.host import array_of, host
+from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, from_size, require
 from dy2st_ops.library.host import Unknown
+from dy2st_ops.library.indexing import Gather
 from dy2st_ops.library.stretching import Tile
 from dy2st_ops.library.views import spliced
 from dy2st_ops.relations import at_least
@@ -81,21 +84,17 @@ def roll(a: ArrayLike, shift: Any, axis: Any = None) -> Any:
         position = axis_from(axes[where], x.ndim)
         totals[position] = totals.get(position, 0) + size_from(shifts[which])
 
+    if not totals:
+        return copied(x)
+    # A gather fuses into what uses it. A negative position counts from the end.
+    positions = [
+        on_axis(iota(size) - from_size(mod(by, maximum(size, 1))), place, len(totals))
+        for place, (size, by) in enumerate((sizes(x)[a], by) for a, by in totals.items())
+    ]
+    order = [*totals, *(position for position in range(x.ndim) if position not in totals)]
+    moved = apply(Gather(), transposed(x, order), *positions)
     result = new_array_like([x], sizes(x), x.dtype)
-    moves = (_rolled_parts(position, sizes(x)[position], by) for position, by in totals.items())
-    for corner in itertools.product(*moves):
-        source, target = x, result
-        for position, old_start, new_start, length in corner:
-            source = window(source, position, old_start, length)
-            target = window(target, position, new_start, length)
-        filled(target, source)
-    return result
-
-
-def _rolled_parts(axis: int, length: Size, shift: Size) -> list[tuple[int, Size, Size, Size]]:
-    """The axis, the old start, the new start and the length of the two parts that change places."""
-    tail = mod(shift, maximum(length, 1))
-    return [(axis, 0, tail, length - tail), (axis, length - tail, 0, tail)]
+    return filled(result, transposed(moved, [*map(order.index, range(x.ndim))]))
 
 
 @implements(np.pad)

@@ -10,7 +10,7 @@ from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.layouts import dense_strides, reshape_must_copy, reshaped_strides
 from dy2st_ops.library.control import Require
 from dy2st_ops.library.elementwise import Copy, Select
-from dy2st_ops.library.memory import Store
+from dy2st_ops.library.memory import Allocation, Store
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import Reshape, shape_from
 from dy2st_ops.op import Op
@@ -50,6 +50,7 @@ class _Specialising(Simplifier):
         super().__init__(old, LOWERINGS, with_layouts=True)
         self._aliases = Aliases(old)
         self._masked_updates = masked_updates(old)
+        self._first_fills = _first_fills(old)
         self._order_shows = order_shows_in(old)
         self._is_in_a_copy = False  # peeling there too would cost two to the power of the depth
 
@@ -74,6 +75,8 @@ class _Specialising(Simplifier):
     def rewrite(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
         operands = [*map(self._pinned, operands)]
         if node in self._masked_updates and self._select(node, self._masked_updates[node]):
+            return []
+        if node in self._first_fills and self._fill_by_copy(node, *operands):
             return []
         if isinstance(op, Require):
             self._learn_from(op.relation)
@@ -106,6 +109,14 @@ class _Specialising(Simplifier):
         self.note_writes(scatter)
         return True
 
+    def _fill_by_copy(self, store: Node, target: Value, value: Value) -> bool:
+        """A copy, unlike a store, can be left to the loops that read it."""
+        if value.type.shape != target.type.shape or None in target.type.known_strides:
+            return False
+        copy = self.values[store.operands[0]] = self.builder.one(Copy("C"), value)
+        copy.type = target.type
+        return True
+
     def _learn_from(self, relation: Relation) -> None:
         """A slice of one element may also be empty, but often not behind the next check."""
         for atom in _atoms_in(relation.left) | _atoms_in(relation.right):
@@ -134,6 +145,20 @@ class _Specialising(Simplifier):
         root, exposure = root_of(reshape.result), self.exposure
         is_unseen = root not in exposure.seen_inside and not exposure.may_change(root)
         return reshape_must_copy(x, shape) or (is_unseen and exposure.is_private(root))
+
+
+def _first_fills(program: Program) -> set[Node]:
+    """The stores of an array that are the first to use a new one."""
+    fills = set()
+    for region in (program.body, *(node.region for node in program.body.walk() if node.region)):
+        unused: set[Value] = set()
+        for node in region.nodes:
+            is_of_array = isinstance(node.op, Store) and isinstance(node.operands[1].type, Array)
+            if is_of_array and node.operands[0] in unused:
+                fills.add(node)
+            unused = set() if node.region else unused.difference(node.operands)
+            unused.update(node.results if isinstance(node.op, Allocation) else ())
+    return fills
 
 
 def _has_unknown_order(value: Value) -> bool:

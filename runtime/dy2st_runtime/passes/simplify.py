@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
+from dy2st_ops.library.elementwise import Iota
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.memory import SameObject
 from dy2st_ops.library.views import Reshape
@@ -118,7 +119,9 @@ class Simplifier(Rewriter):
 
 
 def _is_repeatable(node: Node) -> bool:
-    """Whether the same operands and memory give the same results, and nothing else happens."""
+    """Whether its results can serve for another node with the same operands and memory."""
+    if isinstance(node.op, Iota):
+        return False  # it costs nothing where it is used, but memory if it is shared
     if isinstance(node.op, Host) or node.op.is_ordered or node.op.writes(len(node.operands)):
         return False
     return not any(isinstance(result.type, Object) for result in node.results)

@@ -101,6 +101,9 @@ class _Writer:
             for access in statement.accesses:
                 if access.array not in self._nest.kernel.in_registers:
                     self._row(access, loop.depth)
+                for axis, index in enumerate(access.indices):
+                    if index.depth <= loop.depth:
+                        self._offset(access, axis, 0)
 
     def _iterate(self, loop: Loop) -> None:
         f, lanes = self.f, loop.lanes
@@ -163,16 +166,21 @@ class _Writer:
         return not any(read.array is writer.target.array for s in earlier for read in s.reads)
 
     def _trip(self, loop: Loop, index: Int, start: Int, lanes: int) -> None:
-        self._known = self._known.new_child()
         self._path.append(loop)
         self._indices.append(index)
         self._starts.append(start)
         around = self._lanes, self._across
         if lanes > 1:
             self._lanes, self._across = lanes, loop
-        self._body(loop)
+        with self._scope():
+            self._body(loop)
         self._lanes, self._across = around
         del self._path[-1], self._indices[-1], self._starts[-1]
+
+    @contextmanager
+    def _scope(self) -> Iterator[None]:
+        self._known = self._known.new_child()
+        yield
         self._known = self._known.parents
 
     def _begin(self, statement: Statement) -> None:
@@ -284,11 +292,30 @@ class _Writer:
     def _read(self, access: Access) -> Element:
         if access in self._known:
             return self._known[access]
+        if self._across and access.indices and self._nest.is_shifted(access, self._across):
+            return self._read_shifted(access)
+        return self._load(access)
+
+    def _load(self, access: Access) -> Element:
         dtype, addresses = access.array.type.dtype, self._addresses(access)
         if len(addresses) > 1:
             return elements.load_each(addresses, dtype)
-        moves = self._moves(access)
-        return elements.load(addresses[0], dtype, self._lanes if moves else 1)
+        return elements.load(addresses[0], dtype, self._lanes if self._moves(access) else 1)
+
+    def _read_shifted(self, access: Access) -> Element:
+        f, dtype = self.f, access.array.type.dtype
+        [first] = (i.lane(0) for i in map(self._element, access.indices) if i.ty.lanes > 1)
+        address = self._row(access, len(self._path)) + self._picked(access, 0)
+        result = Register(f, elements.constant(f, dtype, 0, self._lanes))
+        wraps, behind = f.label(), f.label()
+        f.leave_if((first < 0) & (first > -self._lanes), wraps)
+        result.set(elements.load(address, dtype, self._lanes))
+        f.jump(behind)
+        f.place(wraps)
+        with self._scope():
+            result.set(self._load(access))
+        f.fall_into(behind)
+        return result.get()
 
     def _write(self, access: Access, element: Element) -> None:
         if not access.indices:
@@ -338,13 +365,17 @@ class _Writer:
 
     def _picked(self, access: Access, lane: int) -> Int:
         """The bytes that its indices add."""
-        array, offset = access.array.type, 0
-        for axis, index in enumerate(access.indices):
-            position = self._element(index).lane(lane)
+        return sum((self._offset(access, axis, lane) for axis in range(len(access.indices))), 0)
+
+    def _offset(self, access: Access, axis: int, lane: int) -> Int:
+        array, index = access.array.type, self._element(access.indices[axis])
+        key = access.array, axis, access.indices[axis], lane % index.ty.lanes
+        if key not in self._known:
+            position = index.lane(lane)
             wrapped = select(position < 0, position + self.f.size(array.shape[axis]), position)
             stride = self._nest.strides(access.array)[axis] * array.dtype.itemsize
-            offset = wrapped * self.f.size(stride) + offset
-        return offset
+            self._known[key] = wrapped * self.f.size(stride)
+        return self._known[key]
 
 
 def _combined(ufunc: np.ufunc, statement: Statement, left: Element, right: Element) -> Element:

@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from dy2st_ops.ir import Value
 from dy2st_ops.layouts import dense_order, dense_strides
+from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.sizes import Shape, Size, at_most, floordiv, product_of
 from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.interface import chunks_for
@@ -21,6 +24,7 @@ from dy2st_runtime.native.plan.statements import (
     Position,
     Read,
     Statement,
+    expressions_in,
 )
 from dy2st_runtime.native.plan.windows import Windows, stretch_factor
 
@@ -93,10 +97,18 @@ class Nest:
 
     def is_regular(self, access: Access, loop: Loop) -> bool:
         """Whether a vector of its elements lies side by side, or is one element."""
-        if any(index.depth > loop.depth for index in access.indices):
+        if any(_changes_with(index, loop.depth) for index in access.indices):
             return False
         is_register = access.array in self.kernel.in_registers
         return is_register or self.step(access, loop.depth, loop.extent) in (0, 1)
+
+    def is_shifted(self, access: Access, loop: Loop) -> bool:
+        """Whether a gather reads elements side by side, but where it passes from -1 to 0."""
+        moving = [(a, i) for a, i in enumerate(access.indices) if _changes_with(i, loop.depth)]
+        if len(moving) != 1 or loop.depth in access.loops:
+            return False
+        [(axis, index)] = moving
+        return self.strides(access.array)[axis] == 1 and _counts_up(index, loop)
 
     def _outermost(self) -> Loop:
         loop = self.root
@@ -147,7 +159,9 @@ class Nest:
     def _lanes(self, loop: Loop) -> int:
         statements = list(loop.statements())
         expressions, accesses = self._varying(loop, statements)
-        irregular = sum(not self.is_regular(access, loop) for access in accesses)
+        irregular = sum(
+            not (self.is_regular(a, loop) or self.is_shifted(a, loop)) for a in accesses
+        )
         cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
         if any(statement.is_sequential for statement in statements) or cost < 4 * irregular:
             return 1
@@ -176,3 +190,22 @@ def _row_strides(array: Value, shared: frozenset[int]) -> Shape:
     shape = tuple(1 if axis in shared else size for axis, size in enumerate(array.type.shape))
     strides = dense_strides(shape, dense_order(array.type))
     return tuple(0 if axis in shared else stride for axis, stride in enumerate(strides))
+
+
+def _changes_with(expr: Expr, loop: int) -> bool:
+    return any(
+        each.depth - 1 == loop if isinstance(each, Position) else loop in each.access.loops
+        for each in expressions_in([expr])
+        if isinstance(each, Position | Read)
+    )
+
+
+def _counts_up(index: Expr, loop: Loop) -> bool:
+    """Whether it is the loop's position, give or take what stays the same along the loop."""
+    if isinstance(index, Apply) and index.op in (Ufunc(np.add), Ufunc(np.subtract)):
+        first, second = index.operands
+        return _counts_up(first, loop) and not _changes_with(second, loop.depth)
+    return isinstance(index, Position) and (index.depth - 1, index.size) == (
+        loop.depth,
+        loop.extent,
+    )

@@ -11,7 +11,7 @@ import numpy as np
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.layouts import Prototype, dense_strides, kept_order
-from dy2st_ops.library.elementwise import Cast, Iota, Pointwise
+from dy2st_ops.library.elementwise import Cast, Iota, Pointwise, Ufunc
 from dy2st_ops.library.indexing import Gather, Scatter, selected_shape
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.numbers import Constant
@@ -190,6 +190,8 @@ class Inliner:
             lazy.sources |= inner.sources
             lazy.ops += inner.ops
             lazy.cost += inner.cost
+        if not lazy.sources and node.op in (Ufunc(np.add), Ufunc(np.subtract)):
+            lazy.cost -= cost  # a shifted position is as free as the position
         return lazy
 
     def _before_writing(self, target: Value, place: int) -> Iterator[Statement]:

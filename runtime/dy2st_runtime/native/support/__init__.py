@@ -51,7 +51,6 @@ def _zeroed(size: int) -> int:
 def _shared() -> dict[str, int]:
     module = Module()
     memory.define_pool(module)
-    threads.define_threads(module)
     objects.define_object_helpers(module)
 
     handler = _immortal(_Handler(b"dy2st", 1))
@@ -65,6 +64,11 @@ def _shared() -> dict[str, int]:
         "thread_state": _zeroed(threads.STATE_BYTES),
     }
     library = machine.load(module, Effort.AS_WRITTEN, _python_addresses(module) | addresses)
+    addresses |= _immortal(library).addresses
+    # The threads' code waits on atomics and system calls, and gains nothing from more effort.
+    module = Module()
+    threads.define_threads(module)
+    library = machine.load(module, Effort.QUICK, _python_addresses(module) | addresses)
     addresses |= _immortal(library).addresses
     names = "pool_take", "pool_take_zeroed", "pool_resize", "pool_give"
     handler.functions[:] = [addresses[name] for name in names]
