@@ -76,7 +76,7 @@ class _Verification:
             self._check_example()
             if self._effect:
                 report.notes.append(f"Only the example was tried, since the call {self._effect}.")
-            if self._options.gradients and report.ok and not self._effect:
+            if self._options.gradients and report.ok:
                 self._check_gradients()
             if self._options.variations and report.ok and not self._effect:
                 self._check_variations()
@@ -119,6 +119,8 @@ class _Verification:
     def _check_gradients(self) -> None:
         report = self._report
         try:
+            if self._effect:
+                raise NoGradient(f"the call {self._effect}")
             check = check_gradients(self._checker.function, self._example, self._options.seed)
         except NoGradient as error:
             report.obstacle = f"Its gradient cannot be had: {error}".rstrip(".")

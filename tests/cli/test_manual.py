@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["getting-started", "command-line", "explain", "coming-from"]
+PAGES = ["getting-started", "command-line", "explain", "coming-from", "verify"]
 
 
 @pytest.mark.parametrize("page", ["README", *(f"docs/{page}" for page in PAGES)])
