@@ -18,6 +18,7 @@ from dy2st.numpy_api.traced import (
     BINARY_OPERATORS,
     COMPARISONS,
     SEQUENCES,
+    Traced,
     TracedArray,
     class_of,
 )
@@ -85,11 +86,13 @@ def _is_sequence(operand: Any) -> bool:
 def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
     if not isinstance(base, TracedArray) or not is_number(exponent):
         return None
-    if holds_stand_in(exponent):
-        takes_it = base.dtype == bool and exponent.cls is int and exponent == 2
-        return np.square if takes_it else None
-    shortcut = _POWER_SHORTCUTS.get((type(exponent), exponent))
-    return shortcut if base.dtype.kind in "fc" or shortcut is np.square else None
+    if isinstance(exponent, Traced) and (base.dtype.kind in "iu" or base.dtype.char in "fd"):
+        return None  # `power` itself gives the same, which saves a fork
+    for (kind, value), shortcut in _POWER_SHORTCUTS.items():
+        applies = base.dtype.kind in "fc" or shortcut is np.square
+        if applies and class_of(exponent) is kind and operator.eq(exponent, value):
+            return shortcut
+    return None
 
 
 def _operate_on_objects(name: str, *operands: Any) -> Any:

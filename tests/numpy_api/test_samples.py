@@ -1,7 +1,7 @@
 """Every sample gives NumPy's result, from one graph that is captured once for all sizes.
 
-Machine code for the whole table takes minutes, so only a fixed share of it runs natively unless
-`DY2ST_TEST_ALL_NATIVE=1` is set.
+Machine code for the whole table takes most of a minute, so only a fixed share of it runs natively
+unless `DY2ST_TEST_ALL_NATIVE=1` is set.
 """
 
 import os
@@ -13,7 +13,7 @@ import dy2st
 from numpy_api.observing import assert_behaves_alike
 from numpy_api.table import all_samples
 
-_ONE_IN = 1 if os.environ.get("DY2ST_TEST_ALL_NATIVE") else 25
+_ONE_IN = 1 if os.environ.get("DY2ST_TEST_ALL_NATIVE") else 8
 
 
 def _ways():

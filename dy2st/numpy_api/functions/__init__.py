@@ -8,6 +8,8 @@ from __future__ import annotations
 from dy2st.numpy_api.functions import (  # noqa: F401
     allocation,
     attributes,
+    closeness,
+    complex_parts,
     copying,
     curves,
     differences,
@@ -33,6 +35,7 @@ from dy2st.numpy_api.functions import (  # noqa: F401
     selection,
     shapes,
     sorting,
+    splitting,
     text,
     triangles,
     ufunc_methods,

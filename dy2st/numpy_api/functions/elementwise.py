@@ -1,46 +1,38 @@
-"""Elementwise functions that are not ufuncs, and the comparisons of whole arrays."""
+"""Elementwise functions that are not ufuncs: clipping, rounding and special values."""
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast
+from dy2st.numpy_api.conversion import as_numeric, as_operand, cast
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     choice,
     delivered,
-    filled,
-    new_array,
-    stretched,
     unshared,
-    window,
 )
 from dy2st.numpy_api.host import host, numeric_of
-from dy2st.numpy_api.numbers import as_index, is_number, to_float, truth
+from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.probing import Sampled, delegate
-from dy2st.numpy_api.registry import attribute, implements, setter
+from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import (
     ArrayLike,
     IntLike,
     Traced,
     TracedArray,
-    apply,
     class_of,
     from_size,
 )
 from dy2st.numpy_api.ufuncs import (
-    all_of,
     call_ufunc,
     result_dtype,
     store_result,
     weak_or_operand,
 )
-from dy2st_ops.library.views import Component
 from dy2st_ops.sizes import Size, maximum, minimum
 
 _LARGEST_EXACT_POWER_OF_TEN = 22
@@ -49,69 +41,6 @@ _LARGEST_EXACT_POWER_OF_TEN = 22
 _ROUNDING_COPIES_INTEGERS = (_integers := np.arange(1)).round() is not _integers
 _CLIPPING_TAKES_ANY_INT = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 _CLIPPING_KEEPS_TIES = np.signbit(np.clip([-0.0], 0, 1)).all()
-
-
-def _component(x: Any, imaginary: bool) -> Any:
-    part = apply(Component(imaginary), as_array(x))
-    return part if isinstance(x, TracedArray) else as_operand(part)
-
-
-@implements(np.real)
-@attribute("real", np.ndarray, np.generic)
-def real(val: ArrayLike) -> Any:
-    if is_number(val):
-        return val.real
-    x = as_numeric(val)
-    return _component(x, imaginary=False) if x.dtype.kind == "c" else x
-
-
-@implements(np.imag)
-@attribute("imag", np.ndarray, np.generic)
-def imag(val: ArrayLike) -> Any:
-    if is_number(val):
-        return val.imag
-    x = as_numeric(val)
-    if x.dtype.kind == "c":
-        return _component(x, imaginary=True)
-    if not isinstance(x, TracedArray):
-        return x.dtype.type()
-    return stretched(np.zeros_like(x, order="A"), sizes(x))  # read-only, as NumPy's
-
-
-def _set_component(imaginary: bool, x: Any, value: ArrayLike) -> None:
-    if imaginary and x.dtype.kind != "c":
-        raise TypeError("array does not have imaginary part to set")
-    (imag if imaginary else real)(x)[...] = as_numeric(value)
-
-
-setter("real", np.ndarray)(functools.partial(_set_component, False))
-setter("imag", np.ndarray)(functools.partial(_set_component, True))
-
-
-@implements(np.isreal)
-def isreal(x: ArrayLike) -> Any:
-    return imag(x) == 0
-
-
-@implements(np.iscomplex)
-def iscomplex(x: ArrayLike) -> Any:
-    values = as_operand(x)
-    if values.dtype.kind == "c":
-        return imag(values) != 0
-    return as_operand(filled(new_array(sizes(values), np.dtype(bool)), False))
-
-
-@array_method("conj")
-@array_method("conjugate")
-def conjugate(x: Any, /) -> Any:
-    return np.conjugate(x) if x.dtype.kind == "c" else x
-
-
-@implements(np.angle)
-def angle(z: ArrayLike, deg: Any = False) -> Any:
-    x = as_operand(z)
-    radians = call_ufunc(np.arctan2, imag(x) if x.dtype.kind == "c" else 0, real(x))
-    return radians * (180 / np.pi) if deg else radians
 
 
 @implements(np.clip)
@@ -227,42 +156,3 @@ def isneginf(x: ArrayLike) -> Any:
 def sinc(x: ArrayLike) -> Any:
     angles = np.pi * as_operand(x)
     return choice(angles == 0, 1, call_ufunc(np.true_divide, np.sin(angles), angles), angles.dtype)
-
-
-@implements(np.isclose)
-def isclose(
-    a: ArrayLike, b: ArrayLike, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False
-) -> Any:
-    x, y, rtol, atol = (v if is_number(v) else as_operand(v) for v in (a, b, rtol, atol))
-    if class_of(y) in (bool, int):
-        y = to_float(y)
-    elif not is_number(y):
-        y = cast(y, result_dtype(y, 1.0))
-    distance = np.abs(call_ufunc(np.subtract, x, y))
-    is_near = (distance <= atol + rtol * abs(y)) & np.isfinite(y)
-    close = is_near | call_ufunc(np.equal, x, y)
-    return close | (np.isnan(x) & np.isnan(y)) if equal_nan else close
-
-
-@implements(np.allclose)
-def allclose(
-    a: ArrayLike, b: ArrayLike, rtol: Any = 1e-05, atol: Any = 1e-08, equal_nan: Any = False
-) -> Any:
-    return truth(all_of(isclose(a, b, rtol, atol, equal_nan)))
-
-
-@implements(np.array_equal)
-def array_equal(a1: ArrayLike, a2: ArrayLike, equal_nan: Any = False) -> Any:
-    if a1 is None or a2 is None:
-        return a1 is a2
-    x, y = as_operand(a1), as_operand(a2)
-    if x.ndim != y.ndim:
-        return False
-    # Comparing the part that both have needs no branch on the sizes.
-    same_shape = True
-    for axis, (size, other) in enumerate(zip(sizes(x), sizes(y), strict=True)):
-        if size != other:
-            same_shape = same_shape & (from_size(size) == from_size(other))
-            x, y = (window(whole, axis, 0, minimum(size, other)) for whole in (x, y))
-    same = (x == y) | (np.isnan(x) & np.isnan(y)) if equal_nan else x == y
-    return same_shape & truth(all_of(same))

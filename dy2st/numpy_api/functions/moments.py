@@ -17,7 +17,7 @@ from dy2st.numpy_api.functions.arguments import (
     sizes,
 )
 from dy2st.numpy_api.functions.blocks import choice, copied, delivered, stretched
-from dy2st.numpy_api.functions.elementwise import imag, real
+from dy2st.numpy_api.functions.complex_parts import imag, real
 from dy2st.numpy_api.functions.reductions import (
     accumulate_with,
     checked_mask,
@@ -177,10 +177,17 @@ implements(np.nancumprod)(functools.partial(_skipping_nan, accumulate_with, np.m
 
 @implements(np.nanmean)
 def nanmean(
-    a: ArrayLike, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False
+    a: ArrayLike,
+    axis: Any = None,
+    dtype: Any = None,
+    out: Any = None,
+    keepdims: Any = False,
+    *,
+    where: ArrayLike = True,
 ) -> Any:
     x = as_operand(a)
-    return mean(x, axis, _able_to_hold_nan(x, dtype), out, keepdims, where=x == x)
+    counted = x == x if where is True else (x == x) & checked_mask(where, x)
+    return mean(x, axis, _able_to_hold_nan(x, dtype), out, keepdims, where=counted)
 
 
 def _able_to_hold_nan(x: Any, dtype: Any) -> Any:

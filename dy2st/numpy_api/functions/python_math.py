@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import functools
 import math
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -110,13 +108,6 @@ def hypot(*coordinates: Any) -> Any:
     if len(coordinates) == 2:
         return apply(Math("hypot"), *map(_real, coordinates))
     return host(math.hypot, coordinates, returns=float)
-
-
-@_pure(math.prod)
-def prod(factors: Any, /, *, start: Any = 1) -> Any:
-    if not isinstance(factors, list | tuple | range):
-        raise Unsupported("`math.prod` of a run-time number of factors", "use `np.prod`")
-    return functools.reduce(operator.mul, factors, start)
 
 
 @_pure(math.gcd)

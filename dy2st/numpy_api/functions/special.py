@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.numpy_api.conversion import as_operand
-from dy2st.numpy_api.functions.arguments import axes_from, sizes
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.functions.arguments import axes_from
 from dy2st.numpy_api.functions.blocks import choice
-from dy2st.numpy_api.functions.reductions import reduced_shape
+from dy2st.numpy_api.functions.moments import inexact
 from dy2st.numpy_api.functions.unsized import leave_to_numpy
-from dy2st.numpy_api.probing import delegate
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike
 
@@ -37,11 +37,17 @@ def log_softmax(x: ArrayLike, axis: Any = None) -> Any:
 
 @implements(special.logsumexp)
 def logsumexp(a: ArrayLike, axis: Any = None, *, keepdims: Any = False) -> Any:
-    values, keepdims = as_operand(a), bool(keepdims)
-    axes = axes_from(axis, values.ndim)
-    shapes = [reduced_shape(sizes(values), axes, keepdims)] if values.ndim else None
-    axis = None if axis is None else axes
-    return delegate(special.logsumexp, values, axis, keepdims=keepdims, shapes=shapes)
+    values = as_array(a)
+    if values.dtype.kind == "c" or not values.ndim:
+        raise Unsupported("`logsumexp` of complex numbers, or of a single value")
+    values = cast(values, inexact(values.dtype))
+    largest = values.max(axis, keepdims=True)
+    # The largest terms stay out of the sum, so that `log1p` keeps what the others add to them.
+    is_largest = values == largest
+    ties = is_largest.sum(axis, values.dtype, keepdims=True)
+    others = choice(is_largest, 0, np.exp(values - largest), values.dtype)
+    total = np.log1p(others.sum(axis, keepdims=True) / ties) + np.log(ties) + largest
+    return total if keepdims else as_operand(total.squeeze(axes_from(axis, values.ndim)))
 
 
 leave_to_numpy(special.comb, special.perm, special.factorial, special.polygamma, special.zeta)

@@ -70,3 +70,8 @@ def special_functions(x, k):
     exponential = special.softmax(x, -1), special.log_softmax(x), special.logsumexp(x, axis=0)
     counts = special.comb(k, 2), special.perm(k, 2), special.factorial(k)
     return exponential, counts, special.polygamma(1, abs(x)), special.zeta(k + 1)
+
+
+@sample("T[n,m]!", dtypes="i2 f4 f8", least=1)
+def log_sum_exp_of_extreme_values(x):
+    return special.logsumexp(x, 1), special.logsumexp(x, 0, keepdims=True), special.logsumexp(x)

@@ -100,3 +100,8 @@ def updates_in_place(x, i):
 def comparisons_with_other_things(x, k, number):
     arrays = x == None, x != "text", x + list(x), x * range(len(x))  # noqa: E711
     return arrays, number in x, k == "text", "%d of %.1f" % (k, number)  # noqa: UP031
+
+
+@sample("f2[n,m]!", "?[n]", 0.5, 2, signed_zeros=True)
+def exponents_that_select_another_ufunc_at_run_time(x, mask, half, two):
+    return x**half, mask**two

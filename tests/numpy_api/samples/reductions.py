@@ -64,7 +64,7 @@ def reductions_that_skip_nan(x):
     x[1:, ::2] = np.nan
     totals = np.nansum(x), np.nanprod(x, 0), np.nancumsum(x, 1), np.nanmax(x, 1), np.nanmin(x)
     spreads = np.nanmean(x, 0), np.nanvar(x, 0, ddof=1), np.nanstd(x)
-    totals += np.nancumprod(x, 0), np.nanmean(x, 1, "f4")
+    totals += np.nancumprod(x, 0), np.nanmean(x, 1, "f4", where=x < 1)
     return totals, spreads, np.nanargmax(x), np.nanargmin(x, 0)
 
 
