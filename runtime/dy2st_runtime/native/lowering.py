@@ -121,24 +121,45 @@ def reduce_known_axes(builder: Builder, op: Op, operands: Sequence[Value]) -> Re
 
 
 def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
-    """A product with one column has nothing to keep in registers, and so it fuses instead."""
+    """A product with one column has nothing to keep in registers, and so it fuses instead.
+    So does one of integers, for which there is no other kernel."""
     if not isinstance(op, Matmul):
         return None
     left, right = operands
-    dtype = left.type.dtype
-    if right.type.shape[-1] == 1 and dtype in (np.float32, np.float64):
-        *batch, inner, column = range(right.type.ndim)
+    wanted = op.infer(left.type, right.type)
+    wanted = replace(wanted, strides=op.layout(wanted, [left.type, right.type]))
+    *batch, inner, column = range(right.type.ndim)
+    if None in wanted.known_strides:
+        return None
+    if wanted.shape[-1] == 1 and wanted.dtype in (np.float32, np.float64):
         row = builder.one(Transpose((*batch, column, inner)), right)
         products = builder.one(Ufunc(np.multiply), left, row)
-        return builder.emit(Reduce(np.add, (products.type.ndim - 1,), True), products)
-    if dtype.kind not in "iu":
+        total = builder.one(Reduce(np.add, (wanted.ndim - 1,), True), products)
+    elif wanted.dtype.kind in "iu":
+        terms = builder.one(Transpose((*range(left.type.ndim), None)), left)
+        factors = builder.one(Transpose((*batch, None, inner, column)), right)
+        products = builder.one(Ufunc(np.multiply), terms, factors)
+        total = builder.one(Reduce(np.add, (wanted.ndim - 1,), False), products)
+    else:
         return None
-    *batch, inner, column = range(right.type.ndim)
-    terms = builder.one(Transpose((*range(left.type.ndim), None)), left)
-    factors = builder.one(Transpose((*batch, None, inner, column)), right)
-    products = builder.one(Ufunc(np.multiply), terms, factors)
-    total = builder.one(Reduce(np.add, (products.type.ndim - 2,), False), products)
-    return builder.emit(Copy("C"), total)
+    total.type = replace(total.type, strides=wanted.strides)
+    return [total]
+
+
+def root_for_a_power_of_a_half(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """A recent NumPy takes the root if that is the one exponent, which shows at -inf and -0."""
+    if op != Ufunc(np.power) or operands[0].type.dtype not in (np.float32, np.float64):
+        return None
+    base, exponent = operands
+    takes_root = np.signbit(np.power(np.array([-0.0, -0.0]), 0.5)).all()
+    if not takes_root or not base.type.shape or exponent.type.shape:
+        return None
+    is_half = builder.one(Ufunc(np.equal), exponent, builder.constant(base.type.dtype.type(0.5)))
+    known = constant_of(is_half)
+    if known is not None:
+        return builder.emit(Ufunc(np.sqrt), base) if known else None
+    cases = builder.one(Ufunc(np.sqrt), base), builder.one(op, base, exponent)
+    return builder.emit(Select(), is_half, *cases)
 
 
 def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -198,6 +219,7 @@ LOWERINGS: tuple[Rule, ...] = (
     tile_by_a_view,
     reduce_known_axes,
     sum_of_products,
+    root_for_a_power_of_a_half,
     power_by_products,
     reduce_halves_as_singles,
     dense_host_results,

@@ -119,7 +119,10 @@ class _Join:
         for order in map(dense_order, column):
             if order is not None and all(is_dense_in(a, order) or not a.size for a in column):
                 return Array(last.dtype, shape, dense_strides(shape, order))
-        per_axis = zip(*(array.strides for array in column), strict=True)
+        per_axis = (
+            [array.strides[axis] for array in column if array.shape[axis] > 1 and array.size]
+            for axis in range(last.ndim)
+        )
         return Array(last.dtype, shape, tuple(map(_stride, per_axis)))
 
     def _size(self, sizes: tuple[Any, ...]) -> Size:
@@ -131,6 +134,7 @@ class _Join:
 
 
 def _stride(strides: Sequence[int]) -> Size | None:
-    if len(set(strides)) == 1:
-        return strides[0]
+    """From those that have meant something."""
+    if len(set(strides)) <= 1:
+        return strides[0] if strides else 1
     return symbol(least=1) if min(strides) > 0 else None

@@ -16,8 +16,8 @@ from dy2st_runtime.native.llvm.function import Function
 from dy2st_runtime.native.llvm.types import U8, U16
 from dy2st_runtime.native.llvm.values import Int, Val, select, smaller
 
-# A lane adds so many terms plainly, as in NumPy's pairwise sum. Those sums are added exactly.
-BLOCK_TRIPS = 16
+# A lane adds so many terms plainly, the fewest that NumPy does. Those sums are added exactly.
+BLOCK_TRIPS = 8
 _NOWHERE = 2**63 - 1
 
 

@@ -193,9 +193,7 @@ class _Writer:
                 accumulator = Count(self.f, statement.target.array.type.dtype, lanes)
             case Reduce(ufunc):
                 terms = product_of(statement.sizes[_register_depth(statement) :])
-                is_long = not statement.is_scalar and not at_most(
-                    terms, BLOCK_TRIPS * inner[-1].lanes
-                )
+                is_long = statement.is_scalar or not at_most(terms, BLOCK_TRIPS * inner[-1].lanes)
                 if is_long and ufunc is np.add and dtype.kind in "fc":
                     accumulator = LongSum(self.f, dtype, lanes)
                 else:
@@ -233,6 +231,8 @@ class _Writer:
                 accumulator.set(count + element.to(count.ty))
             case Reduce() | ArgReduce() if accumulator is not None:
                 accumulator.add(element, self._indices[-1])
+                if statement.is_scalar and isinstance(accumulator, LongSum):
+                    accumulator.end_block()  # each term is the total of a chunk
             case Reduce():
                 self._contribute(statement, element)
             case ArgReduce():  # along an axis of size 1

@@ -1,0 +1,104 @@
+"""Our own functions are within 4 ULP, and agree with NumPy on every special value."""
+
+import mpmath
+import numpy as np
+import pytest
+
+import dy2st
+
+FLOATS = [np.float32, np.float64]
+RANGES = {
+    "exp": [(-1, 1), (-80, 80), (-740, 709)],
+    "log": [(0.5, 2), (0, 1e-37), (1, 1e30)],
+    "log1p": [(-1e-5, 1e-5), (-1, 3), (1, 1e20)],
+    "tanh": [(-1e-4, 1e-4), (-1, 1), (-25, 25)],
+    "sin": [(-4, 4), (-6e4, 6e4), (-2e9, 2e9)],
+    "cos": [(-4, 4), (-6e4, 6e4), (-2e9, 2e9)],
+}
+
+
+def worst_error(actual, function, *arguments):
+    """In units in the last place, against 100 bits."""
+    with mpmath.workprec(100), np.errstate(all="ignore"):
+        exact = [
+            function(*map(mpmath.mpf, row))
+            for row in zip(*(a.tolist() for a in arguments), strict=True)
+        ]
+        rounded = np.array([float(value) for value in exact]).astype(actual.dtype)
+        finite = np.isfinite(rounded)
+        np.testing.assert_array_equal(actual[~finite], rounded[~finite])
+        rows = zip(
+            actual.tolist(), exact, np.spacing(np.abs(rounded)).tolist(), finite, strict=True
+        )
+        return max(abs(got - want) / unit for got, want, unit, counts in rows if counts)
+
+
+def special_values(dtype):
+    limits = np.finfo(dtype)
+    positive = [0, 1, 2, 0.5, 3, np.inf, limits.max, limits.tiny, limits.smallest_subnormal]
+    return np.array([*positive, *np.negative(positive), np.nan], dtype)
+
+
+def assert_same_specials(actual, wanted):
+    np.testing.assert_allclose(actual, wanted, rtol=4 * np.finfo(wanted.dtype).eps, strict=True)
+    numbers = ~np.isnan(wanted)
+    np.testing.assert_array_equal(np.signbit(actual[numbers]), np.signbit(wanted[numbers]))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("name", RANGES)
+def test_function_of_one_argument(name, dtype):
+    ufunc, rng = getattr(np, name), np.random.default_rng(0)
+    compiled = dy2st.to_static(lambda x: ufunc(x), full_graph=True)
+    parts = [rng.uniform(low, high, 1000) for low, high in RANGES[name]]
+    x = np.concatenate([*parts, np.arange(1, 200) * (np.pi / 2)]).astype(dtype)
+    assert worst_error(compiled(x), getattr(mpmath, name), x) <= 4
+    with np.errstate(all="ignore"):
+        assert_same_specials(compiled(special_values(dtype)), ufunc(special_values(dtype)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_power(dtype):
+    rng = np.random.default_rng(0)
+    compiled = dy2st.to_static(lambda x, y: x**y, full_graph=True)
+    x = np.concatenate([rng.uniform(0.6, 1.5, 1500), 10 ** rng.uniform(-30, 30, 1500)]).astype(
+        dtype
+    )
+    y = np.concatenate([rng.uniform(-100, 100, 1500), rng.uniform(-9, 9, 1500)]).astype(dtype)
+    assert worst_error(compiled(x, y), mpmath.power, x, y) <= 4
+    x, y = np.meshgrid(special_values(dtype), special_values(dtype))
+    with np.errstate(all="ignore"):
+        assert_same_specials(compiled(x, y), x**y)
+        assert_same_specials(compiled(x, 0.5), x**0.5)
+    exact = np.array([10, 4, 9], dtype), np.array([2, 1.5, 0.5], dtype)
+    assert compiled(*exact).tolist() == [100, 8, 3]
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("exponent", ["3", "4", "-2", "1.5", "-1.5"])
+def test_power_with_a_constant_exponent(exponent, dtype):
+    function = eval(f"lambda x: x ** {exponent}")
+    compiled = dy2st.to_static(function, full_graph=True)
+    x = (10 ** np.random.default_rng(0).uniform(-9, 9, 500)).astype(dtype)
+    assert worst_error(compiled(x), function, x) <= 4
+    with np.errstate(all="ignore"):
+        assert_same_specials(compiled(special_values(dtype)), function(special_values(dtype)))
+
+
+def test_every_half_converts_and_rounds_as_in_numpy():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    finite = np.sort(halves[np.isfinite(halves)]).astype(np.float64)
+    ties = (finite[1:] + finite[:-1]) / 2
+    near = np.concatenate([ties, np.nextafter(ties, 0), ties * (1 + 2e-16), [65520, 1e300, np.nan]])
+    convert = dy2st.to_static(lambda x, like: x.astype(like.dtype), full_graph=True)
+    with np.errstate(all="ignore"):
+        for x, like in [(halves, near), (near, halves), (near.astype(np.float32), halves)]:
+            np.testing.assert_array_equal(convert(x, like), x.astype(like.dtype), strict=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_a_long_sum_is_no_less_accurate_than_numpys(dtype):
+    x = np.full(3_000_001, 0.1, dtype)
+    exact = mpmath.mpf(float(x[0])) * len(x)
+    total = dy2st.to_static(lambda x: x.sum(), full_graph=True)(x)
+    assert abs(float(total) - exact) <= max(abs(float(x.sum()) - exact), np.spacing(total))
