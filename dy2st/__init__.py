@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from dy2st import ops as ops
     from dy2st import testing as testing
-    from dy2st.explaining.explain import explain as explain
-    from dy2st.export.onnx.exporting import export_onnx as export_onnx
-    from dy2st.export.saving import save as save
     from dy2st.autodiff.inlined.custom import custom_vjp as custom_vjp
     from dy2st.autodiff.inlined.transforms import grad as grad
     from dy2st.autodiff.inlined.transforms import stop_gradient as stop_gradient
     from dy2st.autodiff.inlined.transforms import value_and_grad as value_and_grad
     from dy2st.autodiff.inlined.transforms import vjp as vjp
+    from dy2st.explaining.explain import explain as explain
+    from dy2st.export.onnx.exporting import export_onnx as export_onnx
+    from dy2st.export.saving import save as save
     from dy2st.static.errors import CaptureError as CaptureError
     from dy2st.static.function import not_to_static as not_to_static
     from dy2st.static.function import to_static as to_static

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from multiprocessing.reduction import ForkingPickler
+from typing import Any, SupportsIndex
 
 from dy2st.static.compilation import Options
 from dy2st.static.entry import Entry
@@ -29,6 +30,17 @@ class CautiousFunction(StaticFunction):
                 self._compilation.note_break(state.reason)
                 self._give_up()
         return super()._chained(entry)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        """Another process imports the plain function. Cloudpickle sends a script's by value."""
+        return super().__reduce_ex__(protocol) if self.__module__ == "__main__" else _name_of(self)
+
+
+def _name_of(function: Any) -> Any:
+    return function.__qualname__
+
+
+ForkingPickler.register(CautiousFunction, _name_of)  # its workers import the script as well
 
 
 def _loops(frame: Frame) -> bool:

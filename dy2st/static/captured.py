@@ -59,7 +59,9 @@ def what_changed(entrance: Entrance, entry: Entry) -> str:
 
 def _changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
     return [
-        f"`{path.strip()}` is {fact}, and was {before[path]}"
+        f"`{path.removesuffix('.__code__')}` is another function"
+        if path.endswith(".__code__")
+        else f"`{path.strip()}` is {fact}, and was {before[path]}"
         for path, fact in now.items()
         if before.get(path, fact) != fact
     ]

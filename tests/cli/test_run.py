@@ -53,6 +53,20 @@ def test_a_script_starts_before_numpy_is_loaded(python, write):
     assert python("-m", "dy2st", "run", "script.py") == (0, "set()\n", "")
 
 
+def test_workers_that_import_the_plain_script_get_its_functions(python, write):
+    source = """
+import multiprocessing, beside
+
+if __name__ == "__main__":
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        results = [pool.apply_async(f, [np.zeros(2)]) for f in (kernel, beside.kernel)]
+        print(*[result.get(30) for result in results], hasattr(kernel, "stats"))
+"""
+    write("beside.py", KERNEL)
+    write("script.py", KERNEL + source)
+    assert python("-m", "dy2st", "run", "script.py") == (0, "0.0 0.0 True\n", "")
+
+
 def test_only_the_modules_beside_a_script_are_compiled(command, write, tmp_path):
     write("beside.py", KERNEL)
     write("venv/site-packages/installed.py", KERNEL)
