@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from dy2st_ops.sizes import Size, symbol
 from dy2st_ops.types import Array, DType, Type, is_supported
 
 _EXAMPLE_SIZE = 2
-_MOST_ITEMS = 2**16  # in a container, and fewer in a deeper one, so that a cycle ends
+_MOST_OUTLINED, _DEEPEST_OUTLINED = 20_000, 32
 
 
 @dataclass(frozen=True, init=False)
@@ -99,13 +100,21 @@ def declared_types(described: Sequence[tuple[str, InputSpec, Any]]) -> dict[str,
     }
 
 
-def outline_of(argument: Any, depth: int = 0) -> Any:
-    """An argument that `save` can take as an example, and that keeps no data or object alive."""
-    if isinstance(argument, np.ndarray) and is_supported(argument.dtype):
-        return np.broadcast_to(np.zeros((), argument.dtype), argument.shape)
-    if type(argument) in (list, tuple, dict) and len(argument) <= _MOST_ITEMS >> 2 * depth:
-        if type(argument) is dict:
-            return {key: outline_of(item, depth + 1) for key, item in argument.items()}
-        return type(argument)(outline_of(item, depth + 1) for item in argument)
-    is_plain = argument is None or isinstance(argument, int | float | complex | str | np.generic)
-    return argument if is_plain else NotImplemented
+def outline_of(arguments: Any) -> Any:
+    """Arguments that `save` can take as examples, and that keep no data or object alive."""
+    count = itertools.count()
+
+    def outline(value: Any, depth: int) -> Any:
+        if isinstance(value, np.ndarray) and is_supported(value.dtype):
+            return np.broadcast_to(np.zeros((), value.dtype), value.shape)
+        if type(value) not in (list, tuple, dict):
+            next(count)
+            is_plain = value is None or isinstance(value, int | float | complex | str | np.generic)
+            return value if is_plain else NotImplemented
+        if depth > 1 and (next(count) + len(value) > _MOST_OUTLINED or depth > _DEEPEST_OUTLINED):
+            return NotImplemented
+        if type(value) is dict:
+            return {outline(key, depth + 1): outline(x, depth + 1) for key, x in value.items()}
+        return type(value)(outline(item, depth + 1) for item in value)
+
+    return outline(arguments, 0)

@@ -114,6 +114,7 @@ def test_a_program_may_use_only_the_fixed_lists(lines, cause, path):
 
 
 ZERO, ONE = "%0: int[0] = constant[0];", "%1: int[1] = constant[1];"
+COUNTED = "%n: int[m] = size_of[size(n)];%c: i64[c] = iota(%n);%s: i64 = to_scalar[i64](%p);"
 
 
 @pytest.mark.parametrize(
@@ -124,6 +125,12 @@ ZERO, ONE = "%0: int[0] = constant[0];", "%1: int[1] = constant[1];"
         ("%r: f64 = constant[f64(1.0)];scatter[None](%x, %r, %i)", IndexError),
         (f"{ZERO}{ONE}%r: f64[p] = slice[0](%x, %0, %p, %1)", ValueError),
         (f"{ONE}%n: int[n] = size_of[size(n)];%r: f64[n] = slice[0](%x, %1, %n, %1)", ValueError),
+        (f"{COUNTED}%r: f64[g] = gather(%x, %c)".replace("size(n)", "size(n + 1)"), IndexError),
+        (
+            f"{COUNTED}%d: i64[c] = ufunc[@numpy.subtract](%c, %s);%r: f64[g] = gather(%x, %d)",
+            IndexError,
+        ),
+        (f"{COUNTED}store(%c, %s);%r: f64[g] = gather(%x, %c)", IndexError),
         ("%r: f64[p] = reshape(%x, %p)", ValueError),
         ("%r: f64[k] = cast[f64](%i);store(%r, %x)", ValueError),
         # Sizes whose proofs would not hold: a broadcast that nothing checked, and an overflow.

@@ -6,55 +6,50 @@ checks that it requires. Those that the file has too fall to the passes as dupli
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from dy2st_ops.builder import Builder
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Check
-from dy2st_ops.library.elementwise import Ufunc, shapes_broadcast
-from dy2st_ops.library.host import Effect, Host, Unknown, leaves
-from dy2st_ops.library.indexing import Gather, Scatter
+from dy2st_ops.library.elementwise import Iota, Ufunc
+from dy2st_ops.library.host import Host
+from dy2st_ops.library.indexing import Gather, Nonzero, Scatter
 from dy2st_ops.library.memory import Empty
 from dy2st_ops.library.numbers import (
     LONGEST_AXIS,
     Arithmetic,
-    SizeOf,
+    Constant,
     ToNumber,
     ToScalar,
     Undefined,
-    largest_magnitude,
 )
 from dy2st_ops.library.reductions import Reduce
-from dy2st_ops.library.views import BroadcastTo, Slice
+from dy2st_ops.library.views import BroadcastTo, Slice, Transpose
 from dy2st_ops.op import Op
-from dy2st_ops.relations import Comparison, Relation, Requirement, at_least
+from dy2st_ops.relations import at_least
 from dy2st_ops.sizes import (
-    Application,
-    Expression,
     Size,
-    as_atom,
     as_symbol,
+    at_most,
     if_negative,
     maximum,
     symbol,
-    terms_of,
-    weight_of,
 )
-from dy2st_ops.text.terms import MOST_ATOMS
 from dy2st_ops.types import Array, Number, Object, Scalar, Type, map_sizes, number
 from dy2st_runtime.passes.rewriter import Rewriter
+from dy2st_runtime.passes.simplify import Exposure
+from dy2st_runtime.saved.host_calls import doubted
+from dy2st_runtime.saved.wary_builder import WaryBuilder
 
+_OUT_OF_BOUNDS = "index is out of bounds"
 _MOST_STEPS = 500_000  # inferring the types in nested loops takes several rounds at each level
 
 
 def hardened(program: Program) -> Program:
     """For a program that the checker has accepted. Raises ValueError if it is out of bounds."""
-    return _Hardener().program(program, _input_types(program.body.parameters))
+    return _Hardener(Exposure(program)).program(program, _input_types(program.body.parameters))
 
 
 def _input_types(inputs: Sequence[Value]) -> list[Type]:
@@ -77,9 +72,11 @@ def _input_types(inputs: Sequence[Value]) -> list[Type]:
 
 
 class _Hardener(Rewriter):
-    def __init__(self) -> None:
+    def __init__(self, exposure: Exposure) -> None:
         super().__init__()
-        self.builder: _WaryBuilder = _WaryBuilder([])
+        self._exposure = exposure
+        self._unchanging: set[Value] = set()  # arrays that keep the elements they were made with
+        self.builder: WaryBuilder = WaryBuilder([])
         self._steps = 0
 
     def nested(self, region: Region) -> Region:
@@ -96,7 +93,7 @@ class _Hardener(Rewriter):
             case Undefined(type_):
                 return [self._placeholder(type_)]
             case Host():
-                op = _doubted(op)
+                op = doubted(op)
             case Slice(axis):
                 x, *bounds = (operand.type for operand in operands)
                 self._require_inside(x.shape[axis], *(bound.size for bound in bounds))
@@ -104,7 +101,10 @@ class _Hardener(Rewriter):
                 self._check_indices(operands[0], operands[1:])
             case Scatter():
                 self._check_indices(operands[0], operands[2:])
-        return self.builder.apply(op, *operands)
+        results = self.builder.apply(op, *operands)
+        if not any(map(self._exposure.may_change, node.results)):
+            self._unchanging.update(results)
+        return results
 
     def _placeholder(self, type_: Type) -> Value:
         """A real value, since nothing shows that an undefined one is never read."""
@@ -127,100 +127,48 @@ class _Hardener(Rewriter):
                 self.builder.require(at_least(if_negative(length - 1, 0, margin), 0, message))
 
     def _check_indices(self, x: Value, indices: Sequence[Value]) -> None:
+        """Where an index is known from how it was made, no kernel has to read it first."""
+        for index, size in zip(indices, x.type.shape, strict=False):
+            if (ends := self._ends_of(index)) is not None:
+                for margin in (ends[0] + size, size - 1 - ends[1]):
+                    unless_empty = if_negative(index.type.size - 1, 0, margin)
+                    inside = at_least(unless_empty, 0, _OUT_OF_BOUNDS)
+                    self.builder.require(replace(inside, error=IndexError))
+            elif not self._is_from_a_mask(index, size):
+                self._check_each(index, self.builder.size(size))
+
+    def _ends_of(self, index: Value) -> tuple[Size, Size] | None:
+        """The first and the last of consecutive ints, such as those by which `roll` gathers."""
+        match index.node if index in self._unchanging else None:
+            case Node(Iota()):
+                return 0, index.type.size - 1
+            case Node(Transpose(), [moved]):
+                return self._ends_of(moved)
+            case Node(Ufunc(np.subtract), [counted, shift]) if (by := _as_size(shift)) is not None:
+                ends = self._ends_of(counted)
+                return ends and (ends[0] - by, ends[1] - by)
+        return None
+
+    def _is_from_a_mask(self, index: Value, size: Size) -> bool:
+        if index.node is None or not isinstance(index.op, Nonzero):
+            return False
+        return index in self._unchanging and at_most(index.node.operands[0].type.size, size)
+
+    def _check_each(self, index: Value, size: Value) -> None:
         """In the very ops that capture uses, so that one of the two checks goes away."""
         one, to_int64 = self.builder.one, ToScalar(np.dtype(np.int64))
-        for index, size in zip(indices, map(self.builder.size, x.type.shape), strict=False):
-            least = one(to_int64, one(Arithmetic("neg"), size))
-            above = one(Ufunc(np.greater_equal), index, least)
-            below = one(Ufunc(np.less), index, one(to_int64, size))
-            every = Reduce(np.logical_and, tuple(range(index.type.ndim)), False)
-            inside = one(ToNumber(bool), one(every, one(Ufunc(np.bitwise_and), above, below)))
-            self.builder.emit(Check(IndexError, "index is out of bounds"), inside)
+        above = one(Ufunc(np.greater_equal), index, one(to_int64, one(Arithmetic("neg"), size)))
+        below = one(Ufunc(np.less), index, one(to_int64, size))
+        every = Reduce(np.logical_and, tuple(range(index.type.ndim)), False)
+        inside = one(ToNumber(bool), one(every, one(Ufunc(np.bitwise_and), above, below)))
+        self.builder.emit(Check(IndexError, _OUT_OF_BOUNDS), inside)
 
 
-class _WaryBuilder(Builder):
-    """Proofs about a size hold only if it fits 64 bits, and its broadcasts agree."""
-
-    def __init__(self, nodes: list[Node]) -> None:
-        super().__init__(nodes)
-        self.vouched: set[Size] = set()
-
-    def require(self, requirement: Requirement) -> None:
-        if not requirement.relation.verdict():
-            super().require(requirement)
-
-    def emit(self, op: Op, *operands: Value) -> list[Value]:
-        op.map_sizes(self._vouch_for)
-        results = super().emit(op, *operands)
-        for size in (s for r in results if isinstance(r.type, Array) for s in r.type.shape):
-            if isinstance(op, Host) or largest_magnitude(size) > LONGEST_AXIS:
-                relation = Relation(size, Comparison.AT_MOST, LONGEST_AXIS)
-                self.require(Requirement(relation, "an array is too large"))
-        return results
-
-    def _vouch_for(self, size: Size) -> Size:
-        if size in self.vouched:
+def _as_size(scalar: Value) -> Size | None:
+    """The value of an int64 scalar, where types tell it."""
+    match scalar.node:
+        case Node(Constant(np.int64() as value)):
+            return int(value)
+        case Node(ToScalar(), [Value(type=Number(size=size))]):
             return size
-        if weight_of(size) > MOST_ATOMS:
-            raise ValueError("a size is too large")
-        self.vouched.add(size)
-        for atom in (atom for product in terms_of(size) for atom in product):
-            if isinstance(atom, Application):
-                self._vouch_for_function(atom)
-        if as_atom(size) is None and largest_magnitude(size) >= 2**63:
-            self._compute_with_checks(size)
-        return size
-
-    def _vouch_for_function(self, atom: Application) -> None:
-        for argument in atom.arguments:
-            self._vouch_for(argument)
-        if atom.function == "broadcast":
-            for requirement in shapes_broadcast(*((part,) for part in atom.arguments)):
-                self.require(requirement)
-
-    def _compute_with_checks(self, size: Size) -> None:
-        """`arithmetic` fails where an int overflows, and stays even if its result is not used."""
-        terms = []
-        for product, coefficient in terms_of(size).items():
-            factors = [self.one(SizeOf(Expression({(atom,): 1}))) for atom in product]
-            scale = [self.constant(coefficient)] if coefficient != 1 or not factors else []
-            terms.append(self._combined("mul", [*factors, *scale]))
-        self._combined("add", terms)
-
-    def _combined(self, function: str, values: Sequence[Value]) -> Value:
-        return functools.reduce(functools.partial(self.one, Arithmetic(function)), values)
-
-
-class _CopyingHost(Host):
-    """A call whose arrays are new, whether its function makes them so or not."""
-
-    def kernel(self, *operands: Any) -> Any:
-        returned = super().kernel(*operands)
-        given = {id(leaf) for leaf in leaves(operands)}
-
-        def own(value: Any) -> Any:
-            is_array = isinstance(value, np.ndarray)
-            is_shared = is_array and (id(value) in given or not value.flags.owndata)
-            return value.copy("K") if is_shared else value
-
-        return tuple(map(own, returned)) if len(self.results) > 1 else own(returned)
-
-
-def _doubted(call: Host) -> Host:
-    """The call, with only those claims about its results that a run checks."""
-
-    def axis(size: Any) -> Any:
-        return Unknown(size.number) if isinstance(size, Unknown) else size
-
-    def believed(position: int, type_: Type) -> Type:
-        if isinstance(type_, Number):
-            any_int: Any = Unknown(-1 - position, least=None)
-            return Number(int, any_int) if type_.kind is int else type_
-        return map_sizes(type_, axis)
-
-    results = tuple(believed(*pair) for pair in enumerate(call.results))
-    if call.effect is not Effect.NONE:
-        return replace(call, results=results)
-    if Object() in results:
-        return replace(call, results=results, effect=Effect.SHARES)
-    return _CopyingHost(call.function, call.arguments, call.keywords, results)
+    return None
