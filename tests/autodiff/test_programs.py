@@ -1,7 +1,10 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
-from autodiff.differences import assert_matches, check_gradient
+import dy2st
+from autodiff.differences import assert_matches, central_differences, check_gradient
 from autodiff.programs import PROGRAMS
 
 
@@ -16,3 +19,22 @@ def test_one_capture_gives_the_gradient_on_every_path(program, backend):
     for seed in range(1, 6):
         assert_matches(compiled, program, inputs(seed, 4 + seed // 5), (0, 1))
     assert compiled.stats.captures == 1
+
+
+def recurrence(x, rate):
+    y = np.zeros(len(x))
+    for i in range(1, len(x)):
+        y[i] = rate * y[i - 1] + x[i] * y[i - 1] * 1e-3 + x[i]
+    return y.sum()
+
+
+def test_the_tape_of_a_long_recurrence_grows_linearly():
+    gradient, peaks = dy2st.to_static(dy2st.grad(recurrence, (0, 1)), full_graph=True), []
+    for size in (10, 10_000, 40_000):
+        x = np.random.default_rng(0).normal(size=size)
+        tracemalloc.start()
+        by_rate = gradient(x, 0.5)[1]
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+        assert by_rate == pytest.approx(central_differences(recurrence, (x, 0.5), 1), rel=1e-5)
+    assert peaks[2] < 100 * 40_000

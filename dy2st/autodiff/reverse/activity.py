@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from dy2st.autodiff.markers import CustomGradient, SparseRows, StopGradient
 from dy2st.autodiff.reverse.memory import Groups, Memory, arrays_written_by, shared_by
@@ -31,9 +31,11 @@ class Activity:
         self._memory = memory
         self._roots: dict[Value, Value] = {}
         self._mirrors = Groups()
+        self._mirrored_views: list[Value] = []
         self.by_reference: set[Value] = set()  # the receivers and reshapes that alias their source
         for node in span.nodes:
             self._link(node)
+        self._with_views = set(map(self._cell, self._mirrored_views))
         users: dict[Value, list[Value]] = defaultdict(list)
         sources: dict[Value, list[Value]] = defaultdict(list)
         for node in span.nodes:
@@ -66,6 +68,14 @@ class Activity:
     def is_mirrored(self, value: Value) -> bool:
         return isinstance(value.type, Object) or self.root(value) in self._mirrors
 
+    def is_dense(self, value: Value) -> bool:
+        """Whether all that it is mirrored with are whole arrays, whose shadows can be in C order."""
+        return self._cell(value) not in self._with_views
+
+    def _join(self, values: Sequence[Value]) -> None:
+        self._mirrors.join(map(self.root, values))
+        self._mirrored_views += (value for value in values if value.op and value.op.is_view)
+
     def _cell(self, value: Value) -> Value:
         return self._mirrors[self.root(value)]
 
@@ -76,10 +86,10 @@ class Activity:
                 self._link_receiver(receiver)
         shared = shared_by(node)
         if any(isinstance(value.type, Object) for value in shared):
-            self._mirrors.join(map(self.root, shared))
+            self._join(shared)
         elif shared and any(self._is_seen_written(shared[0], view) for view in node.results):
             self.by_reference.update(node.results)
-            self._mirrors.join(map(self.root, shared))
+            self._join(shared)
 
     def _is_seen_written(self, source: Value, view: Value) -> bool:
         return self.root(view) is view and self._memory.is_written_while_seen(source, view)
@@ -90,7 +100,7 @@ class Activity:
             self.by_reference.add(receiver)
             for jump in structure.arrivals[structure.label[receiver]]:
                 [operand] = [value for value, to in passed_by(jump) if to is receiver]
-                self._mirrors.join([self.root(operand), receiver])
+                self._join([operand, receiver])
 
     def _flows(self, node: Node) -> Iterator[tuple[Value, Value]]:
         yield from passed_by(node)

@@ -40,6 +40,12 @@ class Code(Builder):
     def assign(self, variable: Variable, value: Value) -> None:
         self.emit(Assign(variable), value)
 
+    def step(self, counter: Variable, by: int) -> Size:
+        """Gives the new value."""
+        value = self.read_size(counter) + by
+        self.assign(counter, self.size(value))
+        return value
+
     def is_less(self, left: Size, right: Size) -> Value:
         return self.one(Arithmetic("lt"), self.size(left), self.size(right))
 

@@ -13,6 +13,7 @@ from dy2st.autodiff.reverse.recall import Recall
 from dy2st.autodiff.reverse.scopes import Scope, Scopes
 from dy2st.autodiff.reverse.shadows import Shadows
 from dy2st.autodiff.reverse.structure import Span
+from dy2st.autodiff.reverse.tape import Holding
 from dy2st.autodiff.reverse.variables import Variable
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Copy
@@ -95,9 +96,8 @@ class Cotangents:
 
     def mirror(self, value: Value) -> Value:
         """The shadow that the forward code made."""
-        return self._recall.added(
-            self._shadows.of(value), self._span.site(value), by_reference=True
-        )
+        holding = Holding.DENSE_REFERENCE if self._activity.is_dense(value) else Holding.REFERENCE
+        return self._recall.added(self._shadows.of(value), self._span.site(value), holding)
 
     def _new_buffer(self, root: Value) -> Value:
         if self._activity.is_mirrored(root):

@@ -5,6 +5,7 @@ Where none is, a view or a jump can be taken for a copy, and an array for a mere
 
 from __future__ import annotations
 
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -54,7 +55,7 @@ def shared_by(node: Node) -> list[Value]:
     op = node.op
     if op.is_view:
         return [node.operands[0], node.result]
-    takes_from_a_list = isinstance(op, Host) and op.function is list.pop
+    takes_from_a_list = isinstance(op, Host) and op.function in (list.pop, operator.getitem)
     if op.retains(len(node.operands)) or takes_from_a_list:
         values = [*filter(is_memory, (*node.operands, *node.results))]
         holds = any(isinstance(value.type, Object) for value in values)

@@ -6,7 +6,7 @@ from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.memory import Memory, arrays_written_by
 from dy2st.autodiff.reverse.scopes import Scopes
 from dy2st.autodiff.reverse.structure import Span
-from dy2st.autodiff.reverse.tape import Additions, Tape
+from dy2st.autodiff.reverse.tape import Additions, Holding, Tape
 from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Cast, Copy
@@ -67,12 +67,12 @@ class Recall:
     def shape(self, value: Value) -> Shape:
         return tuple(map(self.size, value.type.shape))
 
-    def added(self, value: Value, site: Node, *, by_reference: bool = False) -> Value:
+    def added(self, value: Value, site: Node, holding: Holding = Holding.COPY) -> Value:
         """A value of the code that was added in front of `site`."""
-        return value if site in self._always_run else self._taped(value, site, by_reference)
+        return value if site in self._always_run else self._taped(value, site, holding)
 
-    def _taped(self, value: Value, site: Node, by_reference: bool = False) -> Value:
-        slot = self._tape.slot(value.type, site, by_reference=by_reference)
+    def _taped(self, value: Value, site: Node, holding: Holding = Holding.COPY) -> Value:
+        slot = self._tape.slot(value.type, site, holding)
         slot.write(self._additions.before(site), value)
         is_int = isinstance(value.type, Number) and value.type.kind is int
         return slot.read(
@@ -95,7 +95,8 @@ class Recall:
             return code.size(self.size(value.type.size))
         if value.node and self._is_made_again(value.node):
             return code.one(value.node.op, *map(self.value, value.node.operands))
-        return self._taped(value, site, by_reference=self._changes(value, site))
+        is_unfinished = self._changes(value, site)
+        return self._taped(value, site, Holding.REFERENCE if is_unfinished else Holding.COPY)
 
     def _is_made_again(self, node: Node) -> bool:
         """Whether that takes no more room on the tape, and next to no time."""

@@ -89,8 +89,8 @@ class Shadows:
             if isinstance(value.op, Constant):
                 return value
             return code.call(cells_like, value, returns=[Object()])[0]
-        if not value.type.shape:
-            return code.cleared(code.empty(value.type.dtype, ()))
+        if not value.type.shape or self._activity.is_dense(value):
+            return code.cleared(code.empty(value.type.dtype, value.type.shape))
         sizes = map(code.size, value.type.shape)
         return code.cleared(code.one(EmptyLike(value.type.dtype), value, *sizes))
 
@@ -107,7 +107,8 @@ class Shadows:
         if isinstance(op, Host):
             position = _LIST_FUNCTIONS[op.function]
             items = [] if position is None else [items[position]]
-            op = replace(op, results=tuple(_shadow_type(type_) for type_ in op.results))
+            effect = Effect.SHARES if op.effect is Effect.NONE else op.effect
+            op = replace(op, results=tuple(map(_shadow_type, op.results)), effect=effect)
         operands = []
         for position, operand in enumerate(node.operands, start=-len(node.operands)):
             if is_array(operand) or isinstance(operand.type, Object):

@@ -18,6 +18,7 @@ from dy2st.autodiff.reverse.scopes import Scopes
 from dy2st.autodiff.reverse.shadows import Shadows, rearranges_lists
 from dy2st.autodiff.reverse.sparse import SparseGradients
 from dy2st.autodiff.reverse.structure import Span
+from dy2st.autodiff.reverse.tape import Holding
 from dy2st.autodiff.rules import gradients_of
 from dy2st.autodiff.rules.selections import JOINERS
 from dy2st.numpy_api.capture import Unsupported
@@ -193,7 +194,7 @@ class Steps:
                 code.add_into(self._cotangents.mirror(result), grad)
         for item, cell in self._shadows.cells.get(node, ()):
             if item in self._activity:
-                recalled = self._recall.added(cell, node, by_reference=True)
+                recalled = self._recall.added(cell, node, Holding.REFERENCE)
                 self._cotangents.add(item, code.operand(recalled))
 
     def _reshape(self, node: Node) -> None:

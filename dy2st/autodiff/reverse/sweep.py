@@ -143,7 +143,7 @@ class Sweep:
 
     def _loop(self, loop: Node) -> None:
         assert loop.region is not None
-        code, trips = self._scopes.code, self._tape.trips(loop)
+        code, trips = self._scopes.code, self._tape.trips[loop]
         carried = [pair for pair in passed_by(loop) if self._is_passed_by_value(pair[1])]
         for first, parameter in carried:
             self._waiting[parameter] = variable_for(parameter)
@@ -152,7 +152,7 @@ class Sweep:
                 code.assign(self._waiting[parameter], unset)
         earlier_trips = 0
         if self._span.loops(loop):
-            count = self._additions.before(loop).read(trips)
+            count = self._additions.before(loop).read(trips.count)
             earlier_trips = self._recall.added(count, loop).type.size
 
         self._scopes.enter()
@@ -162,10 +162,9 @@ class Sweep:
             grad = self._cotangents.take_or_zeros(parameter)
             body.assign(self._waiting[parameter], body.dense(grad))
         self._cotangents.settle()
-        left = body.read_size(trips) - 1
-        body.assign(trips, body.size(left))
+        trips.retreat(body, self._recall.size)
         self._scopes.leave()
-        code.repeat(body, body.is_less(earlier_trips, left))
+        code.repeat(body, body.is_less(earlier_trips, body.read_size(trips.count)))
         self._jump(loop)
 
     def _wait(self, receivers: Sequence[Value]) -> None:

@@ -2,28 +2,31 @@
 
 A loop has tables with a row for each trip. Both directions address the row by one counter, so a
 value is written where it is made and read where it is needed, in any order and on any path.
+Tables come in chunks: a full one goes into a list, so the tape is never copied.
 """
 
 from __future__ import annotations
 
+import enum
 import operator
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from dy2st.autodiff.reverse.code import INT, Code
 from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.variables import Variable
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.host import Append, Effect, Pack
+from dy2st_ops.library.elementwise import Copy
+from dy2st_ops.library.host import Append, DenseHost, Effect, Host, Operand, Pack
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.numbers import ToNumber, ToScalar
-from dy2st_ops.library.views import Index, Slice
-from dy2st_ops.sizes import Shape, Size, symbols_of
-from dy2st_ops.types import Array, DType, Number, Object, Type
+from dy2st_ops.library.views import Index
+from dy2st_ops.sizes import Shape, Size, floordiv, maximum, minimum, symbols_of
+from dy2st_ops.types import Array, DType, Number, Object, Type, map_sizes
 
-_FIRST_ROWS = 16
-_GROWTH = 4
+_CHUNK_BYTES = 2**16
 
 
 class Slot(Protocol):
@@ -50,6 +53,22 @@ class Additions:
             nodes[:] = [new for node in nodes for new in (*self.before(node).nodes, node)]
 
 
+class Holding(enum.Enum):
+    """How a list on the tape holds an array."""
+
+    COPY = enum.auto()
+    REFERENCE = enum.auto()
+    DENSE_REFERENCE = enum.auto()  # to an array in C order
+
+
+def _item(code: Code, items: Value, position: Size, type_: Type, holding: Holding) -> Value:
+    # The backward code only reads a copy, so it may take that for a new array.
+    effect = Effect.NONE if holding is Holding.COPY else Effect.SHARES
+    call = Host if holding is Holding.REFERENCE else DenseHost
+    op = call(operator.getitem, (Operand(0), Operand(1)), {}, (type_,), effect)
+    return code.one(op, items, code.size(position))
+
+
 @dataclass(eq=False)
 class _Table:
     dtype: DType
@@ -59,29 +78,79 @@ class _Table:
     def __post_init__(self) -> None:
         self.variable = Variable(Array(self.dtype, (0, 0, *self.shape)))
 
-    def allocated(self, code: Code, rows: Size) -> Value:
-        return code.empty(self.dtype, (rows, self.columns, *self.shape))
+    def chunk(self, rows: Size) -> Array:
+        return Array(self.dtype, (rows, self.columns, *self.shape))
 
 
-@dataclass(eq=False)
-class _Trips:
-    count: Variable = field(default_factory=lambda: Variable(INT))
-    tables: dict[tuple[DType, Shape], _Table] = field(default_factory=dict)
+class Trips:
+    """The tables of one loop, for all of its runs."""
+
+    def __init__(self) -> None:
+        self.count = Variable(INT)  # the trips that have begun, and are not yet undone
+        self.used = Variable(INT)  # the rows of the current chunk
+        self.tables: dict[tuple[DType, Shape], _Table] = {}
+        self._full = Variable(Object())
+        self._stored = Variable(INT)
 
     def slot(self, dtype: DType, shape: Shape) -> _Cell:
         table = self.tables.setdefault((dtype, shape), _Table(dtype, shape))
         table.columns += 1
-        return _Cell(self.count, table, table.columns - 1)
+        return _Cell(self.used, table, table.columns - 1)
+
+    @property
+    def _rows(self) -> Size:
+        row_bytes = sum(
+            table.chunk(1).size * table.dtype.itemsize for table in self.tables.values()
+        )
+        return maximum(floordiv(_CHUNK_BYTES, maximum(row_bytes, 1)), 1)
+
+    def start(self, code: Code) -> None:
+        code.assign(self._full, code.one(Pack(list)))
+        for counter in self.count, self._stored:
+            code.assign(counter, code.size(0))
+        self._new_chunk(code)
+
+    def _new_chunk(self, code: Code) -> None:
+        for table in self.tables.values():
+            code.assign(table.variable, code.empty(table.dtype, table.chunk(self._rows).shape))
+        code.assign(self.used, code.size(0))
+
+    def advance(self, code: Code) -> None:
+        """At the start of a trip."""
+        if self.tables:
+            turning = Code(code.location)
+            for table in self.tables.values():
+                turning.emit(Append(), turning.read(self._full), turning.read(table.variable))
+            turning.step(self._stored, len(self.tables))
+            self._new_chunk(turning)
+            code.branch(code.is_less(code.read_size(self.used), self._rows), Code(), turning)
+        code.step(self.used, 1)
+        code.step(self.count, 1)
+
+    def retreat(self, code: Code, recalled: Callable[[Size], Size]) -> None:
+        """Once a trip is undone, and no more slots will be asked for."""
+        left, used = code.step(self.count, -1), code.step(self.used, -1)
+        if self.tables:
+            turning, rows = Code(code.location), recalled(self._rows)
+            first = turning.step(self._stored, -len(self.tables))
+            for position, table in enumerate(self.tables.values()):
+                chunk = map_sizes(table.chunk(self._rows), recalled)
+                items = turning.read(self._full)
+                item = _item(turning, items, first + position, chunk, Holding.COPY)
+                turning.assign(table.variable, item)
+            turning.assign(self.used, turning.size(rows))
+            is_empty = code.is_less(used, minimum(left, 1))
+            code.branch(is_empty, turning, Code())
 
 
 @dataclass(frozen=True)
 class _Cell:
-    count: Variable
+    used: Variable
     table: _Table
     column: int
 
     def _place(self, code: Code) -> tuple[Value, Value, Value]:
-        row = code.size(code.read_size(self.count) - 1)
+        row = code.size(code.read_size(self.used) - 1)
         return code.read(self.table.variable), row, code.size(self.column)
 
     def _view(self, code: Code) -> Value:
@@ -106,22 +175,22 @@ class _Cell:
 
 @dataclass(frozen=True)
 class _Held:
-    """A reference in a list, whose position is in a cell."""
+    """An item of a list, whose position is in a cell."""
 
     objects: Value
     count: Variable
     position: _Cell
+    holding: Holding
 
     def write(self, code: Code, value: Value) -> None:
-        count = code.read(self.count)
-        self.position.write(code, count)
-        code.emit(Append(), self.objects, value)
-        code.assign(self.count, code.size(count.type.size + 1))
+        held = code.one(Copy("C"), value) if self.holding is Holding.COPY else value
+        self.position.write(code, code.read(self.count))
+        code.emit(Append(), self.objects, held)
+        code.step(self.count, 1)
 
     def read(self, code: Code, type_: Type) -> Value:
-        operands = self.objects, self.position.read(code, INT)
-        [value] = code.call(operator.getitem, *operands, returns=[type_], effect=Effect.SHARES)
-        return value
+        position = self.position.read(code, INT).type.size
+        return _item(code, self.objects, position, type_, self.holding)
 
 
 @dataclass(frozen=True)
@@ -141,20 +210,17 @@ class Tape:
     def __init__(self, span: Span, additions: Additions) -> None:
         self._span = span
         self._additions = additions
-        self._trips: dict[Node, _Trips] = defaultdict(_Trips)
+        self.trips: dict[Node, Trips] = defaultdict(Trips)
         self._held: tuple[Value, Variable] | None = None
 
-    def trips(self, loop: Node) -> Variable:
-        """How many trips a loop has begun, in all its runs. The backward code counts them down."""
-        return self._trips[loop].count
-
-    def slot(self, type_: Any, site: Node, *, by_reference: bool = False) -> Slot:
+    def slot(self, type_: Any, site: Node, holding: Holding = Holding.COPY) -> Slot:
         loops = self._span.loops(site)
         if not loops:
             return _Once(Variable(type_))
-        trips = self._trips[loops[-1]]
-        if isinstance(type_, Object) or by_reference or not self._is_fixed(type_.shape, loops[0]):
-            return _Held(*self._objects(), trips.slot(INT.dtype, ()))
+        trips = self.trips[loops[-1]]
+        holding = Holding.REFERENCE if isinstance(type_, Object) else holding
+        if holding is not Holding.COPY or not self._is_fixed(type_.shape, loops[0]):
+            return _Held(*self._objects(), trips.slot(INT.dtype, ()), holding)
         return trips.slot(INT.dtype if type_ == Number(bool) else type_.dtype, type_.shape)
 
     def _is_fixed(self, shape: Shape, loop: Node) -> bool:
@@ -172,26 +238,10 @@ class Tape:
 
     def finish(self) -> None:
         """Make the tables, now that their columns are known."""
-        for loop, trips in self._trips.items():
-            start = Code(loop.location)
-            start.assign(trips.count, start.size(0))
-            for table in trips.tables.values():
-                start.assign(table.variable, table.allocated(start, _FIRST_ROWS))
-            self._additions.before((*self._span.loops(loop), loop)[0]).nodes[:0] = start.nodes
-            header = self._additions.before(self._span.structure.first_step(loop))
-            header.nodes[:0] = _next_row(trips, Code(loop.location)).nodes
-
-
-def _next_row(trips: _Trips, code: Code) -> Code:
-    count = code.read_size(trips.count)
-    if tables := list(trips.tables.values()):
-        growing = Code(code.location)
-        for table in tables:
-            larger = table.allocated(growing, count * _GROWTH)
-            used = growing.one(Slice(0), larger, *map(growing.size, (0, count, 1)))
-            growing.filled(used, growing.read(table.variable))
-            growing.assign(table.variable, larger)
-        capacity = code.read(tables[0].variable).type.shape[0]
-        code.branch(code.is_less(count, capacity), Code(), growing)
-    code.assign(trips.count, code.size(count + 1))
-    return code
+        for loop, trips in self.trips.items():
+            outermost = (*self._span.loops(loop), loop)[0]
+            first_step = self._span.structure.first_step(loop)
+            for site, write in (outermost, trips.start), (first_step, trips.advance):
+                code = Code(loop.location)
+                write(code)
+                self._additions.before(site).nodes[:0] = code.nodes

@@ -95,7 +95,8 @@ def contains(tracer: Tracer, container: Any, item: Any, /) -> Any:
     if isinstance(container, TracedArray):
         return TailCall(containers.array_contains, (container, item))
     if not _is_object(container):
-        return DECLINED
+        settled = tracer.resolve(item)
+        return DECLINED if settled is item else TailCall(operator.contains, (container, settled))
     is_view = isinstance(container, Compound) and container.make is not range
     if is_view or not (method := special_method(tracer, container, "__contains__")):
         return TailCall(containers.contains, (container, item))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from dy2st_ops.layouts import Prototype
 from dy2st_ops.op import Failure, Op, op
 from dy2st_ops.sizes import Size, symbol
 from dy2st_ops.types import Array, Object, Type, family, map_sizes, type_of
@@ -114,6 +115,17 @@ class Host(Op):
         if len(values) != len(self.results) or not all(map(_fits, values, self.results)):
             raise Failure(f"{self.function.__name__} gave a result of another type")
         return values[0] if len(values) == 1 else tuple(values)
+
+
+@op
+class DenseHost(Host):
+    """A host call that is known to give its arrays in C order."""
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    def prototypes(self, *operands: Type) -> list[Prototype]:
+        return []
 
 
 def leaves(value: Any) -> Iterator[Any]:
