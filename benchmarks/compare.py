@@ -68,9 +68,9 @@ def print_summary(rows):
     for name in CONTENDERS:
         firsts = [row[name].first for row in rows if isinstance(row.get(name), Measurement)]
         if firsts and name != "numpy":
-            median = statistics.median(firsts)
+            median, most = statistics.median(firsts), max(firsts)
             print(
-                f"{name} ran {len(firsts)}; first call: median {median:.2f} s, most {max(firsts):.2f} s."
+                f"{name} ran {len(firsts)}; first call: median {median:.2f} s, most {most:.2f} s."
             )
 
 

@@ -61,6 +61,20 @@ def test_no_reference_is_kept_or_lost():
     assert (sys.getrefcount(x), sys.getrefcount(x.dtype)) == before
 
 
+def test_arrays_that_a_loop_keeps_are_not_used_again():
+    def walk(x, n):
+        kept, before = [], x
+        for i in range(n):
+            before, x = x, x + before
+            if i % 3 == 0:
+                kept.append(x)
+        return np.array(kept), before, x
+
+    compiled = dy2st.to_static(walk, full_graph=True)
+    for got, wanted in zip(compiled(np.ones(3), 20), walk(np.ones(3), 20), strict=True):
+        np.testing.assert_array_equal(got, wanted)
+
+
 def test_a_view_that_a_branch_passes_on_is_one_object():
     def function(x):
         view = x[1:]

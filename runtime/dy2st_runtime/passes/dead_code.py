@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Block, Checkpoint, If, Jump, Loop
@@ -61,7 +62,7 @@ def _always_runs(node: Node) -> bool:
     if isinstance(op, If | Checkpoint) or op.is_terminator or op.is_ordered:
         return True
     # A size may spell the same sum as an int that is never used, and relies on its check.
-    fails = op.may_fail if isinstance(op, Arithmetic) else op.may_raise
+    fails: Callable[..., bool] = op.may_fail if isinstance(op, Arithmetic) else op.may_raise
     return fails(*node.operand_types)
 
 

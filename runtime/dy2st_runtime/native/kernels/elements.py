@@ -62,7 +62,8 @@ def constant(f: Function, dtype: DType, value: Any, lanes: int = 1) -> Element:
     type_ = part_type(dtype).with_lanes(lanes)
     if dtype.kind == "c":
         return Pair(f.constant(type_, value.real), f.constant(type_, value.imag))
-    return f.constant(type_, np.float16(value).view(np.uint16) if dtype == np.float16 else value)
+    is_half = dtype == np.float16
+    return f.constant(type_, int(np.float16(value).view(np.uint16)) if is_half else value)
 
 
 def load(address: Val, dtype: DType, lanes: int = 1) -> Element:
@@ -119,7 +120,7 @@ def cast(element: Element, source: DType, target: DType) -> Element:
 def _to_integer(number: Val, type_: Ty) -> Val:
     """By way of a signed type, so that a negative number wraps as it does in NumPy."""
     if type_ is U64:
-        return select(number < 2.0**63, number.to(I64).to(U64), number.to(U64))  # type: ignore[no-any-return]
+        return select(number < 2.0**63, number.to(I64).to(U64), number.to(U64))
     return number.to(I64 if type_ in (U32, I64) else I32).to(type_)
 
 

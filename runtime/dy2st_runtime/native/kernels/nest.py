@@ -16,7 +16,6 @@ from dy2st_runtime.native.kernels.interface import chunks_for
 from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.statements import (
-    CHUNK,
     SHORT_AXIS,
     Access,
     Apply,
@@ -92,7 +91,7 @@ class Nest:
         if loop not in access.loops:
             return 0
         axis = access.loops.index(loop)
-        factor = 1 if loop == CHUNK else stretch_factor(access.array.type.shape[axis], extent)
+        factor = stretch_factor(access.array.type.shape[axis], extent)
         return self.strides(access.array)[axis] * factor
 
     def is_regular(self, access: Access, loop: Loop) -> bool:

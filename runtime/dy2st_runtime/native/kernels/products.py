@@ -128,12 +128,12 @@ class _Writer:
             _ceiling(self._columns, self._tile_columns),
         ]
         with f.counting(*f.share(f.size(product_of(counts)))) as task:
-            positions = []
+            positions: list[Int] = []
             for count in map(f.size, reversed(counts[1:])):
                 outer = quotient(task, count if isinstance(count, Val) else max(count, 1))
                 positions.append(task - outer * count)
                 task = outer
-            *stack, block, tile = task, *reversed(positions)
+            *stack, block, tile = [task, *reversed(positions)]
             left, right, result = (
                 self._matrix(m, stack) for m in (self._left, self._right, self._result)
             )

@@ -54,7 +54,7 @@ def complex_product(a: Pair, b: Pair) -> Pair:
     return Pair(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
 
 
-def _complex_equal(a: Pair, b: Pair) -> Val:
+def complex_equal(a: Pair, b: Pair) -> Val:
     return (a.real == b.real) & (a.imag == b.imag)
 
 
@@ -138,8 +138,8 @@ _COMPLEX: dict[np.ufunc, Code] = {
     np.square: lambda x: complex_product(x, x),
     np.absolute: lambda x: vector_math.magnitude(x.real, x.imag),
     np.conjugate: lambda x: Pair(x.real, -x.imag),
-    np.equal: _complex_equal,
-    np.not_equal: lambda a, b: ~_complex_equal(a, b),
+    np.equal: complex_equal,
+    np.not_equal: lambda a, b: ~complex_equal(a, b),
 }
 _BY_KIND = {"b": _BOOLS, "i": _INTEGERS, "u": _INTEGERS, "f": _FLOATS, "c": _COMPLEX}
 # These leave rare arguments to NumPy.

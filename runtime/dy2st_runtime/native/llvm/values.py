@@ -6,7 +6,7 @@ Wherever a value is taken, a Python number will do: it becomes a constant of the
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
 from dy2st_runtime.native.llvm.types import BOOL, I64, PTR, Ty, ty
 
@@ -203,6 +203,10 @@ Operand: TypeAlias = Val | int | float
 Int: TypeAlias = Any  # an i64 value, or a Python int where it is known
 
 
+@overload
+def select(condition: Val, chosen: Operand, other: Operand) -> Val: ...
+@overload
+def select(condition: bool, chosen: Operand, other: Operand) -> Int: ...
 def select(condition: Val | bool, chosen: Operand, other: Operand) -> Any:
     if isinstance(condition, bool):
         return chosen if condition else other

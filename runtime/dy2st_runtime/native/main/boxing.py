@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dy2st_ops.ir import Value
-from dy2st_ops.sizes import Size, at_most, product_of
+from dy2st_ops.sizes import Size, at_most, next_serial, product_of
 from dy2st_ops.types import Array, Number, Scalar
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, parts_of
@@ -16,6 +16,7 @@ from dy2st_runtime.native.support import layout
 from dy2st_runtime.passes.aliases import is_memory
 
 _MOST_ON_THE_STACK = 2**10  # bytes of one array
+_MOST_RECYCLED = 2**14
 _STACK_BUDGET = 2**16
 _CONSTRUCTORS = {
     int: "PyLong_FromLongLong",
@@ -98,9 +99,26 @@ class Allocator:
         frame.release(array)
         description = _description(frame, array, array.type.strides)
         made = frame.f.call(PTR, "new_array", *description, frame.size(_byte_count(array.type)))
-        frame.slot(array).store(made)
-        frame.f.leave_if(made == 0, failed)
-        frame.define_object(array, made, horizon=2**63)
+        self._take(array, made, failed)
+
+    def as_recycled_object(self, array: Value) -> None:
+        """For a loop: use one of the last two again, if all others have let go of it."""
+        frame, f = self._frame, self._frame.f
+        size = _byte_count(array.type)
+        if not isinstance(size, int) or size > _MOST_RECYCLED:
+            self.as_object(array, frame.error)
+            return
+        frame.slot(array)
+        frame.release(array)
+        first, second = (frame.slot(Value(array.type)) for _ in range(2))
+        description = _description(frame, array, array.type.strides)
+        made = f.call(PTR, "recycled_array", first, second, *description)
+        self._take(array, made, frame.error)
+
+    def _take(self, array: Value, made: Val, failed: str) -> None:
+        self._frame.slot(array).store(made)
+        self._frame.f.leave_if(made == 0, failed)
+        self._frame.define_object(array, made, horizon=next_serial())
 
     def as_scratch(self, array: Value) -> None:
         frame, f = self._frame, self._frame.f

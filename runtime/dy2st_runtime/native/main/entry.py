@@ -19,6 +19,7 @@ from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
 from dy2st_runtime.native.llvm.values import Val
 from dy2st_runtime.native.main.body import Body
 from dy2st_runtime.native.main.boxing import unboxed
+from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.program import Plan
 from dy2st_runtime.native.signatures import Signature
@@ -44,9 +45,9 @@ def compile_entry(
     f = Function(module, PTR, [PTR, PTR, I64])
     frame, missed = Frame(f, plan.windows), f.label()
     _take_inputs(frame, program.body.parameters, signature, missed)
-    body = Body(frame, plan, kernels)
-    body.steps(plan.steps)
-    _end(frame, body)
+    exits = Exits(frame)
+    Body(frame, exits, plan, kernels).steps(plan.steps)
+    _end(frame, exits)
     f.place(missed)
     f.ret(f.call(PTR, "PyObject_Vectorcall", frame.keep(following), *f.parameters[1:], f.null))
     module.define("entry", f)
@@ -140,15 +141,15 @@ def _number(frame: Frame, value: Value, reference: Val, missed: str) -> Any:
     return number
 
 
-def _end(frame: Frame, body: Body) -> None:
+def _end(frame: Frame, exits: Exits) -> None:
     f = frame.f
     f.place(frame.out_of_memory)
     f.call(PTR, "PyErr_NoMemory")
     f.fall_into(frame.error)
-    body.result.set(f.null)
-    f.fall_into(body.done)
+    exits.result.set(f.null)
+    f.fall_into(exits.done)
     frame.close()
-    result, interruption = body.result.get(), body.interruption.get()
+    result, interruption = exits.result.get(), exits.interruption.get()
     with f.when(interruption != 0):
         arguments = f.call(PTR, "new_tuple", f.stack_of([interruption, result]), 2)
         f.ret(f.call(PTR, "call_with", frame.keep(_raise_with_outcome), arguments))

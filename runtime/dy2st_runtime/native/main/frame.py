@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import contextlib
 from collections import ChainMap
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -156,7 +156,8 @@ class Frame:
 
     def view_data(self, view: Value) -> Val:
         assert view.node is not None
-        return self.data(view.node.operands[0]) + self.size(self.windows.offset(view.node))
+        offset: Val | int = self.size(self.windows.offset(view.node))
+        return self.data(view.node.operands[0]) + offset
 
     def slot(self, owner: Value, is_block: bool = False) -> Val:
         if owner not in self._slots:
@@ -191,7 +192,7 @@ class Frame:
             self.own(owner, self.f.null)
 
 
-_SIZE_FUNCTIONS = {
+_SIZE_FUNCTIONS: dict[str, Callable[[Val, Val], Val]] = {
     "floordiv": lambda a, b: floor_divmod(a, b)[0],
     "mod": lambda a, b: floor_divmod(a, b)[1],
     "min": smaller,

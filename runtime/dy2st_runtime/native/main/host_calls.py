@@ -1,50 +1,72 @@
-"""An op with no native code runs as its NumPy kernel, called from the program."""
+"""The code of the steps that call NumPy or Python."""
 
 from __future__ import annotations
 
-import contextvars
-import functools
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
+from dy2st_ops.ir import Node, Value
+from dy2st_ops.library.host import Host
+from dy2st_ops.types import Array, sizes_in
+from dy2st_runtime.native.llvm.types import F64, PTR
+from dy2st_runtime.native.llvm.values import Val
+from dy2st_runtime.native.main.boxing import box_all, new_tuple, unboxed
+from dy2st_runtime.native.main.callables import callable_for
+from dy2st_runtime.native.main.exits import Exits
+from dy2st_runtime.native.main.frame import Frame
+from dy2st_runtime.native.support import layout
+from dy2st_runtime.passes.aliases import is_memory
+from dy2st_runtime.passes.checkpoints import may_fail
 
-from dy2st_ops.ir import Node
-from dy2st_ops.layouts import Order, dense_order
-from dy2st_ops.library.host import Append, Host, Pack
-from dy2st_ops.op import Failure
-from dy2st_ops.types import Array
-
-_QUIET = contextvars.Context()
-_QUIET.run(np.seterr, all="ignore")
-
-
-def callable_for(node: Node) -> Callable[..., Any]:
-    """It gives a tuple if there are several results."""
-    kernel = node.op.kernel
-    types = [result.type for result in node.results]
-    if not isinstance(node.op, Host | Pack | Append):
-        kernel = functools.partial(_quietly, kernel)
-    if not any(isinstance(type_, Array) for type_ in types):
-        return kernel
-    orders = [dense_order(t) if isinstance(t, Array) else None for t in types]
-    if len(types) == 1:
-        return lambda *operands: _as_promised(kernel(*operands), orders[0])
-    return lambda *operands: tuple(map(_as_promised, kernel(*operands), orders))
+_HOST_NANOSECONDS = 100_000
 
 
-def _quietly(kernel: Callable[..., Any], *operands: Any) -> Any:
-    return _QUIET.copy().run(kernel, *operands)
+class HostCalls:
+    def __init__(self, frame: Frame, exits: Exits) -> None:
+        self._frame, self._f, self._exits = frame, frame.f, exits
 
+    def call_python(self, node: Node) -> None:
+        f, frame = self._f, self._frame
+        returned = self._python_result(node)
+        for position, result in enumerate(node.results):
+            item = returned
+            if len(node.results) > 1:
+                item = (returned + (layout.TUPLE_ITEMS + 8 * position)).load(PTR)
+            if is_memory(result):
+                f.run("Py_IncRef", item)
+                frame.own(result, item)
+                frame.define_object(result, item, node.horizon)
+            else:
+                frame.define_number(result, unboxed(frame, result.type, item), node.horizon)
+        f.run("Py_DecRef", returned)
+        if isinstance(node.op, Host):
+            self._check_shapes(node.results)
+        self._exits.spend(_HOST_NANOSECONDS)
 
-def _as_promised(value: Any, order: Order | None) -> Any:
-    """The code behind the call counts on the strides in the result's type."""
-    if not isinstance(value, np.ndarray):
-        return value
-    if order is None:
-        if not value.flags.forc and any(stride % value.itemsize for stride in value.strides):
-            raise Failure("the strides are no whole numbers of elements")
-        return value
-    if value.transpose(order).flags.c_contiguous:
-        return value
-    return value.transpose(order).copy().transpose(np.argsort(order))
+    def call_lapack(self, node: Node, loop: tuple[int, int]) -> None:
+        """A NaN may mean a failure, and then NumPy's own function tells."""
+        f, frame = self._f, self._frame
+        arrays = [*node.operands, node.result]
+        sizes = [1, *map(frame.size, node.result.type.shape)]
+        strides = [frame.size(8 * s) for array in arrays for s in frame.windows.strides(array)]
+        tables: Any = [*map(frame.data, arrays)], sizes, [0] * len(arrays) + strides
+        function, data = map(f.imported, loop)
+        f.run(function, *map(f.stack_of, tables), data)
+        with f.when(frame.data(node.result).load(F64).is_nan()), frame.scope():
+            f.run("Py_DecRef", self._python_result(node))
+
+    def _python_result(self, node: Node) -> Val:
+        f, frame = self._f, self._frame
+        failed = self._exits.after_exception() if may_fail(node) else frame.error
+        arguments = new_tuple(frame, box_all(frame, node.operands))
+        returned = f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
+        f.leave_if(returned == 0, failed)
+        return returned
+
+    def _check_shapes(self, results: Sequence[Value]) -> None:
+        frame = self._frame
+        arrays: list[Any] = [result for result in results if isinstance(result.type, Array)]
+        for array in arrays:
+            for axis, size in enumerate(sizes_in(array.type)):
+                actual = frame.field(frame.object(array), layout.SHAPE, axis)
+                self._exits.fail_if(actual != frame.size(size))

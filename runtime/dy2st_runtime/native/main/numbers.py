@@ -18,14 +18,17 @@ from dy2st_ops.relations import Comparison
 from dy2st_ops.types import Array, DType
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Pair, parts_of, partwise
-from dy2st_runtime.native.kernels.ufuncs import code_for, complex_product, floor_divmod
+from dy2st_runtime.native.kernels.ufuncs import (
+    code_for,
+    complex_equal,
+    complex_product,
+    floor_divmod,
+)
 from dy2st_runtime.native.llvm.types import F64, U64
-from dy2st_runtime.native.llvm.values import Val, select, smaller
+from dy2st_runtime.native.llvm.values import Val, select
 
 FailIf = Callable[[Val], None]
 Code = Callable[..., Element]  # takes a `FailIf`, then the operands
-
-_BITWISE = ("and_", "or_", "xor", "invert")
 
 
 def holds(comparison: Comparison, left: Val, right: Val) -> Val:
@@ -69,7 +72,7 @@ def _shift_left(fail_if: FailIf, x: Val, count: Val) -> Val:
 
 def _shift_right(fail_if: FailIf, x: Val, count: Val) -> Val:
     fail_if(count < 0)
-    return x >> smaller(count, 63)
+    return x >> select(count < 63, count, 63)
 
 
 def _int_power(fail_if: FailIf, base: Val, exponent: Val) -> Val:
@@ -149,37 +152,30 @@ def _same_as(*names: str) -> dict[str, Code]:
     return {name: _total(getattr(operator, name)) for name in names}
 
 
-_ARITHMETIC: dict[type, dict[str, Code]] = {
-    bool: _same_as("and_", "or_", "xor"),
-    int: {
-        **_same_as(*COMPARISONS, *_BITWISE),
-        **{name: functools.partial(_checked, f"s{name}") for name in ("add", "sub", "mul")},
-        "neg": _negative,
-        "abs": lambda fail_if, x: select(x < 0, _negative(fail_if, x), x),
-        "floordiv": functools.partial(_int_divmod, 0),
-        "mod": functools.partial(_int_divmod, 1),
-        "lshift": _shift_left,
-        "rshift": _shift_right,
-        "pow": _int_power,
-    },
-    float: {
-        **_same_as(*COMPARISONS, "add", "sub", "mul", "neg", "abs"),
-        "truediv": _float_divide,
-        "floordiv": functools.partial(_float_divmod, 0),
-        "mod": functools.partial(_float_divmod, 1),
-        "pow": functools.partial(_library, "pow"),
-    },
-    complex: {
-        **{
-            n: _total(functools.partial(partwise, getattr(operator, n)))
-            for n in ("add", "sub", "neg")
-        },
-        "mul": _total(complex_product),
-        "abs": _complex_abs,
-        "eq": _total(lambda a, b: (a.real == b.real) & (a.imag == b.imag)),
-        "ne": _total(lambda a, b: (a.real != b.real) | (a.imag != b.imag)),
-    },
-}
+def _partwise(*names: str) -> dict[str, Code]:
+    return {name: _total(functools.partial(partwise, getattr(operator, name))) for name in names}
+
+
+def _int_abs(fail_if: FailIf, x: Val) -> Val:
+    return select(x < 0, _negative(fail_if, x), x)
+
+
+_INTS: dict[str, Code] = _same_as(*COMPARISONS, "and_", "or_", "xor", "invert")
+_INTS |= {name: functools.partial(_checked, f"s{name}") for name in ("add", "sub", "mul")}
+_INTS.update(neg=_negative, abs=_int_abs, lshift=_shift_left, rshift=_shift_right, pow=_int_power)
+_INTS.update(floordiv=functools.partial(_int_divmod, 0), mod=functools.partial(_int_divmod, 1))
+
+_FLOATS: dict[str, Code] = _same_as(*COMPARISONS, "add", "sub", "mul", "neg", "abs")
+_FLOATS.update(truediv=_float_divide, pow=functools.partial(_library, "pow"))
+_FLOATS.update(
+    floordiv=functools.partial(_float_divmod, 0), mod=functools.partial(_float_divmod, 1)
+)
+
+_COMPLEX: dict[str, Code] = _partwise("add", "sub", "neg")
+_COMPLEX.update(mul=_total(complex_product), abs=_complex_abs)
+_COMPLEX.update(eq=_total(complex_equal), ne=_total(lambda a, b: ~complex_equal(a, b)))
+
+_ARITHMETIC = {bool: _same_as("and_", "or_", "xor"), int: _INTS, float: _FLOATS, complex: _COMPLEX}
 _SQUARES: dict[type, Code] = {float: _float_square, complex: _complex_square}
 _PREDICATES = {"isnan": Val.is_nan, "isinf": lambda x: abs(x) == math.inf, "isfinite": _is_finite}
 

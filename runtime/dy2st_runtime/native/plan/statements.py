@@ -117,6 +117,19 @@ class Statement:
         return [self.target, *self.reads]
 
     @property
+    def register_depth(self) -> int:
+        """From this loop on, all are reduced, and the running result stays in registers."""
+        depth = len(self.sizes)
+        while depth - 1 in self.reduced:
+            depth -= 1
+        return depth
+
+    @property
+    def totals_in_memory(self) -> list[int]:
+        """The reduced loops further out, along which the running result is kept in the target."""
+        return sorted(loop for loop in self.reduced if loop < self.register_depth)
+
+    @property
     def is_sequential(self) -> bool:
         """Whether the trips of its last loop must run one by one."""
         return self.is_scalar or not (self.op is None or isinstance(self.op, Reduce))

@@ -73,6 +73,6 @@ def _shared() -> dict[str, int]:
     names = "pool_take", "pool_take_zeroed", "pool_resize", "pool_give"
     handler.functions[:] = [addresses[name] for name in names]
     if hasattr(os, "register_at_fork"):
-        forget_workers = ctypes.memset, addresses["thread_state"], 0, threads.STATE_BYTES
-        os.register_at_fork(after_in_child=functools.partial(*forget_workers))
+        forget = functools.partial(ctypes.memset, addresses["thread_state"], 0, threads.STATE_BYTES)
+        os.register_at_fork(after_in_child=forget)  # a child has none of the workers
     return addresses

@@ -25,7 +25,7 @@ _GUFUNCS = {
 def lapack_loop(op: Host, operands: Sequence[Type]) -> tuple[int, int] | None:
     """For a plain call on one small square matrix of float64."""
     arrays = [x for x in operands if isinstance(x, Array) and x.dtype == np.float64]
-    name = _GUFUNCS.get((op.function, tuple(array.ndim for array in arrays)))  # type: ignore[arg-type]
+    name = _GUFUNCS.get((op.function, tuple(array.ndim for array in arrays)))
     if name is None or op.arguments != tuple(map(Operand, range(len(arrays)))):
         return None
     order, *others = *arrays[0].shape, arrays[-1].shape[0]

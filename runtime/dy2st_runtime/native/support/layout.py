@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import sys
 from typing import Any
 
 import numpy as np
 
 _HEAD = object.__basicsize__
 
-TYPE = _HEAD - 8
+REFERENCES, TYPE = 0, 8
 SCALAR_VALUE = _HEAD  # of a float, a complex or a NumPy scalar
 TUPLE_ITEMS = tuple.__basicsize__
 
@@ -42,7 +43,8 @@ def is_as_assumed() -> bool:
     array = np.zeros((3, 5), np.float32)
     at, descr, scalar, items = id(array), id(array.dtype), np.int64(7), (array,)
     return (
-        ctypes.sizeof(ctypes.c_size_t) == 8
+        _HEAD == 16  # which it is not with 32 bits, nor without the GIL
+        and sys.byteorder == "little"
         and (_word(at + TYPE), _word(at + DESCR)) == (id(np.ndarray), descr)
         and (_word(at + DATA), _int32(at + NDIM)) == (array.ctypes.data, 2)
         and _int32(at + FLAGS) == array.flags.num

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import sys
-
 from dy2st_runtime.native.llvm.function import Function, Module
-from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR, U8
+from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR, U8, U32
 from dy2st_runtime.native.llvm.values import Val, larger, select, smaller
 from dy2st_runtime.native.support import layout
 
@@ -41,6 +39,24 @@ def _new_array(module: Module) -> Function:
     array = _new_from_descr(f, descr, *description)
     f.run("Py_DecRef", f.call(PTR, "PyDataMem_SetHandler", usual))
     f.run("Py_DecRef", usual)
+    f.ret(array)
+    return f
+
+
+def _recycled_array(module: Module) -> Function:
+    """Two slots keep the arrays that were last made in one place, all of one description."""
+    f = Function(module, PTR, [PTR, PTR, PTR, I64, PTR, PTR])
+    newer, older, *description = f.parameters
+    for slot in (newer, older):
+        kept = slot.load(PTR)
+        with f.when(kept != 0), f.when((kept + layout.REFERENCES).load(U32) == 1):
+            f.run("Py_IncRef", kept)
+            f.ret(kept)
+    array = f.call(PTR, "new_array", *description, 0)
+    f.run("Py_DecRef", older.load(PTR))
+    older.store(newer.load(PTR))
+    newer.store(array)
+    f.run("Py_IncRef", array)
     f.ret(array)
     return f
 
@@ -144,7 +160,7 @@ def _array_matches(module: Module) -> Function:
     descr, ndim = (array + layout.DESCR).load(PTR), word(row, 2)
     order = (descr + layout.BYTE_ORDER).load(U8)
     wrong = (descr + layout.TYPE_NUMBER).load(I32).to(I64) != word(row, 0)
-    wrong |= order == ord(">" if sys.byteorder == "little" else "<")
+    wrong |= order == ord(">")
     wrong |= (descr + layout.METADATA).load(PTR) != 0
     wrong |= ((array + layout.FLAGS).load(I32).to(I64) & word(row, 1)) != word(row, 1)
     f.leave_if(wrong | ((array + layout.NDIM).load(I32).to(I64) != ndim), differs)
@@ -202,6 +218,7 @@ def _any_overlap(module: Module) -> Function:
 
 _HELPERS = {
     "new_array": _new_array,
+    "recycled_array": _recycled_array,
     "new_view": _new_view,
     "new_tuple": _new_tuple,
     "call_with": _call_with,

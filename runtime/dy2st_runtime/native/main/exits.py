@@ -1,0 +1,71 @@
+"""The ways out of native code: exits, failed checks, errors and interrupts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from dy2st_ops.ir import Node, Value
+from dy2st_ops.library.control import (
+    RESTART,
+)
+from dy2st_ops.sizes import Size
+from dy2st_runtime.native.llvm.types import PTR
+from dy2st_runtime.native.llvm.values import Val
+from dy2st_runtime.native.main.boxing import box_all, new_tuple
+from dy2st_runtime.native.main.frame import Frame
+
+_NANOSECONDS_BETWEEN_POLLS = 5_000_000
+_TRIP_NANOSECONDS = 5
+
+
+class Exits:
+    """Every way out puts its outcome, or null, into `result` and jumps to `done`."""
+
+    def __init__(self, frame: Frame) -> None:
+        self._frame, self._f = frame, frame.f
+        self.done = frame.f.label()
+        self.result = frame.f.variable(frame.f.null)
+        self.interruption = frame.f.variable(frame.f.null)
+        self.loop_depth = 0
+        self._budget = frame.f.variable(_NANOSECONDS_BETWEEN_POLLS)
+        self.failed = self.checkpoint(RESTART, [])  # the label of the checkpoint in force
+
+    def fail_if(self, condition: Val) -> None:
+        self._f.leave_if(condition, self.failed)
+
+    def leave(self, number: int | Node, values: Sequence[Value]) -> None:
+        frame = self._frame
+        label = frame.keep(number)
+        self._f.run("Py_IncRef", label)
+        self.result.set(new_tuple(frame, [label, *box_all(frame, values)]))
+        self._f.jump(self.done)
+
+    def checkpoint(self, number: int | Node, values: Sequence[Value]) -> str:
+        label = self._f.label()
+        with self._f.aside(label), self._frame.scope():
+            self.leave(number, values)
+        return label
+
+    def after_exception(self) -> str:
+        """A label for an op that has raised, and whose failure the checkpoint takes."""
+        label = self._f.label()
+        with self._f.aside(label):
+            self.interruption.set(self._f.call(PTR, "take_interruption"))
+            self._f.jump(self.failed)
+        return label
+
+    def spend(self, nanoseconds: Size) -> None:
+        if self.loop_depth:
+            self._budget.set(self._budget.get() - self._frame.size(nanoseconds))
+
+    def poll(self) -> None:
+        f, left = self._f, self._budget.get() - _TRIP_NANOSECONDS
+        self._budget.set(left)
+        due, behind = f.label(), f.label()
+        f.leave_if(left < 0, due)
+        f.jump(behind)
+        f.place(due)
+        self._budget.set(_NANOSECONDS_BETWEEN_POLLS)
+        self.interruption.set(f.call(PTR, "poll_signals"))
+        self.fail_if(self.interruption.get() != 0)
+        f.fall_into(behind)
