@@ -221,3 +221,16 @@ def test_the_assertion_fails_with_the_report():
 
     with pytest.raises(AssertionError, match=r"(?s)different.*is 2\.0, expected 3\.0"):
         dy2st.testing.assert_equivalent(doubled, np.ones(3), against=lambda x: x * 3)
+
+
+def test_a_sum_that_is_more_accurate_than_numpys_is_no_alarm():
+    def column_sums(count):
+        return np.full((count, 2), 0.1, np.float32).sum(axis=0)
+
+    def exact_sums(count):
+        return np.full(2, count * 0.1, np.float32)
+
+    assert abs(column_sums(200_000)[0] / 20_000 - 1) > 1e-3
+
+    assert dy2st.verify(exact_sums, 200_000, against=column_sums, timing=False).ok
+    assert not dy2st.verify(lambda n: exact_sums(2 * n), 200_000, against=column_sums).ok
