@@ -13,7 +13,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import Traced
 from dy2st.read import flow
 from dy2st.trace.exits import ExitKind, ExitState
-from dy2st.trace.explorer import frames_location
+from dy2st.trace.locations import frames_location
 from dy2st.trace.segments import Segment
 from dy2st.trace.state import State
 from dy2st.trace.tracer import Undecided

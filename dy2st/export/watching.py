@@ -16,8 +16,8 @@ import numpy as np
 from dy2st.numpy_api.registry import Composite
 from dy2st.read.flow import BlockIndex, Flow, Return, Yield
 from dy2st.read.operands import successors_of
-from dy2st.trace.explorer import user_location
 from dy2st.trace.libraries import is_own_code
+from dy2st.trace.locations import user_location
 from dy2st.trace.outside import Outside
 from dy2st.trace.plan import Plan
 from dy2st.trace.state import Contents, Frame, State

@@ -109,11 +109,14 @@ class Entry:
         guards = self._outside.lines or ["pass"]
         return ["try:", *_indented(guards), *handler, "else:", *_indented(lines)]
 
-    def _define(self, signature: str, body: list[str], names: Mapping[str, Any]) -> Any:
+    def _define(
+        self, signature: str, body: list[str], names: Mapping[str, Any]
+    ) -> Callable[..., Any]:
         source = "\n".join([f"def entry({signature}):", *_indented(body)])
         namespace = {**self._outside.constants, "Miss": Miss, "runner": self.runner, **names}
         exec(compile(source, "<dy2st entry>", "exec"), namespace)
-        return namespace.pop("entry")
+        entry: Callable[..., Any] = namespace.pop("entry")
+        return entry
 
     def _leave(
         self, outcome: Outcome, variables: dict[str, Any], resume: Callable[[SideExit], Any]

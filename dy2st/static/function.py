@@ -19,9 +19,13 @@ from dy2st.static.input_spec import (
     InputSpec,
     check_arguments,
     declared_types,
+    described,
     example_for,
-    matched,
+    forwarded_places,
+    has_owner,
     outline_of,
+    places_in,
+    positional_names,
 )
 from dy2st.static.resuming import Resumer
 from dy2st.trace.capture import at_call
@@ -56,6 +60,7 @@ class StaticFunction(Transparent):
             function = forwarding(target)
         self._function: types.FunctionType = function
         self._input_spec = input_spec
+        self._forwarded_names = positional_names(target) if input_spec else []
         self._last_captured: Any = None
         self._made_twin: types.FunctionType | None = None
         self._compilation = Compilation(getattr(target, "__name__", type(target).__name__), options)
@@ -67,9 +72,13 @@ class StaticFunction(Transparent):
         return self._compilation.stats
 
     def program(self, *args: Any, **kwargs: Any) -> Program:
-        """The program for such arguments, which is not run. Without any, for the `input_spec`."""
-        if self._input_spec is not None and not args and not kwargs:
-            examples = tuple(map(example_for, self._input_spec))
+        """The program for such arguments, which is not run. With none but `self`, for the spec."""
+        if (
+            self._input_spec is not None
+            and len(args) == has_owner(self._binder.code)
+            and not kwargs
+        ):
+            examples = (*args, *map(example_for, self._input_spec))
             entry = self._entry_for(examples, {}, has_examples=False)
             refuse_conflicts(entry.exits.values())
             return entry.program
@@ -147,10 +156,14 @@ class StaticFunction(Transparent):
         if parameters is None:
             raise TypeError(f"`{self._compilation.name}` cannot be called with these arguments")
         check_arguments(self._described(parameters))
+        earlier = self._entrance.refusal
         entry = self._find_or_capture(parameters, has_examples)
         if entry is None:
             assert self._entrance.refusal is not None
-            raise CaptureError(self._entrance.refusal)
+            reason = self._entrance.refusal
+            if not has_examples:
+                self._entrance.refusal = earlier  # real arguments may do
+            raise CaptureError(reason)
         return entry
 
     def _find_or_capture(
@@ -187,17 +200,11 @@ class StaticFunction(Transparent):
         return entry.function("*args, **kwargs", prologue, "following(*args, **kwargs)", names)
 
     def _described(self, parameters: tuple[Any, ...]) -> list[tuple[str, InputSpec, Any]]:
-        """Specs describe the positional arguments, from the first that is not `self` or `cls`."""
-        code = self._binder.code
-        places = list(zip(code.co_varnames[: code.co_argcount], parameters, strict=False))
-        if places and places[0][0] in ("self", "cls"):
-            del places[0]
-        if code.co_flags & inspect.CO_VARARGS:
-            position = code.co_argcount + code.co_kwonlyargcount
-            name = code.co_varnames[position]
-            places += [(f"{name}[{i}]", value) for i, value in enumerate(parameters[position])]
-        pairs = zip(self._input_spec or (), places, strict=False)
-        return [found for spec, (path, value) in pairs for found in matched(spec, value, path)]
+        if self._input_spec is None:
+            return []
+        if self._function is self.__wrapped__:
+            return described(self._input_spec, places_in(self._binder.code, parameters))
+        return described(self._input_spec, forwarded_places(self._forwarded_names, *parameters))
 
 
 class _Refusing:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import types
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +53,50 @@ def example_for(spec: Any) -> Any:
     if type(spec) in (list, tuple):
         return type(spec)(map(example_for, spec))
     return {key: example_for(item) for key, item in spec.items()} if type(spec) is dict else spec
+
+
+Place = tuple[str, str, Any]  # an argument's path in the capture, its name for the user, its value
+
+
+def has_owner(code: types.CodeType) -> bool:
+    return code.co_varnames[: code.co_argcount][:1] in (("self",), ("cls",))
+
+
+def places_in(code: types.CodeType, parameters: Sequence[Any]) -> list[Place]:
+    """Specs describe the positional arguments, from the first that is not `self` or `cls`."""
+    pairs = list(zip(code.co_varnames[: code.co_argcount], parameters, strict=False))
+    if code.co_flags & inspect.CO_VARARGS:
+        position = code.co_argcount + code.co_kwonlyargcount
+        name = code.co_varnames[position]
+        pairs += [(f"{name}[{i}]", value) for i, value in enumerate(parameters[position])]
+    return [(name, name, value) for name, value in pairs[has_owner(code) :]]
+
+
+def positional_names(target: Callable[..., Any]) -> list[str]:
+    try:
+        parameters = inspect.signature(target).parameters.values()
+    except (TypeError, ValueError):
+        return []
+    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+
+
+def forwarded_places(names: list[str], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Place]:
+    """For a method or a callable object, which is called as `target(*args, **kwargs)`."""
+    places = [
+        (f"args[{i}]", names[i] if i < len(names) else f"args[{i}]", value)
+        for i, value in enumerate(args)
+    ]
+    by_name = itertools.takewhile(kwargs.__contains__, names[len(args) :])
+    return places + [(f"kwargs[{name!r}]", name, kwargs[name]) for name in by_name]
+
+
+def described(specs: Sequence[Any], places: Sequence[Place]) -> list[tuple[str, InputSpec, Any]]:
+    found = []
+    for outer, (path, name, argument) in zip(specs, places, strict=False):
+        for inner, spec, value in matched(outer, argument, name):
+            named = spec if spec.name or path == name else replace(spec, name=inner)
+            found.append((path + inner.removeprefix(name), named, value))
+    return found
 
 
 def matched(spec: Any, argument: Any, path: str) -> Iterator[tuple[str, InputSpec, Any]]:

@@ -16,8 +16,8 @@ from dy2st.static.entry import SideExit
 from dy2st.static.gate import GATE, error_state
 from dy2st.trace.capture import argument_name, at_frames, live_in, values_in
 from dy2st.trace.exits import ExitKind, Reason
-from dy2st.trace.explorer import frames_location
 from dy2st.trace.libraries import has_users_finaliser
+from dy2st.trace.locations import frames_location
 from dy2st.trace.plan import Plan
 from dy2st_runtime.faults import report_fault
 from dy2st_runtime.locking import COMPILING
@@ -116,6 +116,8 @@ class Resumer:
     def _capture(self, reentry: _Reentry, frames: Sequence[Frame], values: list[Any]) -> bool:
         entrance = reentry.entrance
         with COMPILING:
+            if entrance.find(values):  # another thread was quicker
+                return True
             entry = self._compilation.add_entry(entrance, at_frames(frames), values, Plan())
             if entry is not None:
                 names = {"following": reentry.call, "resume": lambda leaving: leaving}

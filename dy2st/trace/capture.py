@@ -141,7 +141,11 @@ def at_frames(frames: Sequence[evaluate.Frame]) -> Start:
             namespace = source(f"{frame.flow.code.co_name}.__globals__", frame.globals)
             handled = source("the exception being handled", frame.handled)
             names = frame.flow.register_names
-            registers = {r: source(names[r] or "a value", frame.registers[r]) for r in live}
+            paths = {r: names[r] or f"value {r} of {frame.flow.code.co_name}" for r in live}
+            registers = {r: source(paths[r], frame.registers[r]) for r in live}
+            # Text that Python has just made is seldom the same twice.
+            made = (r for r in live if not names[r] and type(frame.registers[r]) is str)
+            tracer.outside.restless.update(paths[r] for r in made)
             traced.append(
                 Frame(frame.flow, namespace, registers, frame.block, frame.index, handled)
             )

@@ -1,4 +1,4 @@
-"""Follows every path through a function: forks, merges, and loops.
+"""The order in which paths run, and how a loop is traced.
 
 The path that stands earliest always runs next, so paths that can meet do.
 """
@@ -8,7 +8,7 @@ from __future__ import annotations
 import heapq
 import itertools
 import operator
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -16,25 +16,19 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import Traced
 from dy2st.read import flow
 from dy2st.trace import growing_lists, limits
-from dy2st.trace.exits import ExitKind, ExitState, Reason, snapshot
-from dy2st.trace.failures import has_effect
-from dy2st.trace.instructions import Uncaught, execute
-from dy2st.trace.libraries import is_own_code
-from dy2st.trace.merge import HoldsObjects, Merge, Unmergeable
+from dy2st.trace.locations import user_location
+from dy2st.trace.merge import HoldsObjects, Merge, TooManyTypes, Unmergeable
 from dy2st.trace.models.iteration import known_trips
+from dy2st.trace.paths import Paths
 from dy2st.trace.plan import StartAgain
-from dy2st.trace.segments import Continue, Fork, Goto, Repeat, Segment, common_dominator
+from dy2st.trace.segments import Continue, Goto, Repeat, Segment
 from dy2st.trace.state import Position, State
-from dy2st.trace.tracer import NotConcrete, Tracer, Undecided
+from dy2st.trace.tracer import NotConcrete, Tracer
 from dy2st.trace.values import Ref
-from dy2st_ops.builder import CertainFailure, SizesConflict
-from dy2st_ops.ir import Location, Node, Value
-from dy2st_ops.library.control import Checkpoint, Exit
-from dy2st_ops.sizes import next_serial
+from dy2st_ops.ir import Value
 
 _FEW_TRIPS = 32
 _MOST_ATTEMPTS = 16
-_PATIENCE = 8  # trips, or levels of a recursion, before the sizes that end it become constants
 
 
 @dataclass(eq=False)
@@ -68,18 +62,15 @@ class MustUnroll(Exception):
 
 class Explorer:
     def __init__(self, tracer: Tracer) -> None:
-        self.exits: list[ExitState] = []
         self._tracer = tracer
         self._trips: list[Trip] = []
-        self._questions: list[tuple[flow.Flow, Value]] = []  # of the forks, with who asked
-        self._flows: set[flow.Flow] = set()
-        self._steps_left = limits.STEPS
-        self._recursive_calls = 0
+        self._paths = Paths(tracer, self._unroll_if_it_helps)
+        self.exits = self._paths.exits
 
     def explore(self, start: State, trip: Trip | None = None) -> None:
         waiting: list[tuple[Position, int, State]] = []
         order = itertools.count()
-        following = self._step(start)
+        following = self._paths.step(start)
         while True:
             following = [state for state in following if not (trip and trip.takes(state))]
             if len(following) == 1 and not waiting and not following[0].left_loop:
@@ -93,149 +84,22 @@ class Explorer:
             while waiting and waiting[0][0] == earliest:
                 meeting.append(heapq.heappop(waiting)[2])
             if not _is_about_to_branch(meeting):
-                meeting = self._merged(meeting)
+                meeting = self._paths.merged(meeting)
             following = [new for state in meeting for new in self._advance(state)]
 
     def _advance(self, state: State) -> list[State]:
         frame = state.top
         if frame.index == 0 and frame.block in frame.flow.loop_ends:
             return self._loop(state)
-        return self._step(state)
-
-    def _step(self, state: State) -> list[State]:
-        """Run one instruction to its end, on every path that it makes."""
-        finished, asking = [], [state]
-        while asking:
-            state = asking.pop()
-            try:
-                finished += self._attempt(state)
-            except Undecided as undecided:
-                asking += self._fork(state, undecided.condition)
-            if len(finished) + len(asking) > limits.PATHS:
-                raise limits.TooLarge(f"one step makes more than {limits.PATHS} paths")
-        return finished
-
-    def _attempt(self, state: State) -> list[State]:
-        self._count_step(state.top.flow)
-        tracer, nodes = self._tracer, state.segment.nodes
-        tracer.begin(state)
-        tracer.builder.location = location = user_location(state)
-        count, born, depth, conflict = len(nodes), next_serial(), len(state.frames), None
-        try:
-            returned = execute(tracer)
-        except Undecided:
-            if not has_effect(nodes[count:], born):
-                tracer.undo()
-                raise
-            kind, reason = ExitKind.BREAK, Reason(location, "a step branches after its effect")
-        except (StartAgain, limits.TooLarge, RecursionError):
-            raise
-        except Unsupported as unsupported:
-            self._unroll_if_it_helps(unsupported)
-            kind, reason = ExitKind.BREAK, Reason(location, unsupported.cause, unsupported.way_out)
-        except (Uncaught, CertainFailure) as failure:
-            kind, reason = ExitKind.ERROR, None
-            if isinstance(failure, SizesConflict) and failure.error is not IndexError:
-                conflict = Reason(location, failure.message, "make the shapes agree")
-        except Exception as error:  # a prediction, which the side exit puts to the test
-            kind, reason = ExitKind.ERROR, Reason(location, f"{type(error).__name__}: {error}")
-        else:
-            state.answers = ()
-            state.chosen |= tracer.chosen
-            if returned is not None:
-                self._leave(ExitKind.RETURN, state, returned.value)
-                return []
-            if len(state.frames) > depth:
-                self._watch_recursion(state)
-            if has_effect(nodes[count:], born):
-                self._checkpoint(state)
-            return [state]
-        tracer.undo()
-        del nodes[count:]
-        self._leave(kind, state, reason=reason)
-        if conflict and not any(f.flow.blocks[f.block].handler for f in state.frames):
-            self.exits[-1] = replace(self.exits[-1], conflict=conflict)
-        return []
-
-    def _count_step(self, body: flow.Flow) -> None:
-        if body not in self._flows:
-            self._flows.add(body)
-            size = sum(len(block.instructions) for block in body.blocks)
-            self._steps_left += size * limits.STEPS_PER_INSTRUCTION
-        self._steps_left -= 1
-        if self._steps_left < 0:
-            raise limits.TooLarge("inlined and unrolled, the code is too long to capture")
-
-    def _watch_recursion(self, state: State) -> None:
-        """A recursion ends at capture only if the sizes that bound it are constants."""
-        called = state.top.flow
-        flows = [frame.flow for frame in state.frames]
-        if flows.count(called) == 1 or is_own_code(called.code):
-            return
-        if flows.count(called) == _PATIENCE:
-            cycle = flows[flows.index(called) :]
-            self._pin_inputs(condition for asker, condition in self._questions if asker in cycle)
-        self._recursive_calls += bool(self._questions)
-        if self._recursive_calls > limits.RECURSIVE_CALLS:
-            raise limits.TooLarge(f"a recursion makes more than {limits.RECURSIVE_CALLS} calls")
-
-    def _pin_inputs(self, conditions: Iterable[Value]) -> None:
-        """Start again, if constants for some sizes and ints would decide any of these."""
-        plan = self._tracer.plan
-        axes = {axis for condition in conditions for axis in self._tracer.axes_behind(condition)}
-        if not axes <= plan.pinned:
-            raise StartAgain(replace(plan, pinned=plan.pinned | axes))
-
-    def _fork(self, state: State, condition: Value) -> list[State]:
-        self._questions.append((_user_frame(state.frames).flow, condition))
-        parent = state.segment
-        parent.seal(state.checkpoint)
-        parent.end = Fork(condition, Segment(parent), Segment(parent), user_location(state))
-        paths = [state.copy(parent.end.if_false), state.copy(parent.end.if_true)]
-        for path, answer in zip(paths, (False, True), strict=True):
-            path.answers += (answer,)
-        return paths
-
-    def _leave(
-        self, kind: ExitKind, state: State, result: Any = None, reason: Reason | None = None
-    ) -> None:
-        self.exits.append(snapshot(kind, state, self._tracer.outside, result, reason))
-        number = len(self.exits) - 1
-        op = Checkpoint(number) if kind is ExitKind.CHECKPOINT else Exit(number)
-        state.segment.nodes.append(Node(op, self.exits[number].outputs))
-
-    def _checkpoint(self, state: State) -> None:
-        state.checkpoint = len(self.exits)
-        self._leave(ExitKind.CHECKPOINT, state)
-
-    def _merged(self, states: list[State]) -> list[State]:
-        """As few states as cover these, which stand at one position."""
-        if len(states) == 1 and not states[0].left_loop:
-            return states
-        try:
-            return [self._merge(states)]
-        except Unmergeable:
-            if len(states) > limits.PATHS:
-                raise limits.TooLarge(f"more than {limits.PATHS} paths cannot be merged") from None
-            return [self._merge([state]) if state.left_loop else state for state in states]
-
-    def _merge(self, states: list[State]) -> State:
-        dominator = common_dominator([state.left_loop or state.segment for state in states])
-        merge = Merge(self._tracer, states, dominator)
-        for row, state in enumerate(states):
-            state.segment.end = Goto(merge.state.segment, merge.arguments(row))
-        dominator.merges.append(merge.state.segment)
-        if any(state.checkpoint != dominator.checkpoint for state in states):
-            self._checkpoint(merge.state)
-        return merge.state
+        return self._paths.step(state)
 
     def _loop(self, entry: State) -> list[State]:
         """Run trips from exact states until one can stand for all the rest. Gives the exits."""
         if len(self._trips) >= limits.LOOP_DEPTH:
             raise limits.TooLarge(f"loops nest more than {limits.LOOP_DEPTH} deep")
-        position, entries, asked = entry.position, [entry], len(self._questions)
+        position, entries, asked = entry.position, [entry], len(self._paths.questions)
         leaves: list[State] = []
-        is_unrolling, unsure_trips = False, 0
+        is_unrolling, is_hopeless, unsure_trips = False, False, 0
         for count in itertools.count():
             if not entries:
                 break
@@ -245,21 +109,21 @@ class Explorer:
             trip = self._run_trip(entry.copy(first))
             unsure_trips += bool(trip.leaves and trip.repeats)
             is_due = count & (count - 1) == 0  # after a failure, twice as many trips go by
-            if trip.repeats and is_due and not is_unrolling:
+            if trip.repeats and is_due and not (is_unrolling or is_hopeless):
                 # Unrolled, a list stays one whose items are known.
                 trips = count + _trips_left(trip.repeats[0], 0)
                 keeps_lists = not unsure_trips and trips < _FEW_TRIPS
                 try:
                     leaves += self._repeat(entry, trip.repeats, keeps_lists)
                     continue
-                except Unmergeable:
-                    pass
+                except Unmergeable as obstacle:
+                    is_hopeless = isinstance(obstacle, TooManyTypes)
                 except MustUnroll as demand:
                     if demand.trip.position != position:
                         raise
                     is_unrolling = True
-            if unsure_trips == _PATIENCE:
-                self._pin_inputs(condition for _, condition in self._questions[asked:])
+            if unsure_trips == limits.PATIENCE:
+                self._paths.pin_inputs(condition for _, condition in self._paths.questions[asked:])
             if trip.repeats and _is_too_long(trip.repeats[0], count, unsure_trips, is_unrolling):
                 if not is_unrolling:
                     raise limits.TooLarge("a loop makes objects that cannot be carried round it")
@@ -267,7 +131,7 @@ class Explorer:
                 raise StartAgain(replace(plan, rolled=plan.rolled | {position}))
             entry.segment.end = Continue(first)
             leaves += trip.leaves
-            entries += self._merged(trip.repeats) if trip.repeats else []
+            entries = self._paths.merged(entries + trip.repeats) if trip.repeats else entries
         return leaves
 
     def _run_trip(self, state: State, own_counters: Set[Value] = frozenset()) -> Trip:
@@ -299,7 +163,7 @@ class Explorer:
         for _ in range(_MOST_ATTEMPTS):
             header = merge.state.segment
             start = merge.state.copy(header)
-            self._checkpoint(start)
+            self._paths.checkpoint(start)
             trip = self._run_trip(start, counters)
             wider = Merge(self._tracer, [merge.state, entry, *trip.repeats], before)
             if wider.changes_nothing(merge):
@@ -318,10 +182,8 @@ class Explorer:
 
         def is_counter(column: Sequence[Any]) -> bool:
             passed = column[len(column) - repeats :]
-            if (
-                len({value.value if isinstance(value, Traced) else repr(value) for value in passed})
-                > 1
-            ):
+            forms = {value.value if isinstance(value, Traced) else repr(value) for value in passed}
+            if len(forms) > 1:
                 return False
             traced = (value.value for value in passed if isinstance(value, Traced))
             return all(self._tracer.obstacles_to(value) <= known for value in traced)
@@ -330,14 +192,12 @@ class Explorer:
         return {parameter for parameter, column in pairs if is_counter(column)}
 
     def _can_become_real(self, states: list[State], lists: Sequence[Any]) -> bool:
-        for state, ref in zip(states, lists, strict=True):
-            self._tracer.begin(state)
-            is_entry = state is states[0]
-            if not isinstance(ref, Ref) or not growing_lists.can_become_real(
-                self._tracer, ref, may_fork=not is_entry
-            ):
+        if not all(isinstance(ref, Ref) for ref in lists):
+            return False
+        for row in reversed(range(len(states))):
+            self._tracer.begin(states[row])
+            if not growing_lists.can_become_real(self._tracer, lists[row], may_fork=row > 0):
                 return False
-        self._tracer.begin(states[0])
         return isinstance(self._tracer.list_contents(lists[0]).contents, tuple)
 
     def _repeat_with_real_list(self, entry: State, ref: Ref) -> list[State]:
@@ -387,20 +247,3 @@ def _trips_left(state: State, unknown: int) -> int:
         return unknown
     trips = known_trips(state, state.top.registers[instruction.iterator])
     return unknown if trips is None else trips
-
-
-def user_location(state: State) -> Location:
-    return frames_location(state.frames)
-
-
-def frames_location(frames: Sequence[Any]) -> Location:
-    """The innermost line of the user's, for traced frames and for real ones."""
-    frame = _user_frame(frames)
-    return Location(frame.flow.code.co_filename, frame.instruction.line)
-
-
-def _user_frame(frames: Sequence[Any]) -> Any:
-    for frame in reversed(frames):
-        if not is_own_code(frame.flow.code):
-            return frame
-    return frames[-1]

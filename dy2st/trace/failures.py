@@ -22,6 +22,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.traced import TracedObject, from_size, lift, wrap
 from dy2st.read import flow
+from dy2st.trace.libraries import is_own_code
 from dy2st.trace.state import Frame
 from dy2st.trace.tracer import Raised, Tracer
 from dy2st.trace.values import Compound, Ref
@@ -96,7 +97,8 @@ def has_effect(nodes: Iterable[Node], born: int) -> bool:
 def _catches(frame: Frame) -> bool:
     """Whether it stands under an `except` clause or `suppress`. Other handlers pass errors on."""
     handler = frame.flow.blocks[frame.block].handler
-    if handler is None:
+    code = frame.flow.code
+    if handler is None or (is_own_code(code) and "IndexError" not in code.co_names):
         return False
     return _has_an_except_clause(frame.flow, handler) or any(map(_suppresses, frame.values()))
 
@@ -136,7 +138,8 @@ class _ForkingBuilder(Builder):
         self._start, self._born = len(self.nodes), next_serial()
 
     def emit(self, op: Op, *operands: Value) -> list[Value]:
-        is_pure = not op.is_ordered and not op.writes(len(operands))
+        is_rehearsal = isinstance(op, Host) and op.function is _computes
+        is_pure = not (is_rehearsal or op.is_ordered or op.writes(len(operands)))
         can_fork = is_pure and not has_effect(self.nodes[self._start :], self._born)
         if can_fork and op.may_raise(*(operand.type for operand in operands)):
             self._tracer.builder = self._plain

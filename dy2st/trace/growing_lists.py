@@ -43,8 +43,8 @@ def _packed(item: Any) -> Any:
     if isinstance(item, tuple):
         items = apply(Pack(tuple), *map(_packed, item))
         return items if type(item) is tuple else _made(tuple.__new__, type(item), items)
-    is_member = isinstance(kind_of(item), Known) and item is not None
-    return _made(operator.getitem, type(item), item.name) if is_member else item
+    is_object = isinstance(kind_of(item), Known) and item is not None
+    return _made(operator.getitem, (item,), 0) if is_object else item
 
 
 def _made(function: Any, *arguments: Any) -> TracedObject:

@@ -45,7 +45,7 @@ def kind_of(item: Any) -> Any:
     if isinstance(item, tuple):
         parts = tuple(map(kind_of, item))
         return parts if cls is tuple else Boxed(cls, tuple(range(len(item))), parts)
-    if item is None or isinstance(item, enum.Enum):
+    if item is None or isinstance(item, enum.Enum | type):
         return Known(item)
     type_ = item.value.type if isinstance(item, Traced) else type_of(item)
     if isinstance(type_, Object):
@@ -113,7 +113,7 @@ def _is_of_kind(item: Any, kind: Any) -> bool:
         return is_alike and all(map(_is_of_kind, item, kind))
     if not isinstance(kind, Boxed):
         return kind is not None and family(type_of(item)) == family(kind)
-    if type(item) is not kind.cls or (kind.cls is dict and tuple(item) != kind.keys):
+    if type(item) is not kind.cls or (isinstance(item, dict) and tuple(item) != kind.keys):
         return False
     parts = (part_of(item, key) for key in kind.keys)
     return all(map(_is_of_kind, parts, kind.parts))

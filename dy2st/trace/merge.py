@@ -45,6 +45,10 @@ class Unmergeable(Exception):
     pass
 
 
+class TooManyTypes(Unmergeable):
+    pass
+
+
 class HoldsObjects(Unmergeable):
     """These lists, one for each state, differ in length and hold more than plain values."""
 
@@ -156,7 +160,7 @@ class Merge:
         if len(groups) == 1:
             return self._alike(*groups.values())
         if len(groups) > limits.ALTERNATIVES:
-            raise Unmergeable
+            raise TooManyTypes
         self._widens_the_first |= len(set(numbers[0])) < len(groups)
         tags = [_tag(value, mine) for value, mine in zip(column, numbers, strict=True)]
         return Choice(self._parameter(tags), tuple(map(self._alike, groups.values())))

@@ -1,8 +1,7 @@
 """Every read from outside the function, and the guard that makes it hold for a later call.
 
-The reads and guards become the lines of a Python function. Arrays and numbers become inputs of the
-program, whose signature is their guard. Only classes, modules, code and immutable values are held
-on to: anything else is found again through its source.
+Arrays and numbers become inputs of the program, whose signature is their guard. Only classes,
+modules, code and immutable values are held on to: anything else is found again through its source.
 """
 
 from __future__ import annotations
@@ -21,6 +20,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import TracedList, TracedObject, wrap
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
+from dy2st.trace.guards import Guards
 from dy2st.trace.item_kinds import Mark, is_immutable_kind, kinds_of
 from dy2st.trace.libraries import (
     builtin_base,
@@ -74,15 +74,12 @@ class _RawDict:
         return dict.__getitem__(self._mapping, key)
 
 
-class Outside:
+class Outside(Guards):
     def __init__(self, plan: Plan) -> None:
+        super().__init__()
+        self.restless = set(plan.restless)
         self.has_taken_a_list_whole = False
-        self.lines: list[str] = []
-        self.constants: dict[str, Any] = {}
         self.inputs: dict[Value, Source] = {}
-        self.facts: dict[str, str] = {}  # by path, to tell the user what changed
-        self._examples: dict[Source, Any] = {}
-        self._held: dict[int, Source] = {}
         self._values: dict[Source, Any] = {}
         self._refs: dict[int, Ref] = {}
         self._entries: dict[tuple[Ref, Any], Any] = {}
@@ -90,28 +87,6 @@ class Outside:
         self._unwritten: dict[Ref, Items] = {}
         self._plan = plan
         self._sizes: dict[Symbol, tuple[Source, int]] = {}
-        self._guards: set[str] = set()
-
-    def argument(self, variable: str, path: str, example: Any) -> Source:
-        source = Source(variable, path)
-        self._examples[source] = example
-        return source
-
-    def is_unbound(self, source: Source) -> bool:
-        """Whether an argument is a register that holds nothing."""
-        unbound = self._examples[source] is UNBOUND
-        test = f"{source.variable} {'is' if unbound else 'is not'} {self._name(UNBOUND)}"
-        self._guard(source, test, "unbound" if unbound else "bound", " ")
-        return unbound
-
-    def hold(self, value: Any, path: str = "", trusted: bool = False) -> Source:
-        """A source for an object that the capture keeps."""
-        if id(value) not in self._held:
-            path = path or (value.__name__ if isinstance(value, type) else "")
-            source = Source(f"k{len(self.constants)}", path, trusted)
-            self.constants[source.variable] = self._examples[source] = value
-            self._held[id(value)] = source
-        return self._held[id(value)]
 
     def namespace(self, owner: type | types.ModuleType) -> Ref:
         """The attributes of a class or a module, as a mapping."""
@@ -122,9 +97,6 @@ class Outside:
             holder = self.hold(owner, owner.__name__, is_ours(owner.__module__))
             self._refs[id(owner)] = Ref(type, holder)
         return self._refs[id(owner)]
-
-    def example(self, source: Source) -> Any:
-        return self._examples[source]
 
     def value(self, source: Source) -> Any:
         if source not in self._values:
@@ -165,14 +137,6 @@ class Outside:
         known = (value for value, source in self.inputs.items() if source is ref.source)
         return TracedObject(next(known, None) or self._input(ref.source, Object()), ref.cls)
 
-    def observed(self, function: Callable[..., Any], *subjects: Any) -> Any:
-        """The plain result of a function of sources and constants, guarded to stay the same."""
-        sources = [each if isinstance(each, Source) else self.hold(each) for each in subjects]
-        result = function(*map(self.example, sources))
-        call = f"{self._name(function)}({', '.join(source.variable for source in sources)})"
-        self._guard(sources[0], f"{call} == {self._name(result)}", str(result), " ")
-        return result
-
     def is_input_size(self, name: Symbol) -> bool:
         return name in self._sizes
 
@@ -181,7 +145,7 @@ class Outside:
         return source.path, axis
 
     def is_restless(self, axes: Iterable[Axis]) -> bool:
-        return any(path in self._plan.restless for path, _ in axes)
+        return any(path in self.restless for path, _ in axes)
 
     def pin_size(self, name: Symbol) -> int:
         """Guard the size or the int that a symbol stands for, and give it."""
@@ -218,12 +182,6 @@ class Outside:
             self._guard(source, f"{source.variable}.__mro__ is {self._name(bases)}", "as it was")
         return bases
 
-    def keep_distinct(self, one: Ref, other: Ref) -> None:
-        """Guard that two objects are still two."""
-        if one.source and other.source and not (one.source.trusted or other.source.trusted):
-            condition = f"{one.source.variable} is not {other.source.variable}"
-            self._guard(one.source, condition, "another object", " ")
-
     def keep_apart(self, written: Iterable[Ref]) -> None:
         """Guard that a write to one of these changes no other object that was read."""
         for cls in {ref.cls for ref in written}:
@@ -243,7 +201,7 @@ class Outside:
         example = self._examples[source]
         if type(example) is not list or source.trusted or not self._plan.takes_lists_whole:
             return None
-        if len(example) <= limits.PICKED_ITEMS and source.path not in self._plan.restless:
+        if len(example) <= limits.PICKED_ITEMS and source.path not in self.restless:
             return None
         kinds = kinds_of(example[: limits.PICKED_ITEMS] + example[-limits.PICKED_ITEMS :])
         if not is_immutable_kind(kinds):
@@ -256,35 +214,6 @@ class Outside:
             None if ref.cls is list else self.observed(getattr, ref.source, "maxlen")
         )
         return maxlen
-
-    def _name(self, value: Any) -> str:
-        return self.hold(value).variable
-
-    def _is_held(self, source: Source) -> bool:
-        return source.variable in self.constants
-
-    def _guard(self, source: Source, condition: str, fact: str, aspect: str = "") -> None:
-        if not source.trusted and condition not in self._guards:
-            self._guards.add(condition)
-            self.lines.append(f"if not ({condition}): raise Miss")
-            self.facts[source.path + aspect] = fact
-
-    def _guard_class(self, source: Source) -> None:
-        cls = type(self._examples[source])
-        if not self._is_held(source):
-            self._guard(source, f"type({source.variable}) is {self._name(cls)}", cls.__name__)
-
-    def _derive(self, parent: Source, expression: str, path: str, example: Any) -> Source:
-        if parent.trusted:
-            return self.hold(example, path, trusted=True)
-        source = Source(f"v{len(self._examples)}", path)
-        self._examples[source] = example
-        self.lines.append(f"{source.variable} = {expression}")
-        return source
-
-    def _field(self, source: Source, name: str) -> Source:
-        example = getattr(self._examples[source], name)
-        return self._derive(source, f"{source.variable}.{name}", f"{source.path}.{name}", example)
 
     def _find_entry(self, source: Source, cls: type, key: Any) -> Any:
         owner, variable = self._examples[source], source.variable
@@ -375,7 +304,7 @@ class Outside:
         if isinstance(example, _COMPARED_BY_IDENTITY) or is_library_object(example):
             return self._identical(source, example)
         self._guard_class(source)
-        if cls is str and source.path in self._plan.restless:
+        if cls is str and source.path in self.restless:
             return TracedObject(self._input(source, type_), str)
         if cls is frozenset:
             self._keys(source)
@@ -396,16 +325,6 @@ class Outside:
             name = self.value(self._field(source, "__name__"))
             return Compound(getattr, (self._field(source, "__self__"), name))
         return self._ref(source)
-
-    def _identical(self, source: Source, example: Any) -> Any:
-        # A bound method is made anew each time that it is looked up.
-        is_bound = isinstance(example, types.BuiltinMethodType | types.MethodType)
-        test = f"{source.variable} is {self._name(example)}"
-        if is_bound or isinstance(example, types.CodeType):  # so is code, when it is unpickled
-            test += f" or type({source.variable}) is {self._name(type(example))}"
-            test += f" and {source.variable} == {self._name(example)}"
-        self._guard(source, test, getattr(example, "__name__", None) or repr(example))
-        return example
 
     def _numeric(self, source: Source, type_: Type) -> Any:
         sizes = list(sizes_in(type_))

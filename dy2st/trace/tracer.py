@@ -211,6 +211,9 @@ class Tracer:
     ) -> Any:
         positional = [*map(self.reveal, arguments)]
         named = {name: self.reveal(value) for name, value in keywords.items()}
+        if not _takes_any_text(original):
+            positional = [*map(self._with_constant_text, positional)]
+            named = {name: self._with_constant_text(value) for name, value in named.items()}
         try:
             with naming_shapes(positional):
                 return self.adopt(composite(*positional, **named))
@@ -219,6 +222,9 @@ class Tracer:
                 name = getattr(original, "__name__", "the function")
                 raise Unsupported(f"`{name}` is not supported with these arguments") from error
             raise
+
+    def _with_constant_text(self, value: Any) -> Any:
+        return self.key(value) if class_of(value) is str else value
 
     def key(self, value: Any) -> Any:
         """A constant to use as the key of a dict or a set."""
@@ -282,6 +288,10 @@ class Tracer:
         record = self.record(ref)
         if REAL in record.entries and self.load(ref, REAL) is not UNBOUND:
             raise Unsupported("an object is changed after a list that grows at run time took it")
+        if len(record.entries) > limits.CONTAINER_ITEMS:
+            raise limits.TooLarge(
+                f"a `{ref.cls.__name__}` gets more than {limits.CONTAINER_ITEMS:,} items"
+            )
         entries, removed = dict(record.entries), record.removed
         is_last = key not in entries or key == next(reversed(entries))
         if value is UNBOUND or not (is_last or self._keeps_its_place(entries[key])):
@@ -364,6 +374,12 @@ class Tracer:
         if type(value) is set:
             return self.new(set, Record(dict.fromkeys(value)))
         return value
+
+
+def _takes_any_text(function: Any) -> bool:
+    """For NumPy's functions a string is an option, such as a dtype or a mode."""
+    home = getattr(function, "__objclass__", function)
+    return getattr(home, "__module__", None) in ("builtins", "_operator")
 
 
 def _is_recomputable(node: Node) -> bool:

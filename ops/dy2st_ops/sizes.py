@@ -7,6 +7,7 @@ here answer True only for what they can prove.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import operator
@@ -175,11 +176,13 @@ def lower_bound(size: Size) -> int | None:
     return bound
 
 
+@functools.lru_cache(maxsize=4096)
 def at_most(small: Size, large: Size) -> bool:
     """Whether `small <= large` provably holds."""
     return _nonnegative(large - small, depth=2)
 
 
+@functools.lru_cache(maxsize=4096)
 def differ(left: Size, right: Size) -> bool:
     """Whether `left != right` provably holds."""
     return at_most(left + 1, right) or at_most(right + 1, left)

@@ -84,7 +84,7 @@ class _Copier:
         for earlier, twin in self._arrays:
             if is_same(self._tracer, earlier, array):
                 return twin
-        self._arrays.append((array, np.copy(array)))  # type: ignore[call-overload]
+        self._arrays.append((array, np.copy(array)))
         return self._arrays[-1][1]
 
     def _contents(self, ref: Ref) -> Items | Record:

@@ -9,11 +9,11 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.traced import TracedArray, TracedList, check, from_size, size_of
+from dy2st.numpy_api.traced import Traced, TracedArray, TracedList, check, from_size, size_of
 from dy2st.read import intrinsics
 from dy2st.trace import limits
 from dy2st.trace.models.lookup import is_plain_mapping, special_method
-from dy2st.trace.models.registry import models
+from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, iterators, protocols
 from dy2st.trace.state import State
 from dy2st.trace.tracer import Raised, TailCall, Tracer
@@ -24,6 +24,10 @@ _VIEWS = {
     getattr(cls, name): name
     for cls in (dict, collections.OrderedDict)
     for name in ("keys", "values", "items")
+}
+_RESIZED: dict[type, str] = {
+    collections.deque: "deque mutated during iteration",
+    set: "Set changed size during iteration",
 }
 
 
@@ -57,7 +61,9 @@ def pinned_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
     """Like `static_items`, but it guards the length of an array or a range to know it."""
     value = tracer.resolve(iterable)
     if isinstance(value, TracedArray) or class_of(value) is range:
-        sized = value if isinstance(value, TracedArray) else range(*map(tracer.key, value.parts))
+        sized: Any = (
+            value if isinstance(value, TracedArray) else range(*map(tracer.key, value.parts))
+        )
         count = operator.index(sized.shape[0]) if isinstance(value, TracedArray) else len(sized)
         if count > limits.CONTAINER_ITEMS:
             raise Unsupported(f"more than {limits.CONTAINER_ITEMS} items are spread out")
@@ -95,9 +101,11 @@ def iterate(tracer: Tracer, iterable: Any, /, *sentinel: Any) -> Any:
         return tracer.new(iterators.RangeIterator, Record(fields))
     if isinstance(value, TracedArray) and not value.ndim:
         raise TypeError("iteration over a 0-d array")
+    if complaint := _RESIZED.get(class_of(value)):
+        items = static_items(tracer, value) if class_of(value) is set else value
+        return TailCall(iterators.WatchfulIterator, (value, items, complaint))
     if isinstance(value, TracedArray) or class_of(value) in (*SEQUENCES, str):
-        walker = iterators.DequeIterator if class_of(value) is collections.deque else None
-        return TailCall(walker, (value,)) if walker else _walking(tracer, value)
+        return _walking(tracer, value)
     if isinstance(value, Compound) and value.make in _VIEWS:
         return TailCall(iterators.DictIterator, (*value.parts, _VIEWS[value.make]))
     if issubclass(class_of(value), dict) and is_plain_mapping(tracer, class_of(value)):
@@ -122,6 +130,33 @@ def advance(tracer: Tracer, iterator: Any, /, *default: Any) -> TailCall:
     if method := special_method(tracer, tracer.resolve(iterator), "__next__"):
         return TailCall(method, ())
     raise TypeError("the object is not an iterator")
+
+
+@models(iterators.RangeIterator.__next__)
+def next_number(tracer: Tracer, iterator: Any, /) -> Any:
+    """As the polyfill does it, but in one step: every loop is traced several times."""
+    iterator = tracer.resolve(iterator)
+    number, stop, step = (tracer.field(iterator, name) for name in ("next", "stop", "step"))
+    if not (number < stop if step > 0 else number > stop):
+        raise Raised(StopIteration())
+    tracer.store(iterator, "next", number + step)
+    return number
+
+
+@models(iterators.SequenceIterator.__next__)
+def next_item(tracer: Tracer, iterator: Any, /) -> Any:
+    """Likewise."""
+    iterator = tracer.resolve(iterator)
+    sequence, position = tracer.field(iterator, "sequence"), tracer.field(iterator, "next")
+    items = tracer.items(sequence) if class_of(sequence) is list else sequence
+    if not isinstance(items, tuple | TracedArray):
+        return DECLINED
+    if not position < (len(items) if isinstance(items, tuple) else items.shape[0]):
+        if class_of(sequence) is list:
+            tracer.store(iterator, "sequence", ())
+        raise Raised(StopIteration())
+    tracer.store(iterator, "next", position + 1)
+    return TailCall(operator.getitem, (sequence, position))
 
 
 @models(intrinsics.unpack)
@@ -173,3 +208,31 @@ def known_trips(state: State, iterator: Any) -> int | None:
             if isinstance(items, tuple | str) or isinstance(length, int):
                 counts.append(len(items) if length is None else length)
     return min(counts, default=None)
+
+
+def by_progress(states: list[State]) -> list[list[State]]:
+    """The states in groups that have taken as many items from each sequence whose items are known,
+    least advanced last. Merged, they would have to pick each further item at run time."""
+    progress = [_positions(state) for state in states]
+    common = set(progress[0]).intersection(*progress)
+    differing = {ref for ref in common if len({each[ref] for each in progress}) > 1}
+    for state in states if differing else ():
+        state.top.drop_dead_registers(waiting=False)
+        differing &= {value for value in state.reachable() if isinstance(value, Ref)}
+    watched = [ref for ref in progress[0] if ref in differing]
+    groups: dict[tuple[int, ...], list[State]] = {}
+    for state, each in zip(states, progress, strict=True):
+        groups.setdefault(tuple(each[ref] for ref in watched), []).append(state)
+    return [groups[key] for key in sorted(groups, reverse=True)]
+
+
+def _positions(state: State) -> dict[Ref, int]:
+    found = {}
+    for ref, record in state.heap.items():
+        if ref.cls is iterators.SequenceIterator and isinstance(record, Record):
+            position, sequence = record.entries.get("next"), record.entries.get("sequence")
+            held = state.heap.get(sequence) if isinstance(sequence, Ref) else None
+            is_real = isinstance(held.contents if isinstance(held, Items) else sequence, Traced)
+            if type(position) is int and not is_real:
+                found[ref] = position
+    return found

@@ -35,6 +35,7 @@ from dy2st.trace.values import Compound, Ref, class_of
 from dy2st_ops.sizes import maximum, minimum
 
 _REFLECTED = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "gt": "lt", "ge": "le"}
+_WITHOUT_A_SUBSTITUTE = ("__getitem__", "__setitem__", "__delitem__", "__len__")
 _SEQUENCES = (list, tuple, range)
 
 
@@ -52,7 +53,8 @@ def _by_method(name: str, tracer: Tracer, subject: Any, /, *arguments: Any, **ke
         return DECLINED
     if method := special_method(tracer, subject, name):
         return TailCall(method, arguments, keywords)
-    raise Unsupported(f"a `{class_of(subject).__name__}` has no `{name}`")
+    complaint = f"a `{class_of(subject).__name__}` has no `{name}`"
+    raise TypeError(complaint) if name in _WITHOUT_A_SUBSTITUTE else Unsupported(complaint)
 
 
 _UNARY: tuple[Any, ...] = (operator.neg, operator.pos, operator.invert, operator.abs, abs, round)

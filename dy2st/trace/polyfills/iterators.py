@@ -47,18 +47,23 @@ class SequenceIterator(BuiltinIterator):
         if position < len(self.sequence):
             self.next = position + 1
             return self.sequence[position]
+        if type(self.sequence) is list:
+            self.sequence = ()  # it stays at its end, even if the list grows
         raise StopIteration
 
 
-class DequeIterator(SequenceIterator):
-    __slots__ = ("size",)
+class WatchfulIterator(SequenceIterator):
+    """For the items of a container that must keep its size."""
 
-    def __init__(self, sequence: Any) -> None:
-        self.sequence, self.next, self.size = sequence, 0, len(sequence)
+    __slots__ = ("complaint", "container", "size")
+
+    def __init__(self, container: Any, items: Any, complaint: str) -> None:
+        self.sequence, self.next = items, 0
+        self.container, self.size, self.complaint = container, len(container), complaint
 
     def __next__(self) -> Any:
-        if len(self.sequence) != self.size:
-            raise RuntimeError("deque mutated during iteration")
+        if len(self.container) != self.size:
+            raise RuntimeError(self.complaint)
         return SequenceIterator.__next__(self)
 
 
@@ -70,7 +75,11 @@ class ReversedIterator(BuiltinIterator):
         self.positions = iter(range(len(sequence) - 1, -1, -1))
 
     def __next__(self) -> Any:
-        return self.sequence[next(self.positions)]
+        position = next(self.positions)
+        if type(self.sequence) is list and position >= len(self.sequence):
+            self.positions = iter(())
+            raise StopIteration
+        return self.sequence[position]
 
 
 class DictIterator(BuiltinIterator):

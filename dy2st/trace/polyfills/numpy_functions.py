@@ -84,12 +84,12 @@ def from_iterable(iter: Iterable[Any], dtype: Any, count: int = -1, **keywords: 
 def apply_along_axis(func1d: Any, axis: int, arr: Any, *extra: Any, **keywords: Any) -> Any:
     if not _is_plain(arr):
         return left_to_numpy(lambda: np.apply_along_axis(func1d, axis, arr, *extra, **keywords))
-    lines = np.moveaxis(np.asarray(arr), axis, -1)
+    lines: Any = np.moveaxis(np.asarray(arr), axis, -1)
     outer = lines.shape[:-1]
     if not math.prod(outer):
         raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
     first = np.asanyarray(func1d(lines[(*_position(0, outer), ...)], *extra, **keywords))
-    results = np.zeros_like(first, shape=outer + first.shape)
+    results: Any = np.zeros_like(first, shape=outer + first.shape)
     results[(*_position(0, outer), ...)] = first
     for count in range(1, math.prod(outer)):
         line = (*_position(count, outer), ...)

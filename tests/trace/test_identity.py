@@ -1,0 +1,381 @@
+"""Objects stay one, or stay apart, through merges, loops and lists that grow at run time."""
+
+import collections
+import copy
+import dataclasses
+import types
+
+import numpy as np
+from comparing import in_pieces, once, outcome, whole
+
+
+@dataclasses.dataclass
+class Sample:
+    value: float
+    notes: list = dataclasses.field(default_factory=list)
+
+
+@once
+def test_array_in_a_grown_list_is_still_written(x, n):
+    kept = []
+    for _ in range(n):
+        kept.append(x)
+        x += 1
+    return kept
+
+
+@once
+def test_array_from_a_grown_list_is_written(m):
+    rows = [row for row in m if row[0] != 2]
+    rows[0][0] = 50
+    rows[-1] += 1
+    return m.sum(), rows
+
+
+@once
+def test_one_list_is_appended_many_times(x):
+    inner, outer = [], []
+    for value in x:
+        inner.append(value)
+        outer.append(inner)
+    return outer, outer[0] is inner, len(outer[0])
+
+
+@whole
+def test_repeated_list_shares_its_item(n):
+    table = [[0]] * (n + 1)
+    table[0].append(1)
+    return table
+
+
+@once
+def test_buckets_are_filled_through_the_outer_list(k):
+    buckets = [[] for _ in range(int(k.max()) + 1)]
+    for place, label in enumerate(k):
+        buckets[label].append(place)
+    return buckets, [len(bucket) for bucket in buckets]
+
+
+@once
+def test_object_is_read_after_a_grown_list_took_it(x):
+    state, history = Sample(0.0), []
+    for value in x:
+        state = Sample(state.value + value)
+        history.append(state)
+        state.notes.append(value)
+    return history, state, history[-1] is state, history[0].value
+
+
+@in_pieces
+def test_object_is_written_after_a_grown_list_took_it(x):
+    history = []
+    for value in x:
+        record = {"value": value}
+        history.append(record)
+        record["double"] = value * 2
+    history[0]["value"] = "first"
+    return history, record
+
+
+@in_pieces
+def test_one_object_is_appended_and_changed_in_each_trip(x):
+    state, history = Sample(0.0), []
+    for value in x:
+        state.value += value
+        history.append(state)
+    return history
+
+
+@whole
+def test_outside_objects_are_collected_in_a_loop(x, box):
+    chosen = []
+    for _ in x:
+        chosen.append(box)
+        box.count += 1
+    return chosen
+
+
+@once
+def test_names_are_one_object_on_one_path_only(x):
+    a = [x]
+    b = a if x[0] > 0 else [x]
+    b.append(1)
+    return a, b
+
+
+@once
+def test_object_is_replaced_in_some_trips(x):
+    first = current = types.SimpleNamespace(total=0.0)
+    for value in x:
+        if value > 3:
+            current = types.SimpleNamespace(total=0.0)
+        current.total += value
+    return first, current
+
+
+@once
+def test_attribute_is_set_and_deleted_in_a_loop(x):
+    box = types.SimpleNamespace()
+    for value in x:
+        if hasattr(box, "waiting"):
+            del box.waiting
+        else:
+            box.waiting = value
+    return box
+
+
+@once
+def test_attribute_of_an_outside_object_is_deleted_on_one_path(x, box):
+    if x[0] > 0:
+        del box.count
+    box.extra = getattr(box, "count", None)
+
+
+@once
+def test_key_moves_to_the_end_on_one_path(x, table):
+    if x[0] > 0:
+        table["a"] = table.pop("a")
+    return list(table)
+
+
+@once
+def test_old_value_is_kept_when_attributes_swap(x, box):
+    for _ in x:
+        box.count, box.total = box.total, box.count
+    return box.count
+
+
+@once
+def test_shallow_and_deep_copies_in_a_loop(x, table):
+    best = None
+    for value in x:
+        table["a"] += value
+        if value > 0:
+            best = copy.deepcopy(table)
+    return best
+
+
+@once
+def test_iterators_share_their_source(x):
+    items = iter(x)
+    return list(zip(items, items, strict=False)), list(items)
+
+
+@once
+def test_exhausted_iterator_ignores_new_items(x):
+    values = [x[0]]
+    items = iter(values)
+    first = list(items)
+    values.append(x[1])
+    return first, list(items)
+
+
+@once
+def test_list_shrinks_while_it_is_iterated(x):
+    values = list(x)
+    for value in values:
+        if value > 0:
+            values.remove(value)
+    return values
+
+
+@once
+def test_reversed_list_shrinks_while_it_is_iterated(x):
+    values, seen = [1, 2, 3, 4], []
+    for value in reversed(values):
+        seen.append(value)
+        del values[-2:]
+    return seen, x
+
+
+@whole
+def test_set_that_grows_while_it_is_iterated_raises(n):
+    members = {1, 2}
+    for member in members:
+        if n > 3:
+            members.add(member + 10)
+    return members
+
+
+@once
+def test_generator_expression_takes_its_iterable_at_once(x):
+    values = [1, 2]
+    items = (v * x for v in values)
+    values, x = [5], x * 2
+    return list(items)
+
+
+@once
+def test_nan_is_found_by_identity(x):
+    value = float(x[0]) * float("nan")
+    return value in [value], [value] == [value], value == value
+
+
+@once
+def test_pair_with_a_nan_is_equal_to_itself_after_a_merge(x):
+    pair = (float("nan"), 1) if x[0] > 0 else (0.5, 2)
+    return pair == pair, pair[0] in pair
+
+
+@whole
+def test_long_list_from_outside_is_read_and_changed(jit):
+    @jit
+    def smooth(values, other):
+        for i in range(1, len(values)):
+            values[i] = 0.5 * (values[i] + other[i - 1])
+        return sum(values), values[-1]
+
+    first, second = [float(i) for i in range(50)], [1.0] * 5000
+    yield smooth(first, second), first
+    yield smooth(first, first), first
+    yield outcome(smooth, second, first), second[:60]
+
+
+@in_pieces
+def test_long_list_from_outside_holds_an_unforeseen_item(jit):
+    total = jit(lambda values: sum(value * 2 for value in values))
+    values = [1.0] * 100
+    yield total(values)
+    values[50] = np.ones(2)
+    yield total(values)
+
+
+@whole
+def test_list_from_outside_is_read_after_a_loop_extends_it(x, log):
+    log.clear()
+    log.append(x[0])
+    for value in x:
+        log.append(value + log[-1])
+    return len(log)
+
+
+@whole
+def test_length_of_a_list_from_outside_that_a_loop_extends(x, log):
+    for value in x:
+        log.append(value)
+    return len(log), log[-1]
+
+
+@once
+def test_long_table_of_constants_is_indexed_by_data(k):
+    squares = [i * i for i in range(40)]
+    return sum(squares[i * 5] for i in k)
+
+
+@once
+def test_deque_from_outside_is_a_window_in_a_loop(jit):
+    window = collections.deque([np.float64(0)], maxlen=1)
+
+    @jit
+    def push(x):
+        for value in x:
+            window.append(value + window[0])
+
+    for size in (3, 0, 5):
+        yield push(np.arange(float(size))), window
+
+
+@once
+def test_subclass_hooks_run_once_for_each_write(jit):
+    class Logged(dict):
+        def __setitem__(self, key, value):
+            writes.append(key)
+            super().__setitem__(key, value)
+
+        def __missing__(self, key):
+            return 0
+
+    @jit
+    def count(table):
+        table["a"] += 1
+        table.update(b=table["z"])
+        table.setdefault("c", 3)
+        return table.get("z")
+
+    writes = []
+    for _ in range(2):
+        table = Logged()
+        yield count(table), table, writes
+
+
+@once
+def test_tuple_of_run_time_length_is_used(x):
+    kept = tuple(value for value in x if value != 2)
+    return kept, kept[0], kept[1:], len(kept), kept + kept, sum(kept), 9.0 in kept, list(kept)
+
+
+@once
+def test_shape_is_filtered_by_data(m):
+    return m.reshape(tuple(size for size in m.shape if size != 1)).sum()
+
+
+@once
+def test_items_of_a_grown_list_differ_in_type(x):
+    clipped = [value if value > 0 else 0 for value in x]
+    return clipped, sum(clipped), [type(value) for value in clipped]
+
+
+@once
+def test_values_pass_a_filter_on_data(x, y):
+    return sum(v for v in (x[0], y[0], x[1], y[1]) if v > 0), max(filter(None, [x[0], y[1], 1]))
+
+
+@once
+def test_generator_that_delegates_is_dropped(x):
+    def values():
+        yield from x
+
+    return next(values()), any(value > 3 for value in values())
+
+
+@once
+def test_exception_variable_is_unbound_after_its_handler(x):
+    error = None
+    try:
+        if x[0] > 1:
+            raise ValueError
+    except ValueError as error:  # noqa: F841
+        pass
+    return error  # noqa: F821
+
+
+@once
+def test_stop_iteration_inside_a_generator_becomes_an_error(x):
+    def firsts():
+        yield next(value for value in x if value > 0)
+
+    return list(firsts())
+
+
+@once
+def test_return_in_finally_wins(x):
+    def attempt():
+        for value in x:
+            try:
+                return 1 / float(value)
+            finally:
+                if value > 1:
+                    continue  # noqa: B012
+        return None
+
+    return attempt()
+
+
+@once
+def test_negative_zero_and_true_survive_a_merge(x):
+    return (0.0 if x[0] > 0 else -0.0), (1 if x[0] > 0 else True), (1 if x[1] > 0 else 1.0)
+
+
+@once
+def test_in_place_operator_on_a_list_inside_a_tuple(x):
+    pair = ([x], x)
+    if x[0] > 1:
+        pair[0] += [1]
+    return pair
+
+
+@once
+def test_list_is_extended_by_an_array_in_place(x):
+    items = [0.5]
+    items.extend(x)
+    return items, [1.0] + x, (2.0,) * len(x[:0])  # noqa: RUF005
