@@ -69,7 +69,7 @@ class Activity:
         return isinstance(value.type, Object) or self.root(value) in self._mirrors
 
     def is_dense(self, value: Value) -> bool:
-        """Whether all that it is mirrored with are whole arrays, whose shadows can be in C order."""
+        """Whether it is mirrored with whole arrays only, whose shadows can be in C order."""
         return self._cell(value) not in self._with_views
 
     def _join(self, values: Sequence[Value]) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from dy2st.autodiff.reverse.variables import Assign, Read, Variable
 from dy2st_ops.builder import Builder
 from dy2st_ops.ir import Location, Node, Region, Value
-from dy2st_ops.library.control import Block, If, Jump, Loop
+from dy2st_ops.library.control import Block, If, Jump
 from dy2st_ops.library.elementwise import Copy, Ufunc
 from dy2st_ops.library.host import Effect, Host, Operand
 from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
@@ -18,7 +18,7 @@ from dy2st_ops.library.numbers import Arithmetic
 from dy2st_ops.library.views import BroadcastTo
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import Shape, Size
-from dy2st_ops.types import Array, DType, Number, Type, number
+from dy2st_ops.types import Array, DType, Type, number
 
 INT = number(int)
 
@@ -105,13 +105,17 @@ class Code(Builder):
         block.region = Region([], [test, *if_false.nodes, _jump(block)])
         self.nodes.append(block)
 
-    def repeat(self, body: Code, goes_on: Value) -> None:
-        """Run `body` once, and again while its value `goes_on` holds."""
-        assert goes_on.type == Number(bool)
-        block, loop = (Node(op, [], location=self.location) for op in (Block(), Loop()))
+    def restart_unless(self, condition: Value, otherwise: Code, loop: Node) -> None:
+        assert loop.region is not None
+        again = Node(Jump(), list(loop.region.parameters), target=loop)
+        arm = Region([], [*otherwise.nodes, again])
+        self.nodes.append(Node(If(False), [condition], region=arm, location=self.location))
+
+    def repeat(self, loop: Node, body: Sequence[Node], goes_on: Value) -> None:
+        """Make `loop` run `body` once, and again while its value `goes_on` holds."""
+        block = Node(Block(), [], region=Region([], [loop]), location=self.location)
         test = Node(If(False), [goes_on], region=Region([], [_jump(block)]))
-        loop.region = Region([], [*body.nodes, test, _jump(loop)])
-        block.region = Region([], [loop])
+        loop.region = Region([], [*body, test, _jump(loop)])
         self.nodes.append(block)
 
 

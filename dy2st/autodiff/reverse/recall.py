@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+import numpy as np
+
 from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.memory import Memory, arrays_written_by
 from dy2st.autodiff.reverse.scopes import Scopes
@@ -9,12 +13,57 @@ from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.tape import Additions, Holding, Tape
 from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.elementwise import Cast, Copy
+from dy2st_ops.library.elementwise import Cast, Copy, Iota, Select, Ufunc
+from dy2st_ops.library.indexing import Gather
 from dy2st_ops.library.memory import Load
 from dy2st_ops.library.numbers import COMPARISONS, Arithmetic, ToNumber, ToScalar
-from dy2st_ops.library.views import Reshape
+from dy2st_ops.library.views import Diagonal, Index, Reshape, Slice
 from dy2st_ops.sizes import Expression, Shape, Size, Symbol, maximum, substitute, symbols_of
 from dy2st_ops.types import Number, map_sizes
+
+_DEEPEST = 6  # of the ops that make a value again
+_QUICK_UFUNCS = (
+    *(
+        np.add,
+        np.subtract,
+        np.multiply,
+        np.negative,
+        np.square,
+        np.absolute,
+        np.maximum,
+        np.minimum,
+    ),
+    *(np.less, np.less_equal, np.equal, np.not_equal, np.greater, np.greater_equal, np.remainder),
+)
+
+
+class _Source(NamedTuple):
+    """A value as it is in front of a node."""
+
+    value: Value
+    site: Node
+    changes: bool  # it is memory that may be written
+
+
+def _is_quick(node: Node) -> bool:
+    """Whether running an op again costs less than a trip to memory and back."""
+    match node.op:
+        case Ufunc(ufunc):
+            return ufunc in _QUICK_UFUNCS
+        case Arithmetic(function):
+            return function in (*COMPARISONS, "add", "sub", "mul", "neg")
+        case ToScalar() | ToNumber() | Cast() | Select() | Iota() | Load() | Gather():
+            return not node.op.may_fail(*node.operand_types)
+    return node.op.is_view
+
+
+def _takes_no_more_room(node: Node) -> bool:
+    """Whether no operand is larger than the result."""
+    if isinstance(node.op, Gather):
+        return bool(node.result.type.shape == node.operands[0].type.shape)
+    if node.result.type.dtype.kind == "b" and node.operands[0].type.dtype.kind != "b":
+        return False
+    return not isinstance(node.op, Load | Slice | Index | Diagonal)
 
 
 class Recall:
@@ -28,30 +77,17 @@ class Recall:
         self._scopes = scopes
         self._additions = additions
         self._tape = tape
-        self._values: dict[Value, Value] = {}
+        self._values: dict[_Source, Value] = {}
         self._sizes: dict[Symbol, Size] = {}
-        self._copies: dict[tuple[Value, Node], Value] = {}
         self._always_run = {*span.spine, span.pull, *span.structure.ancestors(span.pull)}
 
     def at(self, value: Value, node: Node) -> Value:
         """An operand or a result of a node, with the contents that it had there."""
-        if value.node is node:
-            node = self._span.site(value)
-        # A table takes a copy, so it must wait until an array has been filled.
-        made = self._span.site(value)
-        if not self._changes(value, made if self._span.loops(made) else node):
-            return self.value(value)
-        site = self._earliest_unchanged(value, node)
-        if (value, site) not in self._copies:
-            copy = self._additions.before(site).one(Copy("K"), value)
-            self._copies[value, site] = self.added(copy, site)
-        return self._copies[value, site]
+        return self._recalled(self._source(value, node))
 
-    def value(self, value: Value) -> Value:
-        """A value whose memory nothing writes any more."""
-        if value not in self._values:
-            self._values[value] = self._recalled(value, self._span.site(value))
-        return self._values[value]
+    def value(self, number: Value) -> Value:
+        """A value that is no array."""
+        return self._recalled(_Source(number, self._span.site(number), False))
 
     def size(self, size: Size) -> Size:
         for name in symbols_of(size) - self._sizes.keys():
@@ -79,46 +115,69 @@ class Recall:
             self._code(site), value.type if is_int else map_sizes(value.type, self.size)
         )
 
-    def _changes(self, value: Value, node: Node) -> bool:
-        return is_array(value) and self._memory.is_overwritten(value, node, self._span)
-
     def _code(self, site: Node) -> Code:
         return self._scopes.of(site).code
 
-    def _recalled(self, value: Value, site: Node) -> Value:
-        if site in self._always_run:
-            return value
+    def _source(self, value: Value, node: Node) -> _Source:
+        made = self._span.site(value)
+        node = made if value.node is node else node
+        # A table takes a copy, so it must wait until an array has been filled.
+        since = made if self._span.loops(made) else node
+        if is_array(value) and self._memory.is_overwritten(value, since, self._span):
+            return _Source(value, self._earliest_unchanged(value, node), True)
+        return _Source(value, made, False)
+
+    def _recalled(self, source: _Source) -> Value:
+        if source not in self._values:
+            self._values[source] = self._fetched(source)
+        return self._values[source]
+
+    def _fetched(self, source: _Source) -> Value:
+        value, site, changes = source
         code = self._code(site)
+        if site in self._always_run:
+            return self._additions.before(site).one(Copy("K"), value) if changes else value
         if (constant := constant_of(value)) is not None:
             return code.constant(constant)
         if isinstance(value.type, Number) and value.type.size is not None:
             return code.size(self.size(value.type.size))
-        if value.node and self._is_made_again(value.node):
-            return code.one(value.node.op, *map(self.value, value.node.operands))
-        is_unfinished = self._changes(value, site)
-        return self._taped(value, site, Holding.REFERENCE if is_unfinished else Holding.COPY)
+        if value.node and self._cost_of_making(source, _DEEPEST) is not None:
+            return code.one(value.node.op, *map(self._recalled, self._ingredients(source)))
+        if changes and not self._span.loops(site):
+            value = self._additions.before(site).one(Copy("K"), value)
+        return self._taped(value, site)
 
-    def _is_made_again(self, node: Node) -> bool:
-        """Whether that takes no more room on the tape, and next to no time."""
-        if not node.operands or not self._span.loops(node):
-            return False
-        source = node.operands[0]
-        if self._changes(source, node):
-            return False
-        match node.op:
-            case Arithmetic(function):
-                return function in COMPARISONS and source.type.kind is int
-            case ToScalar() | ToNumber() | Cast():
-                return not node.op.may_fail(source.type) and source.type.dtype.kind != "b"
-            case op if isinstance(op, Load) or (op.is_view and not isinstance(op, Reshape)):
-                return source in self._values or self._is_free(source, node)
-        return False
+    def _ingredients(self, source: _Source) -> list[_Source]:
+        node = source.value.node
+        assert node is not None
+        return [
+            self._source(operand, source.site if source.changes else node)
+            for operand in node.operands
+        ]
 
-    def _is_free(self, array: Value, user: Node) -> bool:
-        """Whether an array is not new in each trip that uses it."""
-        while array.node and array.node.op.is_view and not isinstance(array.node.op, Reshape):
-            array = array.node.operands[0]
-        return array in self._values or not self._span.loops(self._span.site(array))
+    def _cost_of_making(self, source: _Source, depth: int) -> set[_Source] | None:
+        """What must be taped to make a value again; None if it is better to tape that itself."""
+        node = source.value.node
+        if not (node and depth and self._span.loops(source.site) and _is_quick(node)):
+            return None
+        if source.changes and (not node.op.is_view or isinstance(node.op, Reshape)):
+            return None
+        cost: set[_Source] = set()
+        for ingredient in self._ingredients(source):
+            if not self._is_at_hand(ingredient, source):
+                inner = self._cost_of_making(ingredient, depth - 1)
+                cost |= {ingredient} if inner is None else inner
+        return cost if len(cost) <= int(_takes_no_more_room(node)) else None
+
+    def _is_at_hand(self, source: _Source, user: _Source) -> bool:
+        value, site, changes = source
+        is_int = isinstance(value.type, Number) and value.type.kind is int
+        if source in self._values or is_int or constant_of(value) is not None:
+            return True
+        loops = self._span.loops(site)
+        return (
+            not changes and not loops if is_array(value) else loops != self._span.loops(user.site)
+        )
 
     def _earliest_unchanged(self, array: Value, node: Node) -> Node:
         """Uses between which nothing is written share one copy."""

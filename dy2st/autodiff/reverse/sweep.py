@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from dy2st.autodiff.reverse.activity import Activity
-from dy2st.autodiff.reverse.code import is_array
+from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.cotangents import Cotangents, variable_for
 from dy2st.autodiff.reverse.memory import Memory
 from dy2st.autodiff.reverse.recall import Recall
@@ -21,7 +21,7 @@ from dy2st.autodiff.reverse.structure import Span, passed_by
 from dy2st.autodiff.reverse.tape import Additions, Tape
 from dy2st.autodiff.reverse.variables import Forward, Variable
 from dy2st.numpy_api.traced import wrap
-from dy2st_ops.ir import Node, Value
+from dy2st_ops.ir import Node, Region, Value
 from dy2st_ops.library.control import Block, If, Jump, Loop
 from dy2st_ops.library.elementwise import Copy
 from dy2st_ops.library.stretching import ReduceAs
@@ -162,9 +162,11 @@ class Sweep:
             grad = self._cotangents.take_or_zeros(parameter)
             body.assign(self._waiting[parameter], body.dense(grad))
         self._cotangents.settle()
-        trips.retreat(body, self._recall.size)
+        goes_on = body.is_less(earlier_trips, trips.retreat(body))
         self._scopes.leave()
-        code.repeat(body, body.is_less(earlier_trips, body.read_size(trips.count)))
+        undoing, header = Node(Loop(), [], region=Region(), location=loop.location), Code()
+        trips.turn_back(header, undoing, self._recall.size)
+        code.repeat(undoing, [*header.nodes, *body.nodes], goes_on)
         self._jump(loop)
 
     def _wait(self, receivers: Sequence[Value]) -> None:

@@ -23,10 +23,10 @@ from dy2st_ops.library.host import Append, DenseHost, Effect, Host, Operand, Pac
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.numbers import ToNumber, ToScalar
 from dy2st_ops.library.views import Index
-from dy2st_ops.sizes import Shape, Size, floordiv, maximum, minimum, symbols_of
+from dy2st_ops.sizes import Shape, Size, floordiv, maximum, symbols_of
 from dy2st_ops.types import Array, DType, Number, Object, Type, map_sizes
 
-_CHUNK_BYTES = 2**16
+_CHUNK_BYTES = 2**18
 
 
 class Slot(Protocol):
@@ -115,32 +115,36 @@ class Trips:
             code.assign(table.variable, code.empty(table.dtype, table.chunk(self._rows).shape))
         code.assign(self.used, code.size(0))
 
-    def advance(self, code: Code) -> None:
-        """At the start of a trip."""
+    def advance(self, code: Code, loop: Node) -> None:
+        """Starts a trip. A new chunk starts it again, so the usual path passes no table on."""
         if self.tables:
             turning = Code(code.location)
             for table in self.tables.values():
                 turning.emit(Append(), turning.read(self._full), turning.read(table.variable))
             turning.step(self._stored, len(self.tables))
             self._new_chunk(turning)
-            code.branch(code.is_less(code.read_size(self.used), self._rows), Code(), turning)
+            code.restart_unless(code.is_less(code.read_size(self.used), self._rows), turning, loop)
         code.step(self.used, 1)
         code.step(self.count, 1)
 
-    def retreat(self, code: Code, recalled: Callable[[Size], Size]) -> None:
-        """Once a trip is undone, and no more slots will be asked for."""
-        left, used = code.step(self.count, -1), code.step(self.used, -1)
+    def turn_back(self, code: Code, loop: Node, recalled: Callable[[Size], Size]) -> None:
+        """In front of the undoing of a trip. No more slots may be asked for."""
         if self.tables:
-            turning, rows = Code(code.location), recalled(self._rows)
+            turning = Code(code.location)
             first = turning.step(self._stored, -len(self.tables))
             for position, table in enumerate(self.tables.values()):
                 chunk = map_sizes(table.chunk(self._rows), recalled)
-                items = turning.read(self._full)
-                item = _item(turning, items, first + position, chunk, Holding.COPY)
+                item = _item(
+                    turning, turning.read(self._full), first + position, chunk, Holding.COPY
+                )
                 turning.assign(table.variable, item)
-            turning.assign(self.used, turning.size(rows))
-            is_empty = code.is_less(used, minimum(left, 1))
-            code.branch(is_empty, turning, Code())
+            turning.assign(self.used, turning.size(recalled(self._rows)))
+            code.restart_unless(code.is_less(0, code.read_size(self.used)), turning, loop)
+
+    def retreat(self, code: Code) -> Size:
+        """Behind the undoing of a trip. Gives the number of those that are left."""
+        code.step(self.used, -1)
+        return code.step(self.count, -1)
 
 
 @dataclass(frozen=True)
@@ -239,9 +243,11 @@ class Tape:
     def finish(self) -> None:
         """Make the tables, now that their columns are known."""
         for loop, trips in self.trips.items():
+            starting, advancing = Code(loop.location), Code(loop.location)
+            trips.start(starting)
+            trips.advance(advancing, loop)
             outermost = (*self._span.loops(loop), loop)[0]
-            first_step = self._span.structure.first_step(loop)
-            for site, write in (outermost, trips.start), (first_step, trips.advance):
-                code = Code(loop.location)
-                write(code)
-                self._additions.before(site).nodes[:0] = code.nodes
+            self._additions.before(outermost).nodes[:0] = starting.nodes
+            self._additions.before(self._span.structure.first_step(loop)).nodes[:0] = (
+                advancing.nodes
+            )
