@@ -19,7 +19,7 @@ from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.variables import Variable
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Copy
-from dy2st_ops.library.host import Append, DenseHost, Effect, Host, Operand, Pack
+from dy2st_ops.library.host import Append, Effect, Host, Operand, Pack, TapedArray
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.numbers import ToNumber, ToScalar
 from dy2st_ops.library.views import Index
@@ -64,7 +64,7 @@ class Holding(enum.Enum):
 def _item(code: Code, items: Value, position: Size, type_: Type, holding: Holding) -> Value:
     # The backward code only reads a copy, so it may take that for a new array.
     effect = Effect.NONE if holding is Holding.COPY else Effect.SHARES
-    call = Host if holding is Holding.REFERENCE else DenseHost
+    call = Host if holding is Holding.REFERENCE else TapedArray
     op = call(operator.getitem, (Operand(0), Operand(1)), {}, (type_,), effect)
     return code.one(op, items, code.size(position))
 

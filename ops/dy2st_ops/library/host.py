@@ -118,14 +118,17 @@ class Host(Op):
 
 
 @op
-class DenseHost(Host):
-    """A host call that is known to give its arrays in C order."""
+class TapedArray(Host):
+    """`items[position]`, where the program itself has put an array in C order."""
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
     def prototypes(self, *operands: Type) -> list[Prototype]:
         return []
+
+    def kernel(self, *operands: Any) -> Any:
+        return self.function(*operands)
 
 
 def leaves(value: Any) -> Iterator[Any]:
