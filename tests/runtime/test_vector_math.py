@@ -3,6 +3,7 @@
 import mpmath
 import numpy as np
 import pytest
+import scipy.special
 
 import dy2st
 
@@ -13,6 +14,16 @@ RANGES = {
     "log1p": [(-1e-5, 1e-5), (-1, 3), (1, 1e20)],
     "tanh": [(-1e-4, 1e-4), (-1, 1), (-25, 25)],
     "sin": [(-4, 4), (-6e4, 6e4), (-2e9, 2e9)],
+    "exp2": [(-1, 1), (-150, 130), (-1080, 1030)],
+    "expm1": [(-1e-6, 1e-6), (-2, 2), (-100, 712)],
+    "sinh": [(-1e-4, 1e-4), (-2, 2), (-712, 712)],
+    "cosh": [(-1e-4, 1e-4), (-2, 2), (-712, 712)],
+    "log2": [(0.5, 2), (0, 1e-37), (1, 1e30)],
+    "tan": [(-4, 4), (-6e4, 6e4), (-2e9, 2e9)],
+    "arctan": [(-0.5, 0.5), (-3, 3), (-1e4, 1e4)],
+    "arcsin": [(-1e-3, 1e-3), (-1, 1), (0.999, 1)],
+    "arccos": [(-1, -0.999), (-1, 1), (0.999, 1)],
+    "erf": [(-1e-3, 1e-3), (-1.5, 1.5), (-7, 7)],
     "cos": [(-4, 4), (-6e4, 6e4), (-2e9, 2e9)],
 }
 
@@ -48,11 +59,13 @@ def assert_same_specials(actual, wanted):
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("name", RANGES)
 def test_function_of_one_argument(name, dtype):
-    ufunc, rng = getattr(np, name), np.random.default_rng(0)
+    ufunc, rng = getattr(np, name, None) or getattr(scipy.special, name), np.random.default_rng(0)
     compiled = dy2st.to_static(lambda x: ufunc(x), full_graph=True)
     parts = [rng.uniform(low, high, 1000) for low, high in RANGES[name]]
-    x = np.concatenate([*parts, np.arange(1, 200) * (np.pi / 2)]).astype(dtype)
-    assert worst_error(compiled(x), getattr(mpmath, name), x) <= 4
+    quarter_turns = np.arange(1, 200 if name in ("sin", "cos", "tan") else 1) * (np.pi / 2)
+    x = np.concatenate([*parts, quarter_turns]).astype(dtype)
+    exact = {"exp2": lambda x: 2**x, "log2": lambda x: mpmath.log(x, 2)}.get(name)
+    assert worst_error(compiled(x), exact or getattr(mpmath, name.replace("arc", "a")), x) <= 4
     with np.errstate(all="ignore"):
         assert_same_specials(compiled(special_values(dtype)), ufunc(special_values(dtype)))
 
@@ -83,6 +96,28 @@ def test_power_with_a_constant_exponent(exponent, dtype):
     assert worst_error(compiled(x), function, x) <= 4
     with np.errstate(all="ignore"):
         assert_same_specials(compiled(special_values(dtype)), function(special_values(dtype)))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_angle_of_a_point(dtype):
+    compiled = dy2st.to_static(lambda y, x: np.arctan2(y, x), full_graph=True)
+    y, x = np.random.default_rng(0).normal(size=(2, 3000)).astype(dtype)
+    assert worst_error(compiled(y, x), mpmath.atan2, y, x) <= 4
+    y, x = np.meshgrid(special_values(dtype), special_values(dtype))
+    assert_same_specials(compiled(y, x), np.arctan2(y, x))
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_complex_functions(dtype):
+    def function(z):
+        return np.exp(z), abs(z), z[::-1] / z
+
+    parts = special_values(np.finfo(dtype).dtype)
+    parts = np.concatenate([parts, np.random.default_rng(0).normal(size=20).astype(parts.dtype)])
+    z = np.stack(np.meshgrid(parts, parts), axis=-1).view(dtype).ravel()
+    with np.errstate(all="ignore"):
+        for got, wanted in zip(dy2st.to_static(function)(z), function(z), strict=True):
+            assert_same_specials(got.view(parts.dtype), wanted.view(parts.dtype))
 
 
 def test_every_half_converts_and_rounds_as_in_numpy():

@@ -10,7 +10,14 @@ import numpy as np
 
 from dy2st_ops.types import DType
 from dy2st_runtime.native.kernels import elements
-from dy2st_runtime.native.kernels.elements import Element, from_parts, lanes_of, parts_of, partwise
+from dy2st_runtime.native.kernels.elements import (
+    Element,
+    Register,
+    from_parts,
+    lanes_of,
+    parts_of,
+    partwise,
+)
 from dy2st_runtime.native.kernels.ufuncs import identity_of, own_code
 from dy2st_runtime.native.llvm.function import Function
 from dy2st_runtime.native.llvm.types import U8, U16
@@ -19,18 +26,6 @@ from dy2st_runtime.native.llvm.values import Int, Val, select, smaller
 # A lane adds so many terms plainly, the fewest that NumPy does. Those sums are added exactly.
 BLOCK_TRIPS = 8
 _NOWHERE = 2**63 - 1
-
-
-class Register:
-    def __init__(self, f: Function, initial: Element) -> None:
-        self._parts = [f.variable(part) for part in parts_of(initial)]
-
-    def get(self) -> Element:
-        return from_parts([part.get() for part in self._parts])
-
-    def set(self, element: Element) -> None:
-        for variable, part in zip(self._parts, parts_of(element), strict=True):
-            variable.set(part)
 
 
 class Total:

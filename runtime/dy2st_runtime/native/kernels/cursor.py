@@ -9,10 +9,7 @@ from typing import Any
 
 from dy2st_ops.builder import constant_of
 from dy2st_runtime.native.kernels import elements
-from dy2st_runtime.native.kernels.accumulators import (
-    Register,
-)
-from dy2st_runtime.native.kernels.elements import Element
+from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.kernels.interface import KernelFunction
 from dy2st_runtime.native.kernels.nest import Loop, Nest
 from dy2st_runtime.native.kernels.ufuncs import code_for

@@ -26,6 +26,18 @@ class Pair:
 Element: TypeAlias = Any  # a Val or a Pair
 
 
+class Register:
+    def __init__(self, f: Function, initial: Element) -> None:
+        self._parts = [f.variable(part) for part in parts_of(initial)]
+
+    def get(self) -> Element:
+        return from_parts([part.get() for part in self._parts])
+
+    def set(self, element: Element) -> None:
+        for variable, part in zip(self._parts, parts_of(element), strict=True):
+            variable.set(part)
+
+
 def parts_of(element: Element) -> tuple[Val, ...]:
     return (element.real, element.imag) if isinstance(element, Pair) else (element,)
 

@@ -18,16 +18,16 @@ from dy2st_runtime.native.kernels.accumulators import (
     Count,
     Extreme,
     LongSum,
-    Register,
     Total,
 )
 from dy2st_runtime.native.kernels.cursor import Cursor
-from dy2st_runtime.native.kernels.elements import Element
+from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.kernels.interface import KernelFunction, Launch
 from dy2st_runtime.native.kernels.nest import Loop, Nest
 from dy2st_runtime.native.kernels.ufuncs import identity_of, own_code
-from dy2st_runtime.native.llvm.function import Module
-from dy2st_runtime.native.llvm.values import Int, quotient, smaller
+from dy2st_runtime.native.llvm.function import Module, Variable
+from dy2st_runtime.native.llvm.types import I64, ty
+from dy2st_runtime.native.llvm.values import Int, Val, quotient, smaller
 from dy2st_runtime.native.lowering import ListTrue
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.statements import (
@@ -159,9 +159,7 @@ class _Writer:
                 accumulator.set(elements.choose(self.cursor.is_first([-1]), element, running))
                 self.cursor.write(target, accumulator.get())
             case ListTrue() if accumulator is not None:
-                count = accumulator.get()
-                (self.f.address(target.array) + count * 8).store(self.cursor.indices[-1])
-                accumulator.set(count + element.to(count.ty))
+                self._list(element, self.f.address(target.array), accumulator)
             case Reduce() | ArgReduce() if accumulator is not None:
                 accumulator.add(element, self.cursor.indices[-1])
                 if statement.is_scalar and isinstance(accumulator, LongSum):
@@ -172,6 +170,20 @@ class _Writer:
                 self.cursor.write(target, self.f.int64(0))
             case _:
                 self.cursor.write(target, element)
+
+    def _list(self, mask: Val, buffer: Val, count: Variable) -> None:
+        """The time goes by the true lanes, which are found in the mask's bits."""
+        f = self.f
+        whole = ty("u", mask.ty.lanes)
+        bits = f.variable(f.value(whole, f"bitcast {mask} to {whole.text}").to(I64))
+        with f.forever() as done:
+            rest = bits.get()
+            with f.when(rest == 0):
+                f.jump(done)
+            lane = f.call(I64, "llvm.cttz.i64", rest, True)
+            (buffer + count.get() * 8).store(lane + self.cursor.indices[-1])
+            count.set(count.get() + 1)
+            bits.set(rest & (rest - 1))
 
     def _contribute(self, statement: Statement, element: Element) -> None:
         """Combine with the total in memory, where loops further out are reduced too."""

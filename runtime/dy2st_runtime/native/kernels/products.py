@@ -6,6 +6,7 @@ cache, passes by. Threads share the tiles, and so have no other pool to compete 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -109,7 +110,7 @@ class _Writer:
         self._depth = _PANEL_BYTES // (self._tile_columns * self._item)
         self._has_dense_rows = right.strides[-1] == self._item
         reads_once = at_most(self._rows, 2 * self._height) or at_most(self._inner, 16)
-        self._packs = not (self._has_dense_rows and reads_once and not self._has_edge)
+        self._packs = not (self._has_dense_rows and reads_once)
 
     @staticmethod
     def _even_tile(count: Size, most: int) -> int:
@@ -159,6 +160,8 @@ class _Writer:
             panel = right + first * step
             if self._packs:
                 panel, step = self._packed(panel, depth, remaining), self._tile_columns * self._item
+            is_masked = self._has_edge and not self._packs
+            masks = self._masks(remaining) if is_masked else [None] * self._width
             terms = left + first * f.size(self._left.strides[-1])
             with f.counting(*rows, self._height) as top:
                 # Beyond the last row, a tile computes the last row again.
@@ -167,7 +170,7 @@ class _Writer:
                 if not is_whole:
                     positions = [smaller(position, rows[1] - 1) for position in positions]
                 starts = [terms + p * f.size(self._left.strides[-2]) for p in positions]
-                tile = self._tile(starts, panel, step, depth)
+                tile = self._tile(starts, panel, step, depth, masks)
                 targets = [result + p * f.size(self._result.strides[-2]) for p in positions]
                 self._deliver(tile, targets, first, remaining)
 
@@ -209,12 +212,14 @@ class _Writer:
                 (panel + (k * row_bytes + column * self._item)).store(element)
         return panel
 
-    def _tile(self, starts: list[Val], panel: Val, step: Int, depth: Int) -> list[list[Val]]:
+    def _tile(
+        self, starts: list[Val], panel: Val, step: Int, depth: Int, masks: Sequence[Val | None]
+    ) -> list[list[Val]]:
         f = self.f
         zero = f.constant(self._vector, 0)
         tile = [[f.variable(zero) for _ in range(self._width)] for _ in starts]
         with f.counting(0, depth) as k:
-            factors = [at.load(self._vector) for at in self._vectors_at(panel + k * step)]
+            factors = [*map(self._load, self._vectors_at(panel + k * step), masks)]
             offset = k * f.size(self._left.strides[-1])
             for start, row in zip(starts, tile, strict=True):
                 term = (start + offset).load(self._vector.with_lanes(1)).splat(self._vector.lanes)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
@@ -13,8 +14,16 @@ import numpy as np
 from dy2st_ops.library.elementwise import Cast, Copy, Select, Ufunc, loop_dtypes
 from dy2st_ops.op import Op
 from dy2st_ops.types import DType
-from dy2st_runtime.native.kernels import elements, vector_math
+from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Pair, partwise
+from dy2st_runtime.native.kernels.functions import (
+    circular,
+    complex_numbers,
+    error_function,
+    exponential,
+    logarithmic,
+)
+from dy2st_runtime.native.kernels.functions.series import Usually
 from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.llvm.values import Val, select
 from dy2st_runtime.native.support.layout import inner_loop
@@ -22,8 +31,12 @@ from dy2st_runtime.native.support.layout import inner_loop
 Code: TypeAlias = Callable[..., Element]
 
 LOOP_COST = 60  # like every cost, in simple vector instructions
-_COSTS = {np.divide: 6, np.reciprocal: 6, np.sqrt: 8, np.floor_divide: 30, np.remainder: 30}
-_COSTS |= {np.exp: 20, np.tanh: 25, np.log: 30, np.log1p: 40, np.sin: 30, np.cos: 30, np.power: 70}
+_COSTS = dict.fromkeys(("divide", "reciprocal", "sqrt"), 7)
+_COSTS |= dict.fromkeys(("exp", "exp2", "expm1", "sinh", "cosh", "tanh"), 22)
+_COSTS |= dict.fromkeys(
+    ("log", "log2", "log1p", "sin", "cos", "tan", "floor_divide", "remainder"), 32
+)
+_COSTS |= dict.fromkeys(("power", "erf", "arcsin", "arccos", "arctan", "arctan2"), 60)
 
 
 def _is_sign_set(x: Val) -> Val:
@@ -125,10 +138,10 @@ _FLOATS: dict[np.ufunc, Code] = {
     np.isinf: lambda x: abs(x) == math.inf,
     np.isfinite: lambda x: abs(x) < math.inf,
     np.signbit: _is_sign_set,
-    np.exp: vector_math.exp,
-    np.log: vector_math.log,
-    np.log1p: vector_math.log1p,
-    np.tanh: vector_math.tanh,
+    np.exp: exponential.exp,
+    np.log: logarithmic.log,
+    np.log1p: logarithmic.log1p,
+    np.tanh: exponential.tanh,
 }
 _COMPLEX: dict[np.ufunc, Code] = {
     np.add: functools.partial(partwise, operator.add),
@@ -136,17 +149,29 @@ _COMPLEX: dict[np.ufunc, Code] = {
     np.negative: functools.partial(partwise, operator.neg),
     np.multiply: complex_product,
     np.square: lambda x: complex_product(x, x),
-    np.absolute: lambda x: vector_math.magnitude(x.real, x.imag),
+    np.absolute: complex_numbers.magnitude,
     np.conjugate: lambda x: Pair(x.real, -x.imag),
     np.equal: complex_equal,
     np.not_equal: lambda a, b: ~complex_equal(a, b),
 }
 _BY_KIND = {"b": _BOOLS, "i": _INTEGERS, "u": _INTEGERS, "f": _FLOATS, "c": _COMPLEX}
-# These leave rare arguments to NumPy.
-_PARTIAL: dict[np.ufunc, Code] = {
-    np.sin: vector_math.sin,
-    np.cos: vector_math.cos,
-    np.power: vector_math.power,
+# These count on a fused multiply-add, or are no faster than NumPy's without one.
+_WITH_FMA: dict[tuple[np.ufunc, str], Callable[..., Usually]] = {
+    (np.exp2, "f"): exponential.exp2,
+    (np.expm1, "f"): exponential.expm1,
+    (np.sinh, "f"): exponential.sinh,
+    (np.cosh, "f"): exponential.cosh,
+    (np.log2, "f"): logarithmic.log2,
+    (np.power, "f"): logarithmic.power,
+    (np.sin, "f"): circular.sin,
+    (np.cos, "f"): circular.cos,
+    (np.tan, "f"): circular.tan,
+    (np.arcsin, "f"): circular.arcsin,
+    (np.arccos, "f"): circular.arccos,
+    (np.arctan, "f"): circular.arctan,
+    (np.arctan2, "f"): circular.arctan2,
+    (np.exp, "c"): complex_numbers.exp,
+    (np.divide, "c"): complex_numbers.divide,
 }
 
 
@@ -154,10 +179,21 @@ def own_code(ufunc: np.ufunc, dtypes: Sequence[DType]) -> Code | None:
     dtype = dtypes[0]
     if dtype == np.float16 or any(other != dtype for other in dtypes):
         return None
-    if ufunc in _PARTIAL and dtype.kind == "f" and processor().has_fma:
+    if (ufunc, dtype.kind) in _WITH_FMA and processor().has_fma:
         general = _numpy_code(ufunc, (dtype,) * ufunc.nin)
-        return general and functools.partial(_PARTIAL[ufunc], general=general)
+        return general and functools.partial(_unless_rare, _WITH_FMA[ufunc, dtype.kind], general)
+    if dtype.kind == "f" and ufunc is getattr(sys.modules.get("scipy.special"), "erf", None):
+        return error_function.erf
     return _BY_KIND[dtype.kind].get(ufunc)
+
+
+def _unless_rare(usual: Callable[..., Usually], general: Code, *operands: Element) -> Element:
+    first = usual(*operands)
+    f = first.is_rare.function
+    result = elements.Register(f, first.result)
+    with f.when(first.is_rare.any()):
+        result.set(elements.choose(first.is_rare, general(*operands), first.result))
+    return result.get()
 
 
 @functools.cache
@@ -198,7 +234,7 @@ def code_for(op: Op, dtypes: Sequence[DType]) -> Code | None:
 
 def cost_of(op: Op, dtypes: Sequence[DType]) -> int:
     if isinstance(op, Ufunc):
-        return _COSTS.get(op.ufunc, 1) if own_code(op.ufunc, dtypes) else LOOP_COST
+        return _COSTS.get(op.ufunc.__name__, 1) if own_code(op.ufunc, dtypes) else LOOP_COST
     return 0 if isinstance(op, Copy) else 1
 
 

@@ -20,7 +20,7 @@ from dy2st_ops.library.control import (
 )
 from dy2st_ops.library.host import Host
 from dy2st_runtime.native.kernels import elements
-from dy2st_runtime.native.kernels.accumulators import Register
+from dy2st_runtime.native.kernels.elements import Register
 from dy2st_runtime.native.llvm.function import Module
 from dy2st_runtime.native.llvm.types import PTR
 from dy2st_runtime.native.main.array_steps import ArraySteps

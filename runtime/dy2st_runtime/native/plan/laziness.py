@@ -90,8 +90,10 @@ class Laziness:
         )
         if lazy.ops > _MOST_INLINED_OPS or (is_repeated and lazy.cost > 0):
             return False
-        if isinstance(consumers[0].op, ListTrue | Scatter) and lazy.cost > _CHEAP_COST:
-            return False  # which take one element at a time
+        # A scatter takes one element at a time, and a listing is quickest from bytes.
+        free_cost = {Scatter: _CHEAP_COST, ListTrue: 0}.get(type(consumers[0].op))
+        if free_cost is not None and lazy.cost > free_cost:
+            return False
         whole = [source.type for source in lazy.sources if source.type.size == array.size]
         reads_more = sum(source.dtype.itemsize for source in whole) > array.dtype.itemsize
         if len(consumers) > 1 and (lazy.cost > _CHEAP_COST or reads_more):

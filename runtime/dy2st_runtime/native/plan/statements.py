@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dy2st_ops.ir import Location, Value
 from dy2st_ops.library.indexing import Scatter
-from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.library.reductions import Accumulate, ArgReduce
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import Shape, Size, Symbol, product_of
 from dy2st_ops.types import DType
@@ -132,7 +132,7 @@ class Statement:
     @property
     def is_sequential(self) -> bool:
         """Whether the trips of its last loop must run one by one."""
-        return self.is_scalar or not (self.op is None or isinstance(self.op, Reduce))
+        return self.is_scalar or isinstance(self.op, Scatter | ArgReduce | Accumulate)
 
     @property
     def is_divisible(self) -> bool:
