@@ -9,7 +9,6 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dy2st import evaluate
-from dy2st.evaluate.stand_ins import add_traceback_entry
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND
 from dy2st.trace.exits import ExitKind, ExitState
@@ -26,7 +25,6 @@ from dy2st.trace.values import (
     Record,
     Ref,
     Source,
-    Trail,
     field_key,
     is_constant,
     options_of,
@@ -71,8 +69,6 @@ class _Writer:
                 return f"({' '.join(tests[:-1])} {self.value(options[-1])})"
             case Compound(make, parts):
                 return self._call(make, *parts)
-            case Trail():
-                return f"{self._name(_traceback)}({self._name(value)})"
             case slice() if not is_constant(value):
                 return self._call(slice, *parts_of(value))
             case tuple() if not is_constant(value):
@@ -188,13 +184,6 @@ def _assign_field(owner: Any, name: str, value: Any) -> None:
             base.__delattr__(owner, name)
     elif value is not UNTOUCHED:
         base.__setattr__(owner, name, value)
-
-
-def _traceback(trail: Trail) -> types.TracebackType | None:
-    carrier = BaseException()
-    for flow, block, index in trail.places:
-        add_traceback_entry(carrier, evaluate.Frame(flow, {}, [], block, index))
-    return carrier.__traceback__
 
 
 def restart_state(frames: Sequence[Frame]) -> ExitState:

@@ -37,6 +37,7 @@ class ExitState:
     reason: Reason | None = None
     abandons_a_generator: bool = False
     conflict: Reason | None = None  # of the sizes that make the next instruction raise
+    error: tuple[type[BaseException], str] | None = None  # that it raises, for a saved program
 
 
 def snapshot(

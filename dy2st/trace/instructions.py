@@ -17,7 +17,7 @@ from dy2st.trace.models.exceptions import as_exception
 from dy2st.trace.models.iteration import pinned_items
 from dy2st.trace.state import FINISHED, Activation, Frame, suspended
 from dy2st.trace.tracer import Raised, Tracer
-from dy2st.trace.values import Choice, Record, Ref, Trail
+from dy2st.trace.values import Choice, Compound, Record, Ref, Trail
 
 _BUILTINS = dict(vars(builtins))  # polyfills stand for C code, which no patch reaches
 
@@ -225,9 +225,9 @@ def _ends_a_loop(frame: Frame, cls: type) -> bool:
 
 
 def _unwind(tracer: Tracer, exception: Ref, again: bool = False) -> None:
+    """Frames change here, which no fork would undo, so it asks no questions."""
     state = tracer.state
-    trail = tracer.field(exception, "__traceback__")
-    places = list(trail.places) if isinstance(trail, Trail) else []
+    trail, places = tracer.load(exception, "__traceback__"), []
     while True:
         frame = state.top
         if isinstance(frame.instruction, flow.Next) and _ends_a_loop(frame, exception.cls):
@@ -237,7 +237,8 @@ def _unwind(tracer: Tracer, exception: Ref, again: bool = False) -> None:
             places.append((frame.flow, frame.block, frame.index))
         again = False
         if handler := frame.flow.blocks[frame.block].handler:
-            tracer.store(exception, "__traceback__", Trail(tuple(places)))
+            if places:
+                tracer.store(exception, "__traceback__", Compound(Trail(tuple(places)), (trail,)))
             frame.registers[handler.target] = exception
             frame.go_to(handler.block)
             return

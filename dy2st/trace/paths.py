@@ -19,7 +19,7 @@ from dy2st.trace.models.iteration import by_progress
 from dy2st.trace.plan import StartAgain
 from dy2st.trace.segments import Fork, Goto, Segment, common_dominator
 from dy2st.trace.state import State
-from dy2st.trace.tracer import Tracer, Undecided
+from dy2st.trace.tracer import Raised, Tracer, Undecided
 from dy2st_ops.builder import CertainFailure, SizesConflict
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.control import Checkpoint, Exit
@@ -70,11 +70,12 @@ class Paths:
             self._before_a_break(unsupported)
             kind, reason = ExitKind.BREAK, Reason(location, unsupported.cause, unsupported.way_out)
         except (Uncaught, CertainFailure) as failure:
-            kind, reason = ExitKind.ERROR, None
+            kind, reason, due = ExitKind.ERROR, None, _error_due(failure)
             if isinstance(failure, SizesConflict) and failure.error is not IndexError:
                 conflict = Reason(location, failure.message, "make the shapes agree")
         except Exception as error:  # a prediction, which the side exit puts to the test
             kind, reason = ExitKind.ERROR, Reason(location, f"{type(error).__name__}: {error}")
+            due = _error_due(error)
         else:
             state.answers = ()
             state.chosen |= tracer.chosen
@@ -89,6 +90,8 @@ class Paths:
         tracer.undo()
         del nodes[count:]
         self._leave(kind, state, reason=reason)
+        if kind is ExitKind.ERROR:
+            self.exits[-1] = replace(self.exits[-1], error=due)
         if conflict and not any(f.flow.blocks[f.block].handler for f in state.frames):
             self.exits[-1] = replace(self.exits[-1], conflict=conflict)
         return []
@@ -168,3 +171,15 @@ class Paths:
         if any(state.checkpoint != dominator.checkpoint for state in states):
             self.checkpoint(merge.state)
         return merge.state
+
+
+def _error_due(failure: Exception) -> tuple[type[BaseException], str]:
+    """The class and the message. The exception itself would keep this capture alive."""
+    if isinstance(failure, CertainFailure):
+        return failure.error, failure.message
+    if not isinstance(failure, Uncaught):
+        return type(failure), str(failure)
+    raised = failure.__context__.exception if isinstance(failure.__context__, Raised) else None
+    if isinstance(raised, BaseException):
+        return type(raised), str(raised)
+    return raised.cls if raised else StopIteration, ""

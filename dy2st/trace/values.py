@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from dy2st import evaluate
+from dy2st.evaluate.stand_ins import add_traceback_entry
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Register
 
@@ -80,9 +81,16 @@ COMPOUND_FIELDS: dict[Callable[..., Any], tuple[str, ...]] = {
 
 @dataclass(frozen=True, slots=True)
 class Trail:
-    """A traceback: the instructions that an exception has passed, innermost first."""
+    """The instructions that an exception has passed, innermost first. As a `Compound`'s `make`,
+    it adds them to a traceback."""
 
     places: tuple[tuple[Flow, BlockIndex, int], ...]
+
+    def __call__(self, earlier: types.TracebackType | None) -> types.TracebackType | None:
+        carrier = BaseException().with_traceback(earlier)
+        for flow, block, index in self.places:
+            add_traceback_entry(carrier, evaluate.Frame(flow, {}, [], block, index))
+        return carrier.__traceback__
 
 
 class Untouched(enum.Enum):
@@ -159,8 +167,9 @@ def class_of(value: Any) -> type:
     if isinstance(value, Traced | Ref):
         return value.cls
     if isinstance(value, Compound):
-        return COMPOUND_CLASSES[value.make]
-    return types.TracebackType if isinstance(value, Trail) else type(value)
+        is_traceback = isinstance(value.make, Trail)
+        return types.TracebackType if is_traceback else COMPOUND_CLASSES[value.make]
+    return type(value)
 
 
 def parts_of(value: Any) -> Sequence[Any]:
@@ -185,7 +194,7 @@ def with_parts(value: tuple[Any, ...] | slice | Compound, parts: Sequence[Any]) 
 
 
 def is_constant(value: Any) -> bool:
-    if isinstance(value, Traced | Ref | Source | Choice | Compound | Trail | list | dict | set):
+    if isinstance(value, Traced | Ref | Source | Choice | Compound | list | dict | set):
         return False
     return all(map(is_constant, parts_of(value)))
 
@@ -194,6 +203,6 @@ def constant_key(value: Any) -> object:
     """Equal for two constants only if nothing tells them apart."""
     if isinstance(value, float | complex | np.generic | range):
         return type(value), repr(value)
-    if isinstance(value, int | str | bytes | np.dtype | Trail):
+    if isinstance(value, int | str | bytes | np.dtype):
         return type(value), value
     return id(value)

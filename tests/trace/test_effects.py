@@ -301,6 +301,19 @@ def test_generator_context_manager_sees_the_exception(x, box):
 
 
 @once
+def test_error_from_one_of_two_places_passes_a_generator_context_manager(x, box):
+    error = KeyError("either")
+    try:
+        with counting(box), counting(box):
+            if x[0] > 1:
+                raise error
+            if x[0] < 0:
+                raise error
+    except KeyError:
+        return "caught"
+
+
+@once
 def test_context_manager_as_a_decorator(x, box):
     @counting(box)
     def step(v):

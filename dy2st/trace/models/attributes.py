@@ -25,7 +25,7 @@ from dy2st.trace.models.registry import MODELS, models
 from dy2st.trace.outside import DICTS
 from dy2st.trace.polyfills import protocols
 from dy2st.trace.tracer import Raised, TailCall, Tracer
-from dy2st.trace.values import COMPOUND_FIELDS, Compound, Ref, Trail, class_of, field_key
+from dy2st.trace.values import COMPOUND_FIELDS, Compound, Ref, class_of, field_key
 
 # Builtin classes whose attributes follow the rules of `object`.
 _ORDINARY = (
@@ -233,7 +233,7 @@ def _value_attribute(tracer: Tracer, owner: Any, name: str) -> Any:
     is_method = is_modelled or isinstance(found, BUILTIN_METHODS)
     if is_method or registry.find(registry.METHODS, cls, name):
         return Compound(getattr, (owner, name))
-    is_real = not isinstance(owner, Traced | Trail | slice)
+    is_real = not isinstance(owner, Traced | slice)
     if not hasattr(owner if is_real else cls, name):
         raise _missing(owner, name)
     if not is_real:

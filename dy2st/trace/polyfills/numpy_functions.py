@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.trace.polyfills.iterators import BuiltinIterator
-from dy2st.trace.polyfills.registry import POLYFILLS, polyfills
+from dy2st.trace.polyfills.registry import polyfills
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
 
@@ -60,13 +60,11 @@ class Elements(BuiltinIterator):
         return position, self.array[position]
 
 
+@polyfills(np.fromfunction)
 def from_function(function: Any, shape: Any, *, dtype: Any = float, **keywords: Any) -> Any:
     if "like" in keywords:
         return left_to_numpy(lambda: np.fromfunction(function, shape, dtype=dtype, **keywords))
     return function(*np.indices(shape, dtype), **keywords)
-
-
-POLYFILLS[np.fromfunction] = from_function  # capture never reads the code of a NumPy function
 
 
 @polyfills(np.fromiter)
