@@ -17,6 +17,7 @@ import numpy as np
 import dy2st
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import current_capture
+from dy2st.trace.libraries import identity_of
 from dy2st.trace.models import MODELS
 from dy2st.trace.polyfills import POLYFILLS
 from dy2st_ops.library.host import Host
@@ -45,6 +46,10 @@ _WAYS = {
 }
 
 
+def _is_inlined(function):
+    return identity_of(function) in MODELS or identity_of(function) in POLYFILLS
+
+
 def supported():
     """For each owner and name, its composite; None for what capture inlines."""
     found = {}
@@ -56,9 +61,7 @@ def supported():
                 continue
             if (type(value), "__getitem__") in registry.METHODS:
                 found[owner, name] = registry.METHODS[type(value), "__getitem__"]
-            elif callable(value) and any(
-                value in t for t in (registry.FUNCTIONS, MODELS, POLYFILLS)
-            ):
+            elif callable(value) and (value in registry.FUNCTIONS or _is_inlined(value)):
                 found[owner, name] = registry.FUNCTIONS.get(value)
     for owner, wanted in _CLASSES.items():
         for (cls, name), composite in {**registry.METHODS, **registry.ATTRIBUTES}.items():
