@@ -162,7 +162,9 @@ class Nest:
             not (self.is_regular(a, loop) or self.is_shifted(a, loop)) for a in accesses
         )
         cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
-        if any(statement.is_sequential for statement in statements) or cost < 4 * irregular:
+        # Lanes that are loaded one by one still pay if each keeps a total of its own.
+        has_totals = any(loop.depth == s.register_depth < len(s.sizes) for s in statements)
+        if any(s.is_sequential for s in statements) or (cost < 4 * irregular and not has_totals):
             return 1
         dtypes = [each.dtype for each in (*expressions, *(s.value for s in statements))]
         widest = max(min(dtype.itemsize, 8) for dtype in dtypes)
