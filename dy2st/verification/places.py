@@ -43,12 +43,15 @@ class Place:
     owner: Any = None  # the object that it is the contents of; a variable has none
 
 
-def find_places(roots: Mapping[str, Any]) -> list[Place]:
-    """The places behind the roots, which are given by name, and the global random states."""
+def find_places(roots: Mapping[str, Any]) -> tuple[list[Place], dict[str, Iterator[Any]]]:
+    """The places behind the named roots, and the global random states.
+
+    Also the iterators and open files on the way, by their paths: those cannot be put back.
+    """
     search = _Search()
     search.visit_all(roots.items())
     search.visit_all([("np.random", np.random.mtrand._rand), ("random", vars(random)["_inst"])])
-    return search.places
+    return search.places, search.iterators
 
 
 def contents_of(value: Any, path: str) -> Place | None:
@@ -180,6 +183,7 @@ class _Search:
 
     def __init__(self) -> None:
         self.places: list[Place] = []
+        self.iterators: dict[str, Iterator[Any]] = {}
         self._seen: dict[int, Any] = {}
         self._names: dict[str, None] = {}
         self._namespaces: dict[int, tuple[Any, str]] = {}
@@ -203,6 +207,8 @@ class _Search:
             if not isinstance(value, np.ndarray):
                 yield from parts_of(place.read(), path)
                 yield type(value).__name__, type(value)
+        elif isinstance(value, Iterator):
+            self.iterators[path] = value
         match value:
             case tuple():
                 yield from parts_of(value, path)

@@ -35,7 +35,7 @@ class Snapshot:
     """Calls run on the real objects, so that identity, overlap and strides are the user's own."""
 
     def __init__(self, roots: Mapping[str, Any]) -> None:
-        self._places = find_places(roots)
+        self._places, self.iterators = find_places(roots)
         self.saved = [place.read() for place in self._places]
 
     def contents(self) -> list[Any]:

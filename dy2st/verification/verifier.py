@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
+import io
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from dy2st.static.function import StaticFunction, to_static
@@ -90,14 +90,16 @@ class _Verification:
 
     def _check_example(self) -> None:
         report, trial = self._report, self._checker.trial(self._example)
-        for name, value in self._example.by_name.items():
-            if isinstance(value, Iterator):
-                report.obstacle = f"`{name}` is an iterator, which one call uses up: pass a list"
+        for path, iterator in trial.snapshot.iterators.items():
+            if not isinstance(iterator, io.IOBase) or not (iterator.closed or iterator.writable()):
+                report.obstacle = f"`{path}` is an iterator, which one call uses up: make it a list"
                 return
+            if not iterator.closed:
+                self._effect = f"can write to `{path}`"
         with noticing_effects() as effects:
             expected = self._checker.run_reference(trial)
         self._reference_limit = 0.25 + 3 * expected.seconds
-        self._effect = next(iter(effects), None)
+        self._effect = next(iter(effects), self._effect)
         runs = self._compare_all(None, trial, expected, time.monotonic() + _EXAMPLE_SECONDS)
         for subject, run in runs.items():
             self._rows[subject].largest_error = largest_error(expected.facts, run.facts)

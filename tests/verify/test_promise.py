@@ -234,3 +234,16 @@ def test_a_sum_that_is_more_accurate_than_numpys_is_no_alarm():
 
     assert dy2st.verify(exact_sums, 200_000, against=column_sums, timing=False).ok
     assert not dy2st.verify(lambda n: exact_sums(2 * n), 200_000, against=column_sums).ok
+
+
+def test_an_iterator_or_an_open_file_behind_the_function_is_noticed(tmp_path):
+    batches = iter([1.0, 2.0])
+
+    assert "`batches` is an iterator" in str(dy2st.verify(lambda x: x * next(batches), np.ones(2)))
+    assert next(batches) == 1.0
+
+    with (tmp_path / "log.txt").open("w") as log:
+        report = dy2st.verify(lambda x: log.write(f"{x.sum()} "), np.ones(2))
+
+    assert "can write to `log`" in str(report)
+    assert set((tmp_path / "log.txt").read_text().split()) == {"2.0"}
