@@ -29,6 +29,7 @@ _SHORT_PIECE_SECONDS = 50e-6
 _MOST_SHORT_PIECES = 200
 # The evaluator is slower than Python, so checks that fail as a rule cost more than they save.
 _MOST_FAILED_CHECKS = 16
+_MOST_EVALUATED_SECONDS = 0.05
 
 
 @dataclass(slots=True)
@@ -51,6 +52,7 @@ class Resumer:
         self._reentries: dict[object, _Reentry] = {}
         self._short_pieces = 0
         self._failed_checks = 0
+        self._evaluated_seconds = 0.0
 
     def resume(self, outcome: Any) -> Any:
         kept: list[dict[str, Any]] = []
@@ -65,11 +67,12 @@ class Resumer:
             machine.step()
             while not machine.done and any(frame.generator for frame in machine.frames):
                 machine.step()
-            if machine.done or not _keep_variables(machine.frames, kept):
+            if machine.done:
                 return machine.finish()
-            outcome = self._enter(machine.frames)
+            is_safe = _keep_variables(machine.frames, kept)
+            outcome = self._enter(machine.frames) if is_safe else _MISSED
             if outcome is _MISSED:
-                return machine.finish()
+                return self._finish_slowly(machine)
             self._count_piece(time.perf_counter() - started)
         return outcome
 
@@ -95,6 +98,15 @@ class Resumer:
         compilation.note_break(Reason(location, cause, way_out))
         self._failed_checks += 1
         if self._failed_checks == _MOST_FAILED_CHECKS:
+            self._give_up()
+        return result
+
+    def _finish_slowly(self, machine: Machine) -> Any:
+        """No compiled code takes the call on. If that costs time, Python is better from the start."""
+        started = time.perf_counter()
+        result = machine.finish()
+        self._evaluated_seconds += time.perf_counter() - started
+        if self._evaluated_seconds > _MOST_EVALUATED_SECONDS and GATE.admits():
             self._give_up()
         return result
 

@@ -108,7 +108,9 @@ class Host(Op):
 
     def kernel(self, *operands: Any) -> Any:
         keywords = fill_in(self.keywords, operands)
-        returned = self.function(*fill_in(self.arguments, operands), **keywords)
+        return self.results_in(self.function(*fill_in(self.arguments, operands), **keywords))
+
+    def results_in(self, returned: Any) -> Any:
         if not self.results:
             return None
         values = [returned] if self.results == (Object(),) else list(leaves(returned))
