@@ -20,6 +20,7 @@ from dy2st_ops.library.numbers import COMPARISONS, Arithmetic, ToNumber, ToScala
 from dy2st_ops.library.views import Diagonal, Index, Reshape, Slice
 from dy2st_ops.sizes import Expression, Shape, Size, Symbol, maximum, substitute, symbols_of
 from dy2st_ops.types import Number, map_sizes
+from dy2st_runtime.passes.checkpoints import may_fail
 
 _DEEPEST = 6  # of the ops that make a value again
 _QUICK_UFUNCS = (
@@ -53,7 +54,7 @@ def _is_quick(node: Node) -> bool:
         case Arithmetic(function):
             return function in (*COMPARISONS, "add", "sub", "mul", "neg")
         case ToScalar() | ToNumber() | Cast() | Select() | Iota() | Load() | Gather():
-            return not node.op.may_fail(*node.operand_types)
+            return not may_fail(node)
     return node.op.is_view
 
 
