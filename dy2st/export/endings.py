@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import builtins
 import contextlib
 from collections.abc import Iterator
 from typing import Any
@@ -94,12 +93,9 @@ class Endings:
                 with contextlib.suppress(Unsupported):
                     arguments = pattern_of(tracer.reveal(tracer.load(raised, "args")), operands)
                 return Ending(arguments, nearest_error(raised.cls), location)
-        if state.reason:
-            name, _, message = state.reason.cause.partition(": ")
-            return Ending((message,), nearest_error(getattr(builtins, name, ValueError)), location)
-        if failure := tracer.failures.get(location):
-            return Ending((failure.message,), nearest_error(failure.error), location)
-        return Ending(("this line raises an exception",), RuntimeError, location)
+        assert state.error is not None
+        error, message = state.error
+        return Ending((message,), nearest_error(error), location)
 
     def _changes(self, state: ExitState) -> Iterator[tuple[Location | None, str]]:
         """`self.w -= step` puts back the array that was there, and so changes no object."""

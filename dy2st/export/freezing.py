@@ -147,12 +147,14 @@ class _Freezer:
         if old in self._outside.pinned:
             return spec
         name = getattr(spec, "name", None) or path
-        for axis, size in enumerate(old.type.shape):
-            if isinstance(spec, InputSpec) and (symbol := as_symbol(size)) and symbol in pins:
-                cause = f"Python needs the size of axis {axis} of `{name}` here"
-                raise refusal(pins[symbol][1], cause, "give that size in the `InputSpec`")
         known = {symbol: size for symbol, (size, _) in pins.items()}
         new = Value(map_sizes(old.type, lambda size: substitute(size, known)))
+        for axis, size in enumerate(spec.shape if isinstance(spec, InputSpec) else ()):
+            if not isinstance(size, int) and isinstance(new.type.shape[axis], int):
+                places = (at for s, (_, at) in pins.items() if s is as_symbol(old.type.shape[axis]))
+                cause = f"Python needs the size of axis {axis} of `{name}` here"
+                way_out = "give that size in the `InputSpec`"
+                raise refusal(next(places, self._call.location), cause, way_out)
         self._rewriter.bind([old], [new], horizon=0)
         self._inputs.append((name, new))
         return Operand(len(self._inputs) - 1)

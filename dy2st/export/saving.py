@@ -7,9 +7,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from dy2st.export.calls import location_of
 from dy2st.export.errors import refusal
 from dy2st.export.freezing import freeze
 from dy2st_ops.ir import Location
+from dy2st_ops.library.host import Host, TapedArray
 from dy2st_runtime.saved.allowed import objection_to
 from dy2st_runtime.saved.loading import save_contents
 
@@ -24,8 +26,10 @@ def save(
     """
     contents = freeze(fn, input_spec)
     for node in contents.program.body.walk():
+        if isinstance(node.op, TapedArray):  # what a file says of a result must be checked
+            node.op = Host(**vars(node.op))
         if objection := objection_to(node):
-            raise refusal(node.location, objection)
+            raise refusal(node.location or location_of(fn), objection)
         node.location = _without_folder(node.location)
     endings = [replace(e, location=_without_folder(e.location)) for e in contents.endings]
     save_contents(replace(contents, endings=endings), path)

@@ -23,23 +23,9 @@ from dy2st.trace.plan import Plan
 from dy2st.trace.state import Contents, Frame, State
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import Items, Ref
-from dy2st_ops.builder import Builder, CertainFailure
+from dy2st_ops.builder import Builder
 from dy2st_ops.ir import Location, Value
-from dy2st_ops.op import Op
 from dy2st_ops.sizes import Symbol
-
-
-class WatchedBuilder(Builder):
-    def __init__(self) -> None:
-        super().__init__([])
-        self.failures: dict[Location | None, CertainFailure] = {}
-
-    def emit(self, op: Op, *operands: Value) -> list[Value]:
-        try:
-            return super().emit(op, *operands)
-        except CertainFailure as failure:
-            self.failures[self.location] = failure
-            raise
 
 
 class WatchedOutside(Outside):
@@ -63,9 +49,9 @@ class WatchedTracer(Tracer):
     outside: WatchedOutside
 
     def __init__(self, plan: Plan) -> None:
-        builder = WatchedBuilder()
+        builder = Builder([])
         super().__init__(plan, WatchedOutside(plan, builder))
-        self.builder, self.failures = builder, builder.failures
+        self.builder = builder
         self.writes: dict[tuple[Ref, Any], Location | None] = {}  # a list's key is None
         self.handled: set[Location] = set()  # lines whose errors a handler may catch
         self.names: dict[str, str] = {}  # what the user calls the place at a path

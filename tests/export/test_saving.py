@@ -186,6 +186,21 @@ def test_errors_keep_their_class_and_their_line(reloaded, backend):
         assert raised.value.__notes__[-1].endswith(f"line {first + line}")
 
 
+@pytest.mark.parametrize(("case", "error"), [(0, AttributeError), (1, KeyError), (2, TypeError)])
+def test_an_arm_that_always_fails_raises_as_python_does(reloaded, case, error):
+    def mistaken(x, case):
+        if case == 0:
+            return x.no_such_attribute
+        if case == 1:
+            return {}["key"]
+        return len(x.sum()) if case == 2 else x
+
+    loaded = reloaded(mistaken, VECTOR, 3)
+    assert_behaves_as(loaded, mistaken, np.ones(2), 3)
+    with pytest.raises(error):
+        loaded(np.ones(2), case)
+
+
 def test_a_lenient_error_state_and_a_finally_are_no_obstacle(reloaded):
     def ratio(x, y):
         try:
@@ -244,6 +259,10 @@ def needs_a_size(x):
     return np.ones((2,) * len(x))  # refused
 
 
+def recurses_on_a_size(x):  # refused
+    return x if len(x) < 2 else recurses_on_a_size(x[1:]) + 1
+
+
 def returns_an_object(x):  # refused
     return Net, x
 
@@ -252,7 +271,7 @@ def returns_an_object(x):  # refused
     "function",
     [
         *(breaks, breaks_on_one_path, prints, draws, appends, assigns, catches, suppresses),
-        *(needs_a_size, returns_an_object),
+        *(needs_a_size, recurses_on_a_size, returns_an_object),
     ],
 )
 def test_what_needs_python_is_refused_with_its_line(function, path):

@@ -167,7 +167,7 @@ class _Hardener(Rewriter):
 def _as_size(scalar: Value) -> Size | None:
     """The value of an int64 scalar, where types tell it."""
     match scalar.node:
-        case Node(Constant(np.int64() as value)):
+        case Node(Constant(value)):
             return int(value)
         case Node(ToScalar(), [Value(type=Number(size=size))]):
             return size
