@@ -32,7 +32,7 @@ from dy2st.trace.polyfills import POLYFILLS, protocols
 from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound, Ref, Transparent, class_of, make_partial
 
-_CONTAINERS = (list, set, collections.deque)
+_CONTAINERS = (list, set, frozenset, collections.deque)
 _OWN = collections.ChainMap(MODELS, POLYFILLS)
 
 

@@ -11,6 +11,7 @@ import enum
 import operator
 import sys
 import types
+from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -30,7 +31,7 @@ from dy2st.trace.libraries import (
     is_random_generator,
 )
 from dy2st.trace.plan import Axis, Plan
-from dy2st.trace.values import Compound, Field, Items, Ref, Source
+from dy2st.trace.values import SEQUENCES, Compound, Field, Items, Ref, Source
 from dy2st_ops.ir import Value
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, Number, Object, Type, sizes_in, type_of, with_sizes
@@ -120,12 +121,14 @@ class Outside(Guards):
         if ref not in self._contents:
             source = ref.source
             assert source is not None
-            is_sequence = ref.cls in (list, collections.deque)
+            is_sequence = issubclass(ref.cls, SEQUENCES)
             self._contents[ref] = self._items(source) if is_sequence else self._keys(source)
         return self._contents[ref]
 
     def unwritten(self, ref: Ref) -> Items:
         """What stands for a list or a deque until a path changes it."""
+        if ref.cls not in SEQUENCES and not issubclass(ref.cls, tuple):
+            raise Unsupported(f"a `{ref.cls.__name__}` is used as a container", "use a plain one")
         if ref not in self._unwritten:
             assert ref.source is not None
             self._unwritten[ref] = self._whole(ref.source) or Items((), True, self._maxlen(ref))
@@ -209,11 +212,8 @@ class Outside(Guards):
         self.has_taken_a_list_whole = True
         return Items(TracedList(self._input(source, Object()), (*kinds, Mark.FOREIGN)))
 
-    def _maxlen(self, ref: Ref) -> int | None:
-        maxlen: int | None = (
-            None if ref.cls is list else self.observed(getattr, ref.source, "maxlen")
-        )
-        return maxlen
+    def _maxlen(self, ref: Ref) -> Any:
+        return self.observed(getattr, ref.source, "maxlen") if ref.cls is deque else None
 
     def _find_entry(self, source: Source, cls: type, key: Any) -> Any:
         owner, variable = self._examples[source], source.variable
@@ -271,7 +271,7 @@ class Outside(Guards):
         length, name, example = self._length(source), source.variable, self._examples[source]
         if isinstance(example, tuple):  # a subclass may have hooks, but not another length
             example = tuple.__getitem__(example, slice(None))
-        if type(self._examples[source]) not in (tuple, list, collections.deque):
+        if type(self._examples[source]) not in (tuple, list, deque):
             name = f"{self._name(tuple.__getitem__)}({name}, {self._name(slice(None))})"
         self._guard(source, f"len({name}) == {length}", f"of length {length}", " (its length)")
         items = enumerate(example)

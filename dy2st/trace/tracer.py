@@ -209,9 +209,11 @@ class Tracer:
         arguments: Sequence[Any],
         keywords: Mapping[str, Any],
     ) -> Any:
+        if arguments and not _is_pythons_own(original):
+            arguments = [self._as_list_if_real(arguments[0]), *arguments[1:]]
         positional = [*map(self.reveal, arguments)]
         named = {name: self.reveal(value) for name, value in keywords.items()}
-        if not _takes_any_text(original):
+        if not _is_pythons_own(original):
             positional = [*map(self._with_constant_text, positional)]
             named = {name: self._with_constant_text(value) for name, value in named.items()}
         try:
@@ -223,7 +225,14 @@ class Tracer:
                 raise Unsupported(f"`{name}` is not supported with these arguments") from error
             raise
 
+    def _as_list_if_real(self, data: Any) -> Any:
+        """To NumPy a tuple of data is as good as a list, whose length may be left open."""
+        data = self.resolve(data)
+        is_real = isinstance(data, Ref) and data.cls is tuple
+        return self.new(list, self.list_contents(data)) if is_real else data
+
     def _with_constant_text(self, value: Any) -> Any:
+        """To NumPy a string is an option, such as a dtype or a mode."""
         return self.key(value) if class_of(value) is str else value
 
     def key(self, value: Any) -> Any:
@@ -376,8 +385,7 @@ class Tracer:
         return value
 
 
-def _takes_any_text(function: Any) -> bool:
-    """For NumPy's functions a string is an option, such as a dtype or a mode."""
+def _is_pythons_own(function: Any) -> bool:
     home = getattr(function, "__objclass__", function)
     return getattr(home, "__module__", None) in ("builtins", "_operator")
 

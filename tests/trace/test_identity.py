@@ -301,7 +301,7 @@ def test_subclass_hooks_run_once_for_each_write(jit):
 @once
 def test_tuple_of_run_time_length_is_used(x):
     kept = tuple(value for value in x if value != 2)
-    return kept, kept[0], kept[1:], len(kept), kept + kept, sum(kept), 9.0 in kept, list(kept)
+    return kept, kept[0], kept[1:], len(kept), kept + kept, sum(kept), 9.0 in kept, np.array(kept)
 
 
 @once

@@ -4,8 +4,10 @@ import abc
 import collections
 import dataclasses
 import enum
+import sys
 import types
 import typing
+import weakref
 
 import numpy as np
 from comparing import in_pieces, once, outcome, whole
@@ -118,6 +120,41 @@ def test_match_on_classes(x):
 def test_named_tuple_methods(x):
     point = Point._make(x[:2])
     return point._asdict(), point._fields, point + (1,), point[::-1], Point(**{"a": 1}) == (1, 0)  # noqa: RUF005
+
+
+class Pair(collections.namedtuple("Pair", "a b")):
+    def total(self):
+        return self.a + self.b
+
+
+@once
+def test_subclass_of_a_named_tuple_and_records_of_the_interpreter(jit):
+    @jit
+    def run(pair):
+        pair.seen = True
+        a, _ = pair
+        return pair.total() * sys.float_info.epsilon, a, pair[1:], sys.version_info >= (3, 0)
+
+    for pair in (Pair(1.0, np.ones(2)), Pair(3.0, np.zeros(3))):
+        yield run(pair), vars(pair)
+
+
+class Options(typing.TypedDict):
+    rate: float
+
+
+class Names(frozenset):
+    pass
+
+
+@in_pieces
+def test_objects_that_only_look_like_builtin_ones(jit):
+    @jit
+    def run(proxy, stack, names):
+        return isinstance(proxy, Base), Options(rate=0.5), [0] + stack, "a" in names  # noqa: RUF005
+
+    base = Base()
+    yield run(weakref.proxy(base), Stack([1]), Names("ab"))
 
 
 @once

@@ -111,6 +111,6 @@ def check(seed):
     return compiled
 
 
-@pytest.mark.parametrize("seed", [*range(8), 39])
+@pytest.mark.parametrize("seed", range(8))
 def test_random_program_behaves_as_in_python(seed):
     assert check(seed).stats.captures

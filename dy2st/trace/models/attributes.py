@@ -124,7 +124,7 @@ def _described(tracer: Tracer, found: Any, instance: Any, cls: type) -> Any:
     if kind is property:
         return TailCall(tracer.load(attribute, "fget"), (instance,))
     if kind.__name__ == "_tuplegetter":
-        return instance[attribute.__reduce__()[1][0]]
+        return TailCall(tuple.__getitem__, (instance, attribute.__reduce__()[1][0]))
     if kind in _FIELD_DESCRIPTORS:
         return _field(tracer, instance, attribute)
     owner = None if instance is UNBOUND else instance
@@ -135,7 +135,8 @@ def _field_name(owner: Any, descriptor: Any) -> str:
     """Refuses the attributes that C code computes."""
     name: str = descriptor.__name__
     is_slot = not is_immutable(descriptor.__objclass__) and name != "__weakref__"
-    is_known = descriptor.__objclass__ in (*_ORDINARY, StopIteration) or is_slot
+    home = descriptor.__objclass__
+    is_known = home in (*_ORDINARY, StopIteration) or issubclass(home, tuple) or is_slot
     is_record = isinstance(owner, Ref) and owner.cls is not types.GeneratorType
     if not is_known or not is_record or name == "__class__":
         raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")

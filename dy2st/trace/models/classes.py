@@ -7,6 +7,7 @@ import functools
 import inspect
 import operator
 import types
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ from dy2st.read.flow import UNBOUND
 from dy2st.trace import growing_lists
 from dy2st.trace.libraries import builtin_base, is_library_class
 from dy2st.trace.models.iteration import pinned_items
-from dy2st.trace.models.lookup import class_attribute
+from dy2st.trace.models.lookup import bound, class_attribute
 from dy2st.trace.models.registry import DECLINED, MODELS, models
 from dy2st.trace.outside import is_named_tuple
 from dy2st.trace.polyfills import protocols
@@ -27,6 +28,7 @@ from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound, Record, Ref, class_of, make_partial
 from dy2st_ops.library.memory import SameObject
 
+_OWN_CLASS = vars(object)["__class__"]
 _USUAL_TESTS = (type.__instancecheck__, abc.ABCMeta.__instancecheck__)
 
 
@@ -35,7 +37,7 @@ def construct(
 ) -> Any:
     caller = class_attribute(tracer, type(cls), "__call__")
     if caller is not vars(type)["__call__"]:
-        return TailCall(caller, (cls, *arguments), keywords)
+        return TailCall(bound(tracer, caller, cls), arguments, keywords)
     base = builtin_base(cls)
     is_foreign = is_library_class(cls) and not issubclass(cls, BaseException)
     if base.__new__ not in MODELS or is_foreign or hasattr(cls, "__del__"):
@@ -99,7 +101,12 @@ def is_instance(tracer: Tracer, value: Any, classes: Any, /) -> bool:
         return any(is_instance(tracer, value, cls) for cls in classes)
     if isinstance(classes, type) and type(classes).__instancecheck__ not in _USUAL_TESTS:
         raise Unsupported("`isinstance` is asked of a class that has a test of its own")
-    return is_subclass(tracer, class_of(tracer.resolve(value)), classes)
+    cls = class_of(tracer.resolve(value))
+    if is_subclass(tracer, cls, classes):
+        return True
+    if cls in weakref.ProxyTypes or class_attribute(tracer, cls, "__class__") is not _OWN_CLASS:
+        raise Unsupported(f"a `{cls.__name__}` may pass for an object of another class")
+    return False
 
 
 @models(issubclass)

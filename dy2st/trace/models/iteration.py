@@ -12,7 +12,7 @@ from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.traced import Traced, TracedArray, TracedList, check, from_size, size_of
 from dy2st.read import intrinsics
 from dy2st.trace import limits
-from dy2st.trace.models.lookup import is_plain_mapping, special_method
+from dy2st.trace.models.lookup import class_attribute, is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, iterators, protocols
 from dy2st.trace.state import State
@@ -48,7 +48,7 @@ def static_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
         return tuple(range(*bounds)) if is_short else None
     if not isinstance(value, Ref):
         return None
-    if value.cls in SEQUENCES:
+    if value.cls in SEQUENCES or class_attribute(tracer, value.cls, "__iter__") is tuple.__iter__:
         items = tracer.items(value)
         return None if isinstance(items, TracedList) else items
     if value.cls is set:

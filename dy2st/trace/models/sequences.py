@@ -42,7 +42,7 @@ def _kind(tracer: Tracer, sequence: Any) -> type:
 def _as_class_of(tracer: Tracer, sequence: Any, items: tuple[Any, ...]) -> Any:
     """So that an error names the right class."""
     sequence = tracer.resolve(sequence)
-    return sequence.cls(items) if isinstance(sequence, Ref) else items
+    return items if issubclass(class_of(sequence), tuple) else sequence.cls(items)
 
 
 def _key(tracer: Tracer, key: Any, count: int) -> int | slice:
