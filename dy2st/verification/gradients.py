@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.autodiff.inlined.transforms import grad, is_float
-from dy2st.autodiff.inlined.trees import leaves_of
+from dy2st.autodiff.trees import leaves_of
 from dy2st.static.function import to_static
 from dy2st.verification.calls import Arguments, Function, Trial, compilation
 from dy2st.verification.comparison import Difference

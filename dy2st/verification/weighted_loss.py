@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dy2st.autodiff.inlined.transforms import is_float
-from dy2st.autodiff.inlined.trees import leaves_of, with_leaves
+from dy2st.autodiff.trees import leaves_of, with_leaves
 
 
 class Call(NamedTuple):

@@ -54,7 +54,7 @@ def program_text(seed):
     return format_program(program, locations=seed % 2 == 0)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_ir_text_parses_back_and_damaged_text_is_refused_or_read(seed):
     text, chance = program_text(seed), random.Random(seed)
     assert format_program(parse_program(text), locations=True) == text

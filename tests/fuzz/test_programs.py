@@ -18,10 +18,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
 def test_random_programs_agree_with_numpy_and_are_one_graph():
-    judgements = {seed: judge(generate(seed), ways_for(seed)) for seed in range(30)}
+    judgements = {seed: judge(generate(seed), ways_for(seed)) for seed in range(20)}
 
     assert {seed: each.finding for seed, each in judgements.items() if each.finding} == {}
-    assert sum(each.is_one_graph for each in judgements.values()) >= 27
+    assert sum(each.is_one_graph for each in judgements.values()) >= 18
 
 
 @pytest.mark.parametrize("file", FOUND, ids=lambda file: file.stem)

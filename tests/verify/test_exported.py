@@ -4,6 +4,7 @@ import pytest
 import dy2st
 from dy2st.cli import main
 
+UNHURRIED = {"seconds": 300, "timing": False}  # a slow machine tries the same variations
 SPEC = [dy2st.InputSpec(["batch", 3], "float32")]
 X = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
 
@@ -26,7 +27,7 @@ def file(request, tmp_path):
 
 
 def test_a_file_is_compared_on_every_input_that_its_signature_admits(file):
-    report = dy2st.verify(Model(), X, exported=file, timing=False)
+    report = dy2st.verify(Model(), X, exported=file, **UNHURRIED)
 
     assert report.verdict == "equal"
     assert report.rows[-1].subject == file.name
@@ -43,7 +44,7 @@ def test_a_file_with_stale_weights_differs(file):
 
 
 def test_variations_keep_to_a_functions_input_spec():
-    report = dy2st.verify(dy2st.to_static(np.tanh, input_spec=SPEC), X, timing=False)
+    report = dy2st.verify(dy2st.to_static(np.tanh, input_spec=SPEC), X, **UNHURRIED)
 
     assert report.ok
     assert 1 < report.rows[-1].inputs < report.reference.inputs

@@ -71,7 +71,7 @@ def test_a_fault_in_a_kernel(monkeypatch):
 def test_a_fault_in_a_kernel_that_only_infinity_shows(monkeypatch):
     plant_in_tanh(monkeypatch, lambda result, x: np.where(np.isinf(x), np.nan, result))
 
-    report = dy2st.verify(squash, X)
+    report = dy2st.verify(squash, X, seconds=300)
 
     assert culprit_of(report)[1] == ("tanh",)
     assert "inf in x" in report.mismatches[0].input
@@ -102,7 +102,7 @@ def test_a_fault_in_a_shape_rule_that_a_square_example_hides(monkeypatch):
     monkeypatch.setattr(passes, "after_each_pass", None)
     monkeypatch.setattr(Transpose, "infer", lambda self, x: dataclasses.replace(x, strides=None))
 
-    report = dy2st.verify(model, X[:6])
+    report = dy2st.verify(model, X[:6], seconds=300)
 
     assert culprit_of(report) == ("interpreter", ("transpose",), "return np.cumsum(y.T, axis=1)")
     assert "alone" in report.mismatches[0].input

@@ -69,7 +69,7 @@ def test_a_difference_is_found_and_named(case):
 
 
 def test_a_function_agrees_with_itself_on_both_back_ends():
-    report = dy2st.verify(doubled, np.arange(6.0).reshape(2, 3))
+    report = dy2st.verify(doubled, np.arange(6.0).reshape(2, 3), seconds=300)
 
     assert report.verdict == "equal"
     assert [row.subject for row in report.rows] == ["interpreter", "native"]

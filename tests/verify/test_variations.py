@@ -9,6 +9,7 @@ import dy2st
 from dy2st.verification.calls import Arguments
 from dy2st.verification.variations import variations
 
+UNHURRIED = {"seconds": 300, "timing": False}  # a slow machine tries the same variations
 SQUARE = np.arange(16.0).reshape(4, 4)
 
 
@@ -34,7 +35,7 @@ def test_a_fault_that_the_example_hides_is_found(case):
     reference, rewrite, label = REWRITES[case]
 
     assert dy2st.verify(rewrite, SQUARE, against=reference, variations=False, timing=False).ok
-    report = dy2st.verify(rewrite, SQUARE, against=reference, timing=False)
+    report = dy2st.verify(rewrite, SQUARE, against=reference, **UNHURRIED)
 
     assert label in report.mismatches[0].input
 
@@ -43,14 +44,14 @@ def test_indices_and_counts_stay_valid_when_sizes_change():
     def lookup(table, rows, count):
         return table.reshape(count, -1)[rows]
 
-    report = dy2st.verify(lookup, np.ones((10, 2)), np.array([9, 0, -10, 5]), 10, timing=False)
+    report = dy2st.verify(lookup, np.ones((10, 2)), np.array([9, 0, -10, 5]), 10, **UNHURRIED)
 
     assert report.ok
     assert {f"size {size} in place of 10" for size in (1, 3, 13)} <= set(report.varied)
 
 
 def test_inputs_on_which_both_fail_are_skipped():
-    report = dy2st.verify(lambda x, y: (x + y).max(), np.ones(4), np.ones(4), timing=False)
+    report = dy2st.verify(lambda x, y: (x + y).max(), np.ones(4), np.ones(4), **UNHURRIED)
 
     assert report.ok
     assert {"size 0 in place of 4", "size 5 on axis 0 of y alone"} <= set(report.skipped)
@@ -64,7 +65,7 @@ def converge(x):
 
 
 def test_an_input_on_which_the_reference_never_ends_is_skipped_in_any_thread():
-    reports = [dy2st.verify(converge, np.full(1, 9.0), timing=False)]
+    reports = [dy2st.verify(converge, np.full(1, 9.0), **UNHURRIED)]
     thread = threading.Thread(
         target=lambda: reports.append(dy2st.verify(converge, np.full(1, 9.0)))
     )
@@ -82,7 +83,7 @@ def test_branches_that_no_input_took_are_reported():
             x = x[:1000] * 2
         return x
 
-    [branch] = dy2st.verify(clipped, np.ones(4), timing=False).untaken_branches
+    [branch] = dy2st.verify(clipped, np.ones(4), **UNHURRIED).untaken_branches
 
     first = clipped.__code__.co_firstlineno
     assert (branch.location.line, branch.first_line_not_run.line) == (first + 3, first + 4)
