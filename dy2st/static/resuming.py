@@ -102,7 +102,7 @@ class Resumer:
         return result
 
     def _finish_slowly(self, machine: Machine) -> Any:
-        """No compiled code takes the call on. If that costs time, Python is better from the start."""
+        """No compiled code takes the call on. If that is costly, later calls run as Python."""
         started = time.perf_counter()
         result = machine.finish()
         self._evaluated_seconds += time.perf_counter() - started
