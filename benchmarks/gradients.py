@@ -18,7 +18,7 @@ import numpy as np
 import dy2st
 from dy2st import ops
 from dy2st.autodiff.inlined.transforms import is_float
-from dy2st.autodiff.inlined.trees import leaves_of, with_leaves
+from dy2st.autodiff.trees import leaves_of, with_leaves
 
 ROOT = Path(__file__).parents[1]
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import inspect
 import sys
 from collections.abc import Callable, Sequence
@@ -173,14 +172,3 @@ def location_of(fn: Any) -> Location:
     while frame.f_back and is_own_code(frame.f_code):
         frame = frame.f_back
     return Location(frame.f_code.co_filename, frame.f_lineno)
-
-
-def field_names(cls: type) -> tuple[str, ...] | None:
-    if not dataclasses.is_dataclass(cls):
-        return None
-    return tuple(field.name for field in dataclasses.fields(cls))
-
-
-@models(field_names)
-def _field_names(tracer: Tracer, cls: Any) -> tuple[str, ...] | None:
-    return field_names(tracer.resolve(cls))

@@ -95,6 +95,13 @@ def test_a_mismatched_gradient_is_refused_before_any_write(update, wrong, compil
     assert all((leaf == 1).all() for tree in trees for leaf in tree)
 
 
+def test_a_tree_of_another_structure_is_refused():
+    params, velocity = {"a": np.ones(1), "b": np.ones(1)}, {"b": np.zeros(1), "a": np.zeros(1)}
+    for update in momentum, whole(momentum):
+        with pytest.raises(ValueError, match="differ in structure"):
+            update(params, velocity, None, {"a": np.ones(1), "c": np.ones(1)}, 1)
+
+
 def test_clipping_by_global_norm():
     rows = ops.RowSparse(np.array([1, 1]), np.array([[1.0], [3.0]]), 2)
     for clip in ops.clip_by_global_norm, whole(ops.clip_by_global_norm):

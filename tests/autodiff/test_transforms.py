@@ -47,9 +47,13 @@ def test_gradients_work_while_compilation_is_off():
         dy2st.enable_to_static(True)
 
 
-@dataclasses.dataclass(frozen=True)
-class Layer:
+@dataclasses.dataclass(frozen=True, slots=True)
+class Weighted:
     weight: np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Layer(Weighted):
     bias: float | None
 
 
@@ -305,6 +309,24 @@ def test_errors_name_the_users_line(function, argument, error, offset, complaint
     gradient = dy2st.grad(function)
     with pytest.raises(error, match=place(function, offset) + complaint):
         (dy2st.to_static(gradient) if inside else gradient)(argument)
+
+
+def test_a_write_that_numpy_makes_is_not_overlooked():
+    def reads_first(x):
+        weights = np.ones(2)
+        total = (x * weights).sum()
+        weights.flat[:] = 5
+        np.random.default_rng(0).shuffle(weights)
+        return total
+
+    def writes_the_input(x):
+        y = np.zeros(2)
+        y.flat[:] = x
+        return y.sum()
+
+    assert_array_equal(dy2st.grad(reads_first)(np.ones(2)), [1, 1])
+    with pytest.raises(dy2st.CaptureError, match="has no gradient"):
+        dy2st.grad(writes_the_input)(np.ones(2))
 
 
 def test_an_op_without_a_rule_does_no_harm_off_the_gradients_path():

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from dy2st.autodiff.inlined.transforms import is_float
-from dy2st.autodiff.inlined.trees import leaves_of, with_leaves
 from dy2st.autodiff.primitives import attach, cotangents_for, outermost_span, refuse
+from dy2st.autodiff.trees import leaves_of, with_leaves
 
 
 class custom_vjp:

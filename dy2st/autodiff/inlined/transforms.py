@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from dy2st.autodiff.inlined.row_sparse import RowSparse
-from dy2st.autodiff.inlined.trees import leaves_of, with_leaves
 from dy2st.autodiff.primitives import constant, detached, outermost_span, pull, refuse, watch
 from dy2st.autodiff.standalone import in_one_graph
+from dy2st.autodiff.trees import leaves_of, with_leaves
 
 Function = Callable[..., Any]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.autodiff.inlined.row_sparse import RowSparse
-from dy2st.autodiff.inlined.trees import leaves_of, with_leaves
+from dy2st.autodiff.trees import leaves_of, with_leaves
 from dy2st.ops.states import check_gradient, check_rows, check_state
 
 

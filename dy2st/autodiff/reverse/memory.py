@@ -8,7 +8,8 @@ from __future__ import annotations
 import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
+
+import numpy as np
 
 from dy2st.autodiff.reverse.structure import Span, Structure, passed_by
 from dy2st_ops.ir import Node, Value
@@ -39,14 +40,15 @@ class Groups:
 
 def arrays_written_by(node: Node) -> list[Value]:
     op = node.op
+    if isinstance(op, Host) and op.function is np.flatiter.__setitem__:
+        return node.operands[:1]  # the iterator stands for its array
     # Printing and drawing are ordered, but change no array that they are shown.
-    is_ordered = isinstance(op, Host) and op.effect is Effect.ORDERED
-    if is_ordered and not _fills_an_array(op):
+    if isinstance(op, Host) and op.effect is Effect.ORDERED and not _fills_an_array(op):
         return []
     return [target for target in written_by(node) if isinstance(target.type, Array)]
 
 
-def _fills_an_array(op: Any) -> bool:
+def _fills_an_array(op: Host) -> bool:
     return "out" in op.keywords or getattr(op.function, "__name__", "") == "shuffle"
 
 
