@@ -30,11 +30,12 @@ def recurrence(x, rate):
 
 def test_the_tape_of_a_long_recurrence_grows_linearly():
     gradient, peaks = dy2st.to_static(dy2st.grad(recurrence, (0, 1)), full_graph=True), []
-    for size in (10, 10_000, 40_000):
+    for size in (20_000, 60_000):
         x = np.random.default_rng(0).normal(size=size)
+        by_rate = gradient(x, 0.5)[1]  # this call may compile
         tracemalloc.start()
-        by_rate = gradient(x, 0.5)[1]
+        gradient(x, 0.5)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert by_rate == pytest.approx(central_differences(recurrence, (x, 0.5), 1), rel=1e-5)
-    assert peaks[2] < 100 * 40_000
+    assert 16 * 40_000 < peaks[1] - peaks[0] < 100 * 40_000

@@ -25,14 +25,14 @@ def decoded(value):
 
 
 @pytest.mark.parametrize("vector", [v for v in VECTORS if "grad" in v], ids=lambda v: v["op"])
-def test_gradient_is_the_one_that_paddle_computed(vector, backend):
+def test_gradient_is_the_one_that_paddle_computed(vector):
     operator = getattr(ops, vector["op"])
     keywords = {name: decoded(value) for name, value in vector["kwargs"].items()}
 
     def loss(weights, *arguments):
         return np.sum(operator(*arguments, **keywords) * weights)
 
-    gradient = whole(dy2st.grad(loss, 1), backend)(*decoded([vector["weights"], *vector["args"]]))
+    gradient = whole(dy2st.grad(loss, 1))(*decoded([vector["weights"], *vector["args"]]))
     assert_allclose(gradient, decoded(vector["grad"]), rtol=1e-11, atol=1e-14, strict=True)
 
 
