@@ -218,7 +218,7 @@ def test_memory_stays_flat_over_a_million_calls_with_failing_ones_among_them():
 
 
 @on_linux
-def test_memory_stays_flat_over_many_functions_compiled_and_dropped():
+def test_functions_compiled_and_dropped_leave_less_than_50_kilobytes_each():
     def scenario():
         def compile_and_drop(numbers):
             for number in numbers:
@@ -226,13 +226,12 @@ def test_memory_stays_flat_over_many_functions_compiled_and_dropped():
                 function = eval(f"lambda x: x[{number}] * weights + {number}", {"weights": weights})
                 assert dy2st.to_static(function, full_graph=True)(weights)[0] == 4 + number
 
-        count = int(os.environ.get("DROPPED_FUNCTIONS", "100"))
         compile_and_drop(range(40))
         before = resident_megabytes()
-        compile_and_drop(range(40, 40 + count))
+        compile_and_drop(range(40, 140))
         assert (growth := resident_megabytes() - before) < 5, growth
 
-    finished(started(scenario), 1200)
+    finished(started(scenario), 300)
 
 
 def computes():
