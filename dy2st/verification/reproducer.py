@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from dy2st.verification.calls import Arguments
@@ -44,6 +43,8 @@ def write_reproducer(
     function: Any, arguments: Arguments, options: Mapping[str, Any], parent: Path | None
 ) -> Path:
     """In a new folder under `parent`, or under the temporary folder."""
+    import cloudpickle
+
     writer = _Writer([function])
     args = writer.text(arguments.args)
     settings = writer.text({"kwargs": arguments.kwargs, **options})
