@@ -266,6 +266,8 @@ def _is_last_of_its_place(array: Value, indices: Sequence[Value]) -> Any:
 
 def _name_of(node: Node) -> str:
     function = getattr(node.op, "function", None) or getattr(node.op, "ufunc", None)
+    if function is add_to_items:
+        return "the gradient of joining a list that grew at run time"
     name = function if isinstance(function, str) else getattr(function, "__name__", node.op.name)
     is_method = node.op.name in ("reduce", "accumulate")
     return f"`{name}.{node.op.name}`" if is_method else f"`{name}`"
