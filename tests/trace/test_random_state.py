@@ -105,6 +105,7 @@ def check(seed):
     namespace = {**globals(), "Namespace": types.SimpleNamespace, "np": np}
     exec(source_of(seed), namespace)
     compiled = dy2st.to_static(namespace["program"], backend="interpreter")
+    compiled._compilation.catches_failures = seed % 2 == 1
     expected = observed(namespace["program"], lambda function: function)
     for _ in range(2):  # the second round meets the captures that the first has made
         assert observed(namespace["program"], lambda _: compiled) == expected, source_of(seed)
