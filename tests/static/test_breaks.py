@@ -9,9 +9,9 @@ import sys
 import types
 
 import numpy as np
-from comparing import in_pieces, outcome
 
 import dy2st
+from comparing import in_pieces, outcome
 
 
 @dy2st.not_to_static

@@ -10,6 +10,7 @@ import types
 
 import numpy as np
 import pytest
+
 from comparing import once, outcome, whole
 
 X = np.array([1.0, -2.0, 3.0])

@@ -9,6 +9,7 @@ import operator
 import typing
 
 import numpy as np
+
 from comparing import in_pieces, once, whole
 
 

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE: an `assert` here is part of a program.
 import math
 
 import numpy as np
+
 from comparing import in_pieces, once, whole
 
 

@@ -8,6 +8,7 @@ import math
 import sys
 
 import numpy as np
+
 from comparing import in_pieces, once, outcome, whole
 
 CALLS = 0

@@ -6,6 +6,7 @@ import dataclasses
 import types
 
 import numpy as np
+
 from comparing import in_pieces, once, outcome, whole
 
 
@@ -336,7 +337,7 @@ def test_exception_variable_is_unbound_after_its_handler(x):
             raise ValueError
     except ValueError as error:  # noqa: F841
         pass
-    return error  # noqa: F821
+    return error
 
 
 @once

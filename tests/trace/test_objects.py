@@ -10,6 +10,7 @@ import typing
 import weakref
 
 import numpy as np
+
 from comparing import in_pieces, once, outcome, whole
 
 

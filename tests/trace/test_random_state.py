@@ -6,9 +6,9 @@ import types
 
 import numpy as np
 import pytest
-from comparing import observed
 
 import dy2st
+from comparing import observed
 
 NUMBERS = ["a", "b", "box.count", "mine.value", "table['b']", "notes['p']", "cell"]
 LISTS = ["items", "other", "log"]
