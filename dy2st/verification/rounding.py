@@ -15,7 +15,7 @@ import numpy as np
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences, distances
 from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.elementwise import Cast, Ufunc
 from dy2st_ops.library.numbers import Arithmetic, Math
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Accumulate, Reduce
@@ -132,6 +132,8 @@ def _scale_of_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
                 abs(each) if isinstance(each, np.ndarray) else each for each in operands
             ]
             return np.maximum(node.op.kernel(*terms), _own_error(node, operands, result))
+        case Cast(dtype) if dtype == np.float16 and isinstance(node.operands[0].op, Reduce):
+            return np.abs(result)  # the sum is kept in float32, where NumPy may round each step
         case Reduce(np.multiply) | Accumulate(np.multiply):
             return np.abs(result)
         case Ufunc(ufunc) | Reduce(ufunc) | Accumulate(ufunc) if ufunc.__name__ not in exact:
