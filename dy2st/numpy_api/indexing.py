@@ -34,7 +34,7 @@ from dy2st_ops.library.indexing import Gather, Nonzero, Scatter
 from dy2st_ops.library.memory import Load, Store, StoreElement
 from dy2st_ops.library.views import Index, Reshape, Slice, Transpose
 from dy2st_ops.relations import at_least, equal
-from dy2st_ops.sizes import Size, floordiv, if_negative, maximum, minimum
+from dy2st_ops.sizes import Size, ceiling, if_negative, maximum, minimum
 
 _INT64 = np.dtype(np.int64)
 _EVERYTHING = slice(None)
@@ -186,11 +186,9 @@ def positions_by_axis(flat: Any, shape: Sequence[IntLike]) -> list[Any]:
 
 def slice_bounds(item: slice, size: Size) -> tuple[Size, Size, Size]:
     """The start, the length and the step of a slice of `size` elements."""
-    step: Size = 1 if item.step is None else size_of(as_index(item.step))
+    start, stop = (None if end is None else _modest(end) for end in (item.start, item.stop))
+    step = 1 if item.step is None else _modest(item.step)
     require(at_least(maximum(step, -step), 1, "slice step cannot be zero"))
-    start, stop = (
-        None if end is None else size_of(as_index(end)) for end in (item.start, item.stop)
-    )
     first, length = _forward_bounds(start, stop, step, size)
     if not isinstance(step, int) or step < 0:
         # Walking backwards is walking forwards from the other end, where position p is -1 - p.
@@ -201,6 +199,12 @@ def slice_bounds(item: slice, size: Size) -> tuple[Size, Size, Size]:
     return first, length, step
 
 
+def _modest(bound: Any) -> Size:
+    """A constant beyond every array's length says no more than one that sums can hold."""
+    size = size_of(as_index(bound))
+    return min(max(size, -(2**62)), 2**62) if isinstance(size, int) else size
+
+
 def _forward_bounds(
     start: Size | None, stop: Size | None, step: Size, size: Size
 ) -> tuple[Size, Size]:
@@ -208,10 +212,9 @@ def _forward_bounds(
         return if_negative(end, maximum(end + size, 0), minimum(end, size))
 
     first = 0 if start is None else clamped(start)
-    # A start beyond the end, or a stop before the beginning, gives nothing without clamping.
-    low = 0 if start is None else if_negative(start, first, start)
-    high = size if stop is None else if_negative(stop, stop + size, minimum(stop, size))
-    return first, floordiv(maximum(high - low, 0) + step - 1, step)
+    low = 0 if start is None else if_negative(start, first, start)  # it may lie beyond the end
+    high = size if stop is None else clamped(stop)
+    return first, ceiling(maximum(high - low, 0), step)
 
 
 def _sliced(x: Any, axis: int, item: slice) -> Any:

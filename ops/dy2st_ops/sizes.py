@@ -264,6 +264,13 @@ def floordiv(dividend: Size, divisor: Size) -> Size:
     return whole + _apply("floordiv", (rest, divisor), bound)
 
 
+def ceiling(dividend: Size, divisor: Size) -> Size:
+    """A quotient of sizes that are not negative, rounded up, with no sum that could overflow."""
+    if isinstance(divisor, int) and divisor < 2**32:
+        return floordiv(dividend + divisor - 1, divisor)
+    return maximum(floordiv(dividend - 1, divisor) + 1, 0)
+
+
 def mod(dividend: Size, divisor: Size) -> Size:
     if divisor == 0 or dividend == 0 or dividend == divisor:
         return 0

@@ -193,3 +193,13 @@ def test_a_singular_matrix_raises_and_a_nan_does_not():
     with pytest.raises(np.linalg.LinAlgError, match="Singular"):
         compiled(np.ones((2, 2)))
     assert np.isnan(compiled(np.full((2, 2), np.nan))).all()
+
+
+def test_a_product_of_integers_fuses_whatever_their_strides(variants):
+    compiled, base = dy2st.to_static(lambda a: a @ a), np.arange(900).reshape(30, 30)
+    for a in (base[:10, :10], base[:20:2, :20:2]):
+        np.testing.assert_array_equal(compiled(a), a @ a)
+    plan = pipeline.Plan(
+        pipeline.specialised(compiled.program(a), variants[-1]), inputs_are_apart=True
+    )
+    assert not plan.objects - {*plan.steps[-1].needs}

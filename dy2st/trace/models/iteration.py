@@ -18,7 +18,7 @@ from dy2st.trace.polyfills import containers, iterators, protocols
 from dy2st.trace.state import State
 from dy2st.trace.tracer import Raised, TailCall, Tracer
 from dy2st.trace.values import SEQUENCES, Compound, Items, Record, Ref, class_of
-from dy2st_ops.sizes import floordiv, if_negative, maximum
+from dy2st_ops.sizes import ceiling, if_negative, maximum
 
 _VIEWS = {
     getattr(cls, name): name
@@ -86,9 +86,10 @@ def make_range(tracer: Tracer, /, *bounds: Any) -> Compound:
 
 @models(range.__len__)
 def range_length(tracer: Tracer, numbers: Any, /) -> Any:
-    start, stop, step = (size_of(tracer.resolve(part)) for part in tracer.resolve(numbers).parts)
-    span, stride = (if_negative(step, -size, size) for size in (stop - start, step))
-    return from_size(floordiv(maximum(span, 0) + stride - 1, stride))
+    start, stop, step = map(tracer.resolve, tracer.resolve(numbers).parts)
+    stride = size_of(abs(step))  # the arithmetic is checked, as that on sizes is not
+    span = if_negative(size_of(step), -size_of(stop - start), size_of(stop - start))
+    return from_size(ceiling(maximum(span, 0), stride))
 
 
 @models(iter)

@@ -33,6 +33,7 @@ from dy2st.trace.polyfills import containers, protocols
 from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound, Ref, class_of
 from dy2st_ops.sizes import maximum, minimum
+from dy2st_ops.types import fits_64_bits
 
 _REFLECTED = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "gt": "lt", "ge": "le"}
 _WITHOUT_A_SUBSTITUTE = ("__getitem__", "__setitem__", "__delitem__", "__len__")
@@ -243,7 +244,12 @@ def _extreme_size(function: Any, tracer: Tracer, /, *operands: Any, **options: A
         return DECLINED
     if not any(isinstance(value, TracedNumber) for value in values):
         return DECLINED
-    return from_size(function(*map(size_of, values)))
+    sizes = [*map(size_of, values)]
+    # A constant beyond 64 bits either never wins, or wins and is no size.
+    huge = [size for size in sizes if isinstance(size, int) and not fits_64_bits(size)]
+    if huge and function(0, *huge) != 0:
+        return function(*huge)
+    return from_size(function(*(size for size in sizes if size not in huge)))
 
 
 models(min)(functools.partial(_extreme_size, minimum))

@@ -22,7 +22,7 @@ from dy2st_ops.library.stretching import Expand, ReduceAs, Tile, padded
 from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shape_from
 from dy2st_ops.op import Op, op
 from dy2st_ops.sizes import Shape, differ, symbol
-from dy2st_ops.types import Array, Number
+from dy2st_ops.types import Array, Number, Strides
 from dy2st_runtime.native.support.lapack import lapack_loop
 from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
 
@@ -38,6 +38,12 @@ class ListTrue(Write):
         [positions] = mask.nonzero()
         buffer[: len(positions)] = positions
         return len(positions)
+
+
+def laid_out(array: Value, strides: Strides | None = None) -> Value:
+    """Choose the strides of an array that has just been made: C's, unless others are given."""
+    array.type = replace(array.type, strides=strides or dense_strides(array.type.shape))
+    return array
 
 
 def _sized(builder: Builder, op: Op, operands: Sequence[Value], shape: Shape) -> Value:
@@ -133,17 +139,21 @@ def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
         return None
     if wanted.shape[-1] == 1 and wanted.dtype in (np.float32, np.float64):
         row = builder.one(Transpose((*batch, column, inner)), right)
-        products = builder.one(Ufunc(np.multiply), left, row)
+        products = _terms(builder, left, row)
         total = builder.one(Reduce(np.add, (wanted.ndim - 1,), True), products)
     elif wanted.dtype.kind in "iu":
         terms = builder.one(Transpose((*range(left.type.ndim), None)), left)
         factors = builder.one(Transpose((*batch, None, inner, column)), right)
-        products = builder.one(Ufunc(np.multiply), terms, factors)
+        products = _terms(builder, terms, factors)
         total = builder.one(Reduce(np.add, (wanted.ndim - 1,), False), products)
     else:
         return None
-    total.type = replace(total.type, strides=wanted.strides)
-    return [total]
+    return [laid_out(total, wanted.strides)]
+
+
+def _terms(builder: Builder, left: Value, right: Value) -> Value:
+    products = builder.one(Ufunc(np.multiply), left, right)
+    return laid_out(products) if None in products.type.known_strides else products
 
 
 def root_for_a_power_of_a_half(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -206,7 +216,7 @@ def dense_host_results(builder: Builder, op: Op, operands: Sequence[Value]) -> R
     is_lapack = lapack_loop(op, [operand.type for operand in operands]) is not None
     for result in results:
         if isinstance(result.type, Array) and (result.type.ndim == 1 or is_lapack):
-            result.type = replace(result.type, strides=dense_strides(result.type.shape))
+            laid_out(result)
     return results
 
 

@@ -17,7 +17,7 @@ from dy2st_ops.ir import Program
 from dy2st_ops.layouts import dense_order, dense_strides, is_dense_in
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, Number, Type, symbols_in
-from dy2st_runtime.passes.aliases import written_inputs
+from dy2st_runtime.passes.aliases import changed_inputs, written_inputs
 
 _EXACT_VARIANTS = 6  # behind these, one variant covers all that was seen
 _COVERING_VARIANTS = 3  # and behind these, it assumes nothing
@@ -27,16 +27,17 @@ _COVERING_VARIANTS = 3  # and behind these, it assumes nothing
 class Signature:
     types: Sequence[Type]
     written: Sequence[int]
-    are_apart: bool  # no input that is written shares memory with another
+    changed: Sequence[int]  # by host calls too
+    are_apart: bool  # no input that is changed shares memory with another
 
     def pairs_that_could_overlap(self) -> list[tuple[int, int]]:
         arrays = [position for position, type_ in enumerate(self.types) if isinstance(type_, Array)]
-        return [(i, j) for i in self.written for j in arrays if j not in self.written or j > i]
+        return [(i, j) for i in self.changed for j in arrays if j not in self.changed or j > i]
 
 
 class Specialiser:
     def __init__(self, program: Program) -> None:
-        self.written = written_inputs(program)
+        self.written, self._changed = written_inputs(program), changed_inputs(program)
         self._declared: list[Type] = [parameter.type for parameter in program.body.parameters]
         self._shaping: set[Symbol] = {
             name
@@ -71,7 +72,7 @@ class Specialiser:
             alike = [s for s in self._seen if not is_exact or _pattern(s) == _pattern(observed)]
             join = _Join()
             types = [join.type(column) for column in zip(*alike, strict=True)]
-        signature = Signature(types, self.written, are_apart=True)
+        signature = Signature(types, self.written, self._changed, are_apart=True)
         pairs = signature.pairs_that_could_overlap()
         overlaps = any(np.may_share_memory(inputs[i], inputs[j]) for i, j in pairs)
         return replace(signature, are_apart=not overlaps)

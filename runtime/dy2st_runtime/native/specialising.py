@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from dy2st_ops.ir import Node, Program, Value
-from dy2st_ops.layouts import dense_strides, reshape_must_copy, reshaped_strides
+from dy2st_ops.layouts import reshape_must_copy, reshaped_strides
 from dy2st_ops.library.control import Require
 from dy2st_ops.library.elementwise import Copy, Select
 from dy2st_ops.library.memory import Allocation, Store
@@ -17,7 +16,7 @@ from dy2st_ops.op import Op
 from dy2st_ops.relations import Relation
 from dy2st_ops.sizes import Atom, Expression, Size, as_symbol, at_most, product_of, terms_of
 from dy2st_ops.types import Array, Number
-from dy2st_runtime.native.lowering import LOWERINGS
+from dy2st_runtime.native.lowering import LOWERINGS, laid_out
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.passes import TIDYING, run_passes
 from dy2st_runtime.passes.aliases import Aliases, root_of
@@ -85,7 +84,7 @@ class _Specialising(Simplifier):
         results = super().rewrite(node, op, operands)
         for old, new in zip(node.results, results, strict=True):
             if _has_unknown_order(new) and old not in self._order_shows:
-                new.type = replace(new.type, strides=dense_strides(new.type.shape))
+                laid_out(new)
         return results
 
     def _select(self, scatter: Node, update: MaskedUpdate) -> bool:
@@ -113,8 +112,8 @@ class _Specialising(Simplifier):
         """A copy, unlike a store, can be left to the loops that read it."""
         if value.type.shape != target.type.shape or None in target.type.known_strides:
             return False
-        copy = self.values[store.operands[0]] = self.builder.one(Copy("C"), value)
-        copy.type = target.type
+        copy = self.builder.one(Copy("C"), value)
+        self.values[store.operands[0]] = laid_out(copy, target.type.strides)
         return True
 
     def _learn_from(self, relation: Relation) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Block, Jump, Loop
@@ -45,7 +45,7 @@ def written_by(node: Node) -> list[Value]:
 
 
 class Aliases:
-    """`inputs_are_apart`: no input that is written shares memory with another."""
+    """`inputs_are_apart`: none of the `changed_inputs` shares memory with another."""
 
     def __init__(self, program: Program, *, inputs_are_apart: bool = False) -> None:
         self._inputs = set(program.body.parameters)
@@ -72,6 +72,10 @@ class Aliases:
                 seen.add(root)
                 pending += self._arriving(root)
         return seen - self._places.keys()
+
+    def may_fold(self, value: Value) -> bool:
+        """Whether two of its elements could be one in memory, as in a window that slides."""
+        return any(isinstance(root.op, Host) and not is_fresh(root) for root in self.origins(value))
 
     def may_alias(self, one: Value, other: Value) -> bool:
         """For two values that are in scope together."""
@@ -116,12 +120,21 @@ class Aliases:
 
 def written_inputs(program: Program) -> list[int]:
     """The positions of the array inputs that the program's own stores may write."""
+    return _inputs_written_by(
+        program, (n for n in program.body.walk() if not isinstance(n.op, Host))
+    )
+
+
+def changed_inputs(program: Program) -> list[int]:
+    """Those that its stores or its host calls may write."""
+    return _inputs_written_by(program, program.body.walk())
+
+
+def _inputs_written_by(program: Program, nodes: Iterable[Node]) -> list[int]:
     aliases = Aliases(program)
     origins: set[Value] = set()
-    for node in program.body.walk():
-        if not isinstance(node.op, Host):
-            for target in written_by(node):
-                origins |= aliases.origins(target) if isinstance(target.type, Array) else set()
+    for target in (target for node in nodes for target in written_by(node)):
+        origins |= aliases.origins(target) if isinstance(target.type, Array) else set()
     # An array that a host call gives back may be any that it was ever shown.
     is_open = any(isinstance(root.op, Host) and not is_fresh(root) for root in origins)
     return [

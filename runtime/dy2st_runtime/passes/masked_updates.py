@@ -36,8 +36,10 @@ def masked_updates(program: Program) -> dict[Node, MaskedUpdate]:
     for region in (program.body, *(node.region for node in nodes if node.region)):
         for place, node in enumerate(region.nodes):
             listing = _listing_behind(node) if node.op == Scatter(None) else None
-            update = listing and _update(node, listing, region.nodes[:place])
-            if update and not any(aliases.may_alias(update.mask, target) for target in written):
+            if not listing or not (update := _update(node, listing, region.nodes[:place])):
+                continue
+            fixed = update.mask, listing.result, *node.operands[2:]
+            if not any(aliases.may_alias(value, target) for value in fixed for target in written):
                 found[node] = update
     return found
 
@@ -51,9 +53,11 @@ def _update(scatter: Node, listing: Node, before: Sequence[Node]) -> MaskedUpdat
     target, value = scatter.operands[:2]
     update = MaskedUpdate(_unflattened(listing.operands[0], target.type.ndim), {}, [])
     wanted = {value} if isinstance(value.type, Array) else set()
+    flattened: set[Value] = set()  # which may be copies, of what their arrays held then
     for node in reversed(before):
-        if not wanted or len(update.steps) > _MOST_OPS:
+        if not (wanted or flattened) or len(update.steps) > _MOST_OPS:
             break
+        flattened.difference_update(node.results)
         if isinstance(node.op, Store) and node.operands[0] in wanted:
             if not isinstance(node.operands[0].op, Gather):
                 return None
@@ -63,6 +67,7 @@ def _update(scatter: Node, listing: Node, before: Sequence[Node]) -> MaskedUpdat
             continue
         elif isinstance(node.op, Gather) and node.operands[1:] == listing.results:
             update.arrays[node.result] = _unflattened(node.operands[0], target.type.ndim)
+            flattened |= {node.operands[0]} - {update.arrays[node.result]}
             wanted.remove(node.result)
             continue
         elif not _is_harmless(node):
@@ -70,7 +75,8 @@ def _update(scatter: Node, listing: Node, before: Sequence[Node]) -> MaskedUpdat
         wanted.difference_update(node.results)
         wanted.update(operand for operand in node.operands if isinstance(operand.type, Array))
         update.steps.insert(0, node)
-    return None if wanted or any(s.type.ndim != 1 for s in update.arrays) else update
+    are_vectors = all(selection.type.ndim == 1 for selection in update.arrays)
+    return update if are_vectors and not wanted and not flattened else None
 
 
 def _is_harmless(node: Node) -> bool:

@@ -54,6 +54,7 @@ class Simplifier(Rewriter):
         super().__init__(with_layouts=with_layouts)
         self._rules = rules
         self.exposure = Exposure(old)
+        # What is in scope: by op and operands, by an int's type, or by a subclass's own keys.
         self.known: ChainMap[object, Sequence[Value]] = ChainMap()
         self._versions: dict[Value | None, int] = {}  # of a private root, or of all other memory
         self._clock = itertools.count(1)

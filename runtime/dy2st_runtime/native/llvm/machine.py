@@ -50,7 +50,8 @@ class Library:
     tracker: Any
 
 
-_names = (f"dy2st{number}" for number in itertools.count())
+_numbers = itertools.count()
+_LIBRARIES_OF_A_LINKER = 64  # it keeps some kilobytes for each, until all of them are gone
 
 
 def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
@@ -68,7 +69,9 @@ def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
         builder.import_symbol(name, addresses[name])
     for name in module.exports:
         builder.export_symbol(name)
-    tracker = builder.link(_linker(), next(_names))
+    number = next(_numbers)
+    linker = _linker(number // _LIBRARIES_OF_A_LINKER)
+    tracker = builder.link(linker, f"dy2st{number}")
     return Library({name: tracker[name] for name in module.exports}, tracker)
 
 
@@ -87,6 +90,9 @@ def _compile(text: str, effort: Effort) -> bytes:
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
     passes.run(module, builder)
+    # llvmlite never frees a module's pass manager itself.
+    llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
+    passes.detach()
     image: bytes = machine.emit_object(module)
     return image
 
@@ -101,7 +107,7 @@ def _target_machine(level: int) -> Any:
     )
 
 
-@functools.cache
-def _linker() -> Any:
+@functools.lru_cache(maxsize=1)
+def _linker(generation: int) -> Any:
     llvm.initialize_native_target()
     return llvm.create_lljit_compiler()

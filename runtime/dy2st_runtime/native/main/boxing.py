@@ -105,7 +105,8 @@ class Allocator:
         """For a loop: use one of the last two again, if all others have let go of it."""
         frame, f = self._frame, self._frame.f
         size = _byte_count(array.type)
-        if not isinstance(size, int) or size > _MOST_RECYCLED:
+        is_constant = all(isinstance(length, int) for length in array.type.shape)
+        if not is_constant or not at_most(size, _MOST_RECYCLED):
             self.as_object(array, frame.error)
             return
         frame.slot(array)

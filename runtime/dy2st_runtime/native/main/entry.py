@@ -94,12 +94,20 @@ def _take_inputs(frame: Frame, inputs: Sequence[Value], signature: Signature, mi
 def _row(position: int, array: Array, is_written: bool) -> list[int]:
     """All that is constant of an array's layout."""
     row = [position, array.dtype.num, layout.WRITEABLE * is_written, array.ndim]
-    is_never_empty = all(_least(size) > 0 for size in array.shape)
-    for size, stride in zip(array.shape, array.known_strides, strict=True):
-        row.append(size if isinstance(size, int) else ANY)
-        matters = is_never_empty and _least(size) > 1
-        row.append(stride * array.dtype.itemsize if matters and isinstance(stride, int) else ANY)
+    for size, stride in zip(array.shape, _constant_strides(array), strict=True):
+        row += [size if isinstance(size, int) else ANY, stride]
     return row
+
+
+def _constant_strides(array: Array) -> list[int]:
+    """In bytes, for the axes whose stride is known and surely matters."""
+    is_never_empty = all(_least(size) > 0 for size in array.shape)
+    return [
+        stride * array.dtype.itemsize
+        if is_never_empty and _least(size) > 1 and isinstance(stride, int)
+        else ANY
+        for size, stride in zip(array.shape, array.known_strides, strict=True)
+    ]
 
 
 def _least(size: Any) -> int:
@@ -113,7 +121,7 @@ def _test_symbolic_layout(frame: Frame, array: Array, reference: Val, missed: st
         if not isinstance(size, int):
             actual = frame.field(reference, layout.SHAPE, axis)
             f.leave_if((actual != frame.size(size)) | (actual < _least(size)), missed)
-    constants = _row(0, array, False)[5::2]
+    constants = _constant_strides(array)
     for axis, (size, stride) in enumerate(zip(array.shape, array.known_strides, strict=True)):
         if constants[axis] != ANY or size == 1 or array.size == 0:
             continue

@@ -187,6 +187,8 @@ class Scheduler:
         pairs = [(earlier.target, access) for access in later.accesses]
         for one, other in (*pairs, *((later.target, access) for access in earlier.reads)):
             if self._aliases.may_alias(one.array, other.array):
+                if self._aliases.may_fold(one.array):
+                    return 0
                 depth = next((d for d in range(depth) if not _walk_alike(one, other, d)), depth)
         return depth
 

@@ -137,7 +137,8 @@ class Inliner:
     def _endangered(self, operand: Expr, array: Value, target: Access) -> list[Access]:
         """The reads whose elements the store could change before they are read."""
         reads = [expr.access for expr in expressions_in([operand]) if isinstance(expr, Read)]
-        others = reads if target.indices else [read for read in reads if read != target]
+        is_one_to_one = not target.indices and not self._aliases.may_fold(array)
+        others = [read for read in reads if read != target] if is_one_to_one else reads
         return [read for read in others if self._aliases.may_alias(read.array, array)]
 
     def _set_aside(self, read: Access, user: Node, fastest: int | None = None) -> Statement:

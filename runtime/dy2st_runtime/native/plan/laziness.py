@@ -20,6 +20,7 @@ from dy2st_runtime.native.plan.domains import (
     domain_of,
     rank_of,
 )
+from dy2st_runtime.native.plan.totals import keeps_its_order
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases
 
@@ -38,7 +39,9 @@ def _has_kernel_code(node: Node) -> bool:
             return True
         case Pointwise():
             return bool(arrays) and code_for(node.op, dtypes) is not None
-        case Reduce(ufunc):
+        case Reduce(ufunc, axes):
+            if keeps_its_order(ufunc, dtypes[0]) and len(axes) > 1:
+                return False
             return identity_of(ufunc, dtypes[0]) is not None
         case ArgReduce():
             return own_code(np.maximum, dtypes) is not None

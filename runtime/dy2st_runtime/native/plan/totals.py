@@ -9,7 +9,7 @@ from dy2st_ops.layouts import dense_strides
 from dy2st_ops.library.elementwise import Cast
 from dy2st_ops.library.numbers import Constant
 from dy2st_ops.sizes import as_symbol, at_most, product_of, symbol
-from dy2st_ops.types import Array, Scalar
+from dy2st_ops.types import Array, DType, Scalar
 from dy2st_runtime.native.kernels.ufuncs import identity_of
 from dy2st_runtime.native.plan.domains import (
     loops_over,
@@ -31,7 +31,15 @@ _FEW_ELEMENTS = 2048  # a reduction of no more is not split among threads
 _MOST_PARTIAL_ELEMENTS = 4096
 
 
+def keeps_its_order(ufunc: np.ufunc, dtype: DType) -> bool:
+    """In another order, one part of a product could overflow and another reach 0."""
+    return ufunc is np.multiply and dtype.kind == "f"
+
+
 def statements_of_total(whole: Statement, ufunc: np.ufunc) -> list[Statement]:
+    if keeps_its_order(ufunc, whole.value.dtype):
+        whole.is_scalar = len(whole.sizes) - 1 in whole.reduced
+        return _safe_when_empty(whole, ufunc)
     whole.value = _bools_if_counted(whole, ufunc)
     return [each for part in _in_chunks(whole) for each in _safe_when_empty(part, ufunc)]
 
