@@ -4,6 +4,7 @@ import copy
 import importlib
 import multiprocessing
 import os
+import re
 import resource
 import statistics
 import sys
@@ -11,11 +12,11 @@ import tempfile
 import time
 import warnings
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from contenders import CONTENDERS
 
-_RUSAGE_UNIT = 1 if sys.platform == "darwin" else 1024
 _CACHE_SETTINGS = ("DY2ST_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR")
 
 
@@ -47,8 +48,13 @@ def _arrays_in(value):
     return [np.array(value)]
 
 
-def _peak_bytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * _RUSAGE_UNIT
+def _peak_bytes(*, reset=False):
+    """Where the peak cannot be reset, as on macOS, an earlier one may hide the growth."""
+    if sys.platform != "linux":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    if reset:
+        Path("/proc/self/clear_refs").write_text("5")
+    return int(re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[1]) * 1024
 
 
 def _measure(program_name, contender, scale, seconds):
@@ -65,7 +71,7 @@ def _measure(program_name, contender, scale, seconds):
         function(*arguments)
         return time.perf_counter() - start
 
-    before = _peak_bytes()
+    before = _peak_bytes(reset=True)
     first, warm = timed(), []
     end = time.perf_counter() + seconds
     while len(warm) < 5 or time.perf_counter() < end:

@@ -97,3 +97,20 @@ def test_an_update_of_a_window_that_slides_over_itself():
         return x
 
     assert_as_numpy(function, [np.arange(4.0)])
+
+
+def test_an_element_is_carried_to_the_next_trip_only_if_nothing_else_writes_it():
+    def function(x, y, k):
+        for i in range(1, len(x)):
+            x[i] = x[i - 1] * 0.5 + 1
+        for i in range(1, len(x)):
+            x[i] = x[i - 1] + 2
+            y[i] = 7
+        for i in range(len(x) - 2, -1, -1):
+            x[i] = x[i + 1] + x[i]
+            if i == k:
+                x[i] = 0
+        return x
+
+    same = np.ones(8)
+    assert_as_numpy(function, [np.ones(8), np.ones(8), 3], [same, same, 3], [np.ones(1), same, 0])

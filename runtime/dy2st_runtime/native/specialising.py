@@ -16,6 +16,7 @@ from dy2st_ops.op import Op
 from dy2st_ops.relations import Relation
 from dy2st_ops.sizes import Atom, Expression, Size, as_symbol, at_most, product_of, terms_of
 from dy2st_ops.types import Array, Number
+from dy2st_runtime.native.choosing import choose_without_branching
 from dy2st_runtime.native.lowering import LOWERINGS, laid_out
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.passes import TIDYING, run_passes
@@ -32,7 +33,7 @@ def specialised(program: Program, signature: Signature) -> Program:
         special.body.parameters += _strides_as_inputs(signature)
         return special
 
-    return run_passes(program, (specialise, *TIDYING))
+    return run_passes(program, (specialise, *TIDYING, choose_without_branching))
 
 
 def _strides_as_inputs(signature: Signature) -> list[Value]:

@@ -39,10 +39,14 @@ def _ways_back(loop: Node) -> list[Node]:
     return [node for node in loop.region.walk() if node.target is loop]
 
 
+def ends_in_its_only_way_back(loop: Node) -> bool:
+    assert loop.region is not None
+    return _ways_back(loop) == loop.region.nodes[-1:]
+
+
 def can_be_peeled(loop: Node) -> bool:
     assert loop.region is not None
-    is_small = sum(1 for _ in loop.region.walk()) <= _MOST_NODES
-    return is_small and _ways_back(loop) == loop.region.nodes[-1:]
+    return sum(1 for _ in loop.region.walk()) <= _MOST_NODES and ends_in_its_only_way_back(loop)
 
 
 def repeats_array_work(loop: Node, aliases: Aliases) -> bool:

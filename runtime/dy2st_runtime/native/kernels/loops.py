@@ -124,7 +124,9 @@ class _Writer:
                 accumulator = Count(self.f, statement.target.array.type.dtype, lanes)
             case Reduce(ufunc):
                 terms = product_of(statement.sizes[statement.register_depth :])
-                is_long = statement.is_scalar or not at_most(terms, BLOCK_TRIPS * inner[-1].lanes)
+                is_long = statement.combines_chunks or not at_most(
+                    terms, BLOCK_TRIPS * inner[-1].lanes
+                )
                 if is_long and ufunc is np.add and dtype.kind in "fc":
                     accumulator = LongSum(self.f, dtype, lanes)
                 else:
@@ -162,8 +164,8 @@ class _Writer:
                 self._list(element, self.f.address(target.array), accumulator)
             case Reduce() | ArgReduce() if accumulator is not None:
                 accumulator.add(element, self.cursor.indices[-1])
-                if statement.is_scalar and isinstance(accumulator, LongSum):
-                    accumulator.end_block()  # each term is the total of a chunk
+                if statement.combines_chunks and isinstance(accumulator, LongSum):
+                    accumulator.end_block()
             case Reduce():
                 self._contribute(statement, element)
             case ArgReduce():  # along an axis of size 1

@@ -191,6 +191,13 @@ class Val:
         shuffled = self.ty.with_lanes(len(positions))
         return self.function.value(shuffled, f"shufflevector {self}, {second}, {mask}")
 
+    def stepped(self, count: Int, size: Int) -> Val:
+        """This pointer, so many steps of `size` bytes on, in the form that LLVM follows best."""
+        if isinstance(count, Val) and isinstance(size, int) and size > 0:
+            return self.function.value(PTR, f"getelementptr [{size} x i8], {self}, {count}")
+        offset: Val | int = count * size
+        return self + offset
+
     def load(self, type_: Ty) -> Val:
         return self.function.value(type_, f"load {type_.text}, {self}, align 1")
 

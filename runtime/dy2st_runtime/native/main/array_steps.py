@@ -9,16 +9,18 @@ from dy2st_ops.library.memory import Empty, EmptyLike, Load, StoreElement, Strid
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.sizes import at_most
 from dy2st_runtime.native.kernels import elements
+from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.kernels.interface import Address, Launch
 from dy2st_runtime.native.kernels.loops import fused_kernel
 from dy2st_runtime.native.kernels.products import product_kernel
-from dy2st_runtime.native.llvm.function import Module
+from dy2st_runtime.native.llvm.function import Module, Variable
 from dy2st_runtime.native.llvm.values import Val, select
 from dy2st_runtime.native.main.boxing import Allocator
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
+from dy2st_runtime.native.plan.statements import Statement
 from dy2st_runtime.native.support.threads import thread_count
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
@@ -29,6 +31,13 @@ class ArraySteps:
         self._frame, self._f, self._exits = frame, frame.f, exits
         self._plan, self._kernels = plan, kernels
         self._allocator = Allocator(frame)
+        self._carried: dict[Node, tuple[Register, Variable]] = {}  # and whether it is there yet
+
+    def enter_loop(self, loop: Node) -> None:
+        for load, store in self._plan.recurrences(loop):
+            zero = elements.constant(self._f, load.result.type.dtype, 0)
+            fresh = Register(self._f, zero), self._f.variable(False)
+            self._carried[load] = self._carried.setdefault(store, fresh)
 
     def allocate(self, array: Value) -> None:
         if array in self._plan.objects and self._exits.loop_depth:
@@ -49,12 +58,9 @@ class ArraySteps:
                 self.allocate(node.result)
                 self._launch(product_kernel(self._kernels, node, frame.windows))
             case Load():
-                array, *positions = node.operands
-                element = elements.load(self._address(array, positions), array.type.dtype)
-                frame.define_number(node.result, element, node.horizon)
+                frame.define_number(node.result, self._load(node), node.horizon)
             case StoreElement():
-                array, value, *positions = node.operands
-                elements.store(self._address(array, positions), frame.number(value))
+                self._store(node)
             case StrideOf(axis):
                 [array] = node.operands
                 stride = frame.windows.strides(array)[axis] * array.type.dtype.itemsize
@@ -72,7 +78,10 @@ class ArraySteps:
                 frame.define_memory(value, self._f.stack(16))
         for buffer in launch.scratch:
             self._allocator.as_scratch(buffer)
-        self._launch(launch)
+        if kernel.statements[0].combines_chunks and scalars:
+            self._combine_chunks(*kernel.statements, launch)
+        else:
+            self._launch(launch)
         for buffer in launch.scratch:
             frame.release(buffer)
         for value in scalars:
@@ -81,6 +90,35 @@ class ArraySteps:
             if statement.chunk_count:
                 frame.define_symbol(statement.chunk_count, frame.size(launch.chunks))
 
+    def _combine_chunks(self, statement: Statement, launch: Launch) -> None:
+        """A short sum has had only one, whose total is the result."""
+        frame, [totals] = self._frame, statement.reads
+        first = elements.load(frame.data(totals.array), statement.value.dtype)
+        elements.store(frame.data(statement.target.array), first)
+        with self._f.when(frame.size(statement.sizes[0]) > 1), frame.scope():
+            self._launch(launch)
+
+    def _load(self, node: Node) -> Element:
+        def from_memory() -> Element:
+            address = self._address(node.operands[0], node.operands[1:])
+            return elements.load(address, node.result.type.dtype)
+
+        if node not in self._carried:
+            return from_memory()
+        register, is_there = self._carried[node]
+        with self._f.when(~is_there.get()), self._frame.scope():
+            register.set(from_memory())
+        return register.get()
+
+    def _store(self, node: Node) -> None:
+        array, value, *positions = node.operands
+        element = self._frame.number(value)
+        elements.store(self._address(array, positions), element)
+        if node in self._carried:
+            register, is_there = self._carried[node]
+            register.set(element)
+            is_there.set(1)
+
     def _address(self, array: Value, positions: Sequence[Value]) -> Val:
         frame = self._frame
         address, strides = frame.data(array), frame.windows.strides(array)
@@ -88,7 +126,7 @@ class ArraySteps:
             index = frame.size(position.type.size)
             if not at_most(0, position.type.size):
                 index = select(index < 0, index + frame.size(size), index)
-            address += index * frame.size(stride * array.type.dtype.itemsize)
+            address = address.stepped(index, frame.size(stride * array.type.dtype.itemsize))
         return address
 
     def _launch(self, launch: Launch) -> None:
@@ -101,8 +139,10 @@ class ArraySteps:
                 elements.store(block + offset, frame.number(argument))
             else:
                 (block + offset).store(frame.size(argument))
-        if launch.chunks == 1:
-            f.run(f.symbol(launch.name), block, 0, 1)
-        else:
-            f.run("launch", f.symbol(launch.name), block, frame.size(launch.chunks), thread_count())
+        kernel, chunks = f.symbol(launch.name), frame.size(launch.chunks)
+        with f.when(chunks == 1):
+            f.run(kernel, block, 0, 1)
+        if launch.chunks != 1:
+            with f.when(chunks != 1):
+                f.run("launch", kernel, block, chunks, thread_count())
         self._exits.spend(launch.nanoseconds)

@@ -19,6 +19,8 @@ from dy2st_ops.library.control import (
     Require,
 )
 from dy2st_ops.library.host import Host
+from dy2st_ops.sizes import at_most
+from dy2st_ops.types import Number
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Register
 from dy2st_runtime.native.llvm.function import Module
@@ -43,7 +45,7 @@ class Body:
         self._host = HostCalls(frame, exits)
         self._labels: dict[Node, str] = {}
         self._registers: dict[Value, Register] = {}
-        self._polls: set[Node | None] = set()
+        self._polls: dict[Node, str] = {}
         self._blames = False
 
     def steps(self, steps: Sequence[Step]) -> None:
@@ -84,7 +86,7 @@ class Body:
                 self._blames = number == BLAME
                 self._exits.failed = self._exits.checkpoint(number, node.operands)
                 if node in self._polls:
-                    self._exits.poll()
+                    self._exits.poll(self._polls[node])
             case Fail():
                 f.jump(self._exits.failed)
             case Require(relation):
@@ -143,14 +145,39 @@ class Body:
                 frame.define_number(receiver, self._registers[receiver].get(), target.horizon)
 
     def _loop(self, node: Node, step: Step) -> None:
+        """A poll enters the loop again, since memory may have changed under what it carries."""
+        f, exits = self._f, self._exits
         self._prepare(node)
+        again, header = f.label(), self._labels[node]
+        self._labels[node] = again
         self._jump(node, node.operands)
+        f.place(again)
+        self._arrays.enter_loop(node)
+        self._labels[node] = header
+        f.jump(header)
         self._arrive(node)
-        self._polls.add(header_checkpoint(node))
-        if header_checkpoint(node) is None:
-            outer, self._exits.failed = self._exits.failed, self._exits.checkpoint(RESTART, [])
-            self._exits.poll()
-            self._exits.failed = outer
+        self._assume_directions(node)
+        if checkpoint := header_checkpoint(node):
+            self._polls[checkpoint] = again
+        else:
+            outer, exits.failed = exits.failed, exits.checkpoint(RESTART, [])
+            exits.poll(again)
+            exits.failed = outer
         self._exits.loop_depth += 1
         self.steps(step.body)
         self._exits.loop_depth -= 1
+
+    def _assume_directions(self, loop: Node) -> None:
+        """That a counter never passes back over its start frees most indices of their checks."""
+        assert loop.region is not None
+        repeats = [node.operands for node in loop.region.walk() if node.target is loop]
+        for position, (counter, start) in enumerate(
+            zip(loop.receivers, loop.operands, strict=True)
+        ):
+            if isinstance(counter.type, Number) and counter.type.kind is int:
+                moves = [passed[position].type.size - counter.type.size for passed in repeats]
+                now, first = map(self._frame.number, (counter, start))
+                if all(at_most(0, move) for move in moves):
+                    self._f.run("llvm.assume", now >= first)
+                elif all(at_most(move, 0) for move in moves):
+                    self._f.run("llvm.assume", now <= first)

@@ -58,14 +58,14 @@ class Exits:
         if self.loop_depth:
             self._budget.set(self._budget.get() - self._frame.size(nanoseconds))
 
-    def poll(self) -> None:
+    def poll(self, again: str) -> None:
+        """Now and then, let signals in and go to `again`, which starts this trip once more."""
         f, left = self._f, self._budget.get() - _TRIP_NANOSECONDS
         self._budget.set(left)
-        due, behind = f.label(), f.label()
+        due = f.label()
         f.leave_if(left < 0, due)
-        f.jump(behind)
-        f.place(due)
-        self._budget.set(_NANOSECONDS_BETWEEN_POLLS)
-        self.interruption.set(f.call(PTR, "poll_signals"))
-        self.fail_if(self.interruption.get() != 0)
-        f.fall_into(behind)
+        with f.aside(due):
+            self._budget.set(_NANOSECONDS_BETWEEN_POLLS)
+            self.interruption.set(f.call(PTR, "poll_signals"))
+            self.fail_if(self.interruption.get() != 0)
+            f.jump(again)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.host import Host
+from dy2st_ops.library.host import Host, Pack
 from dy2st_ops.types import Array, sizes_in
 from dy2st_runtime.native.llvm.types import F64, PTR
 from dy2st_runtime.native.llvm.values import Val
@@ -59,6 +59,9 @@ class HostCalls:
         f, frame = self._f, self._frame
         failed = self._exits.after_exception() if may_fail(node) else frame.error
         arguments = new_tuple(frame, box_all(frame, node.operands))
+        if node.op == Pack(tuple):
+            f.leave_if(arguments == 0, failed)
+            return arguments
         returned = f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
         f.leave_if(returned == 0, failed)
         return returned

@@ -16,6 +16,7 @@ from dy2st_ops.library.elementwise import Pointwise
 from dy2st_ops.library.numbers import COMPARISONS, Arithmetic, MakeComplex, Math, ToNumber, ToScalar
 from dy2st_ops.relations import Comparison
 from dy2st_ops.types import Array, DType
+from dy2st_runtime.native.choosing import Choose
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Pair, parts_of, partwise
 from dy2st_runtime.native.kernels.ufuncs import (
@@ -209,6 +210,8 @@ def scalar_code(node: Node) -> Code | None:
             return _total(_PREDICATES[function])
         case Math(function):
             return functools.partial(_library, function)
+        case Choose():
+            return _total(elements.choose)
         case MakeComplex():
             return _total(Pair)
         case ToNumber() | ToScalar():

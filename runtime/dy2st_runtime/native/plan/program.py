@@ -15,6 +15,7 @@ from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.products import has_own_product
 from dy2st_runtime.native.plan.fusion import Kernel, Scheduler
 from dy2st_runtime.native.plan.inlining import Inliner
+from dy2st_runtime.native.plan.recurrences import recurrences
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases, is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
@@ -50,6 +51,11 @@ class Plan:
         self.steps = self._region(program.body, set())
         for kernel, local in self._kernels:
             self._shrink_private_arrays(kernel, local)
+
+    def recurrences(self, loop: Node) -> list[tuple[Node, Node]]:
+        assert loop.region is not None
+        is_short = len(loop.region.nodes) <= _LONGEST_RUN
+        return list(recurrences(loop, self._aliases)) if is_short else []
 
     def walk(self, steps: Sequence[Step] | None = None) -> Iterator[Step]:
         for step in self.steps if steps is None else steps:
@@ -140,7 +146,9 @@ def _made_by(work: Kernel | Node) -> list[Value]:
 
 
 def _free_after_last_use(steps: list[Step], parameters: list[Value]) -> None:
-    last_steps = dict.fromkeys(filter(is_memory, parameters), steps[0])
+    # A poll at a loop's first checkpoint starts the trip again, from all its parameters.
+    first = next(s for s in steps if isinstance(s.work, Node) and _ends_a_run(s.work))
+    last_steps = dict.fromkeys(filter(is_memory, parameters), first)
     for step in steps:
         last_steps.update(dict.fromkeys(step.needs & last_steps.keys(), step))
         last_steps.update(dict.fromkeys(filter(is_memory, _made_by(step.work)), step))

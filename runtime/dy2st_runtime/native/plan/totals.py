@@ -81,7 +81,7 @@ def _in_chunks(whole: Statement) -> list[Statement]:
     total = Read(result.dtype, len(shape), Access(totals, tuple(range(len(shape)))))
     final = Statement((count, *sizes), whole.target._replace(loops=loops), total, whole.location)
     final.op, final.reduced, final.creates = whole.op, frozenset([0]), whole.creates
-    final.is_scalar = not sizes
+    final.combines_chunks, final.is_scalar = True, not sizes
     return [part, final]
 
 

@@ -9,14 +9,16 @@ from __future__ import annotations
 import functools
 import os
 import sys
+from collections.abc import Callable
 
 from dy2st_runtime.native.llvm.function import Function, Module
+from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.llvm.types import I32, I64, PTR
 from dy2st_runtime.native.llvm.values import Int, Val, select
 
 MOST_THREADS = 64
 _CHUNKS_PER_THREAD = 4
-_SPINS = 1000  # each yields the processor, so together they last some 300 microseconds
+_LOOKS, _SPINS = 64, 200  # a worker sleeps after some 400 microseconds without work
 _LINE = 64
 
 # The state, with a cache line for all that different threads write.
@@ -62,7 +64,12 @@ def _update(address: Val, operation: str, value: Int) -> Val:
     return f.value(I64, f"atomicrmw {operation} {address}, {f.int64(value)} seq_cst")
 
 
-def _yield_processor(f: Function) -> None:
+def _wait_a_moment(f: Function, has_changed: Callable[[], Val], label: str) -> None:
+    """Watch closely for about a microsecond, and then let another thread have the processor."""
+    with f.counting(0, _LOOKS):
+        f.leave_if(has_changed(), label)
+        if processor().is_x86:
+            f.run("llvm.x86.sse2.pause")
     f.call(I32, "SwitchToThread" if sys.platform == "win32" else "sched_yield")
 
 
@@ -95,8 +102,7 @@ def _worker(module: Module) -> Function:
         f.run("claim_chunks", thread)
         woken = f.label()
         with f.counting(0, _SPINS):
-            f.leave_if(_read(state + _EPOCH) != seen, woken)
-            _yield_processor(f)
+            _wait_a_moment(f, lambda: _read(state + _EPOCH) != seen, woken)
         _update(mine + _IS_ASLEEP, "xchg", 1)
         with f.when(_read(state + _EPOCH) != seen):
             f.leave_if(_update(mine + _IS_ASLEEP, "xchg", 0) != 0, woken)
@@ -125,9 +131,6 @@ def _launch(module: Module) -> Function:
     f = Function(module, None, [PTR, PTR, I64, I64])
     kernel, arguments, chunks, threads = f.parameters
     state = f.symbol("thread_state")
-    with f.when(chunks == 1):
-        f.run(kernel, arguments, 0, 1)
-        f.ret()
     with f.when((state + _THREADS).load(I64) == 0):  # at first, and again after a fork
         f.run("start_workers", threads)
     python = f.call(PTR, "PyEval_SaveThread")
@@ -150,8 +153,7 @@ def _launch(module: Module) -> Function:
             f.run("PyThread_release_lock", (worker + _LOCK).load(PTR))
     f.run("claim_chunks", 0)
     with f.forever() as finished:
-        f.leave_if(_read(state + _UNFINISHED) == 0, finished)
-        _yield_processor(f)
+        _wait_a_moment(f, lambda: _read(state + _UNFINISHED) == 0, finished)
     _publish(state + _BUSY, 0)
     f.fall_into(done)
     f.run("PyEval_RestoreThread", python)
