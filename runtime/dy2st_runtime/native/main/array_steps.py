@@ -79,7 +79,7 @@ class ArraySteps:
         for buffer in launch.scratch:
             self._allocator.as_scratch(buffer)
         if kernel.statements[0].combines_chunks and scalars:
-            self._combine_chunks(*kernel.statements, launch)
+            self._combine_chunks(kernel.statements[0], launch)
         else:
             self._launch(launch)
         for buffer in launch.scratch:
