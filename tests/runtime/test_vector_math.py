@@ -1,5 +1,7 @@
 """Our own functions are within 4 ULP, and agree with NumPy on every special value."""
 
+import platform
+
 import mpmath
 import numpy as np
 import pytest
@@ -118,6 +120,16 @@ def test_complex_functions(dtype):
     with np.errstate(all="ignore"):
         for got, wanted in zip(dy2st.to_static(function)(z), function(z), strict=True):
             assert_same_specials(got.view(parts.dtype), wanted.view(parts.dtype))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="NumPy's loops differ by processor")
+def test_complex_products_round_as_numpys_do():
+    def function(a, b):
+        return a * b, a**2, a[0] * b[0]
+
+    a, b = np.random.default_rng(0).normal(size=(2, 200)).view(np.complex128)
+    for got, wanted in zip(dy2st.to_static(function)(a, b), function(a, b), strict=True):
+        np.testing.assert_array_equal(got, wanted)
 
 
 def test_every_half_converts_and_rounds_as_in_numpy():

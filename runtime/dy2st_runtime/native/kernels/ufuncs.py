@@ -67,6 +67,14 @@ def complex_product(a: Pair, b: Pair) -> Pair:
     return Pair(a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real)
 
 
+def _product_in_an_array(a: Pair, b: Pair) -> Pair:
+    """NumPy's loops fuse one multiplication of each part, where its scalars and Python do not."""
+    if not processor().has_fma:
+        return complex_product(a, b)
+    real = a.real.intrinsic("fma", b.real, -(a.imag * b.imag))
+    return Pair(real, a.real.intrinsic("fma", b.imag, a.imag * b.real))
+
+
 def complex_equal(a: Pair, b: Pair) -> Val:
     return (a.real == b.real) & (a.imag == b.imag)
 
@@ -147,8 +155,8 @@ _COMPLEX: dict[np.ufunc, Code] = {
     np.add: functools.partial(partwise, operator.add),
     np.subtract: functools.partial(partwise, operator.sub),
     np.negative: functools.partial(partwise, operator.neg),
-    np.multiply: complex_product,
-    np.square: lambda x: complex_product(x, x),
+    np.multiply: _product_in_an_array,
+    np.square: lambda x: _product_in_an_array(x, x),
     np.absolute: complex_numbers.magnitude,
     np.conjugate: lambda x: Pair(x.real, -x.imag),
     np.equal: complex_equal,

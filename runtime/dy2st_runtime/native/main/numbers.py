@@ -12,7 +12,7 @@ import numpy as np
 
 from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Pointwise
+from dy2st_ops.library.elementwise import Pointwise, Ufunc
 from dy2st_ops.library.numbers import COMPARISONS, Arithmetic, MakeComplex, Math, ToNumber, ToScalar
 from dy2st_ops.relations import Comparison
 from dy2st_ops.types import Array, DType
@@ -216,6 +216,8 @@ def scalar_code(node: Node) -> Code | None:
             return _total(Pair)
         case ToNumber() | ToScalar():
             return functools.partial(_converted, types[0].dtype, node.result.type.dtype)
+        case Ufunc(np.multiply) if types[0].dtype.kind == "c":
+            return _total(complex_product)
         case Pointwise():
             code = code_for(node.op, [type_.dtype for type_ in types])
             return code and _total(code)
