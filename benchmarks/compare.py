@@ -86,7 +86,8 @@ def draw(rows, contenders, path):
                 for place, row in enumerate(rows.values())
                 if isinstance(row.get(contender), Measurement)
             ]
-            panel.plot(*zip(*points, strict=True), marker, label=contender, alpha=0.8)
+            if points:
+                panel.plot(*zip(*points, strict=True), marker, label=contender, alpha=0.8)
         panel.set(title=title, xscale="log", yticks=range(len(rows)), yticklabels=list(rows))
         panel.grid(alpha=0.3)
     panels[0].invert_yaxis()
