@@ -26,6 +26,12 @@ class Outline:
         self._has_all_of_numpy = False
         self._mentioned = {getattr(n, "id", None) or getattr(n, "attr", "") for n in ast.walk(tree)}
         self._add_scope(tree)
+        self._homes: dict[ast.Name, Scope] = {}
+        self._find_homes([tree])
+
+    def variable(self, name: ast.Name) -> tuple[Scope, str]:
+        """Equal for the mentions of one variable, and not for its namesakes in other scopes."""
+        return self._homes.get(name, self.tree), name.id
 
     def origin(self, node: ast.expr) -> str:
         """The dotted name of an imported or built-in thing: `np.sum` gives "numpy.sum"."""
@@ -81,6 +87,14 @@ class Outline:
                     self.functions[name] += _constructors(node)
         if scope is not self.tree:
             names -= declared
+
+    def _find_homes(self, scopes: list[Scope]) -> None:
+        """`scopes` go from the innermost outwards."""
+        for node in walk_scope(scopes[0].body):
+            if isinstance(node, Function):
+                self._find_homes([node, *scopes])
+            elif isinstance(node, ast.Name):
+                self._homes[node] = next((s for s in scopes if node.id in self.bound[s]), self.tree)
 
     def _add_import(self, node: ast.Import | ast.ImportFrom) -> None:
         for alias in node.names:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TypeGuard
 
 from dy2st.scripts.arrays import Arrays, Holds
-from dy2st.scripts.outline import Function, Loop, Outline, walk_scope
+from dy2st.scripts.outline import Function, Loop, Outline, Scope, walk_scope
 
 _CAPTURED_MODULES = frozenset(
     "builtins cmath collections contextlib copy dataclasses dy2st functools itertools math numpy "
@@ -53,7 +53,7 @@ class Survey:
         self._outline = outline
         self._arrays = Arrays(outline)
         self._functions: dict[Function, Work] = {}
-        self._handles: set[str] = set()  # variables that hold a file, a plot or the like
+        self._handles: set[tuple[Scope, str]] = set()  # they hold a file, a plot or the like
         for node in ast.walk(outline.tree):
             match node:
                 case ast.Assign([target], ast.Call() as call) if self._foreign(call):
@@ -88,8 +88,8 @@ class Survey:
         match node:
             case ast.Call():
                 return self._of_call(node)
-            case ast.For(_, ast.Name(name)) if name in self._handles:
-                return Work(foreign_calls=[f"next({name})"])
+            case ast.For(_, ast.Name() as name) if self._outline.variable(name) in self._handles:
+                return Work(foreign_calls=[f"next({name.id})"])
             case ast.BinOp() | ast.UnaryOp() | ast.Compare():
                 return _operation(holds(node))
             case ast.AugAssign(target, _, value):
@@ -110,8 +110,9 @@ class Survey:
     def _foreign(self, call: ast.Call) -> str:
         """The name of what is called, if capture cannot follow it."""
         match call.func:
-            case ast.Attribute(ast.Name(owner), method) if owner in self._handles:
-                return f"{owner}.{method}"
+            case ast.Attribute(ast.Name() as owner, method):
+                if self._outline.variable(owner) in self._handles:
+                    return f"{owner.id}.{method}"
         origin = self._outline.origin(call.func)
         is_known = origin.partition(".")[0] in _CAPTURED_MODULES or self._outline.is_beside(origin)
         return origin.removeprefix("builtins.") if origin in _NEVER_CAPTURED or not is_known else ""
@@ -127,7 +128,7 @@ class Survey:
     def _note_handles(self, target: ast.expr) -> None:
         for node in target.elts if isinstance(target, ast.Tuple) else [target]:
             if isinstance(node, ast.Name) and not self._arrays.holds(node):
-                self._handles.add(node.id)
+                self._handles.add(self._outline.variable(node))
 
 
 def _operation(holds: Holds) -> Work:

@@ -85,3 +85,18 @@ def test_array_code_that_would_not_gain_is_skipped_with_its_reason(selected, sou
 def test_a_workloads_main_function_is_chosen(selected, path):
     selection = selected(f"{path.read_text()}\nmain(*inputs(np.random.default_rng(0), 1))")
     assert "main" in [function.name for function in selection.functions]
+
+
+def test_a_variable_is_not_taken_for_its_namesake_in_another_scope(tmp_path):
+    source = """
+        import time
+        import numpy as np
+
+        def work(x):
+            t = np.exp(x) * 2 + 1
+            return t.reshape(-1) / t.sum()
+
+        t = time.perf_counter()
+    """
+    selection = select(ast.parse(textwrap.dedent(source)), tmp_path)
+    assert [function.name for function in selection.functions] == ["work"]
