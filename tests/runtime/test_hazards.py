@@ -114,3 +114,15 @@ def test_an_element_is_carried_to_the_next_trip_only_if_nothing_else_writes_it()
 
     same = np.ones(8)
     assert_as_numpy(function, [np.ones(8), np.ones(8), 3], [same, same, 3], [np.ones(1), same, 0])
+
+
+def test_adding_at_rotated_positions():
+    def function(x, y, shift):
+        np.add.at(x, np.arange(len(x)) - shift, y)
+        np.add.at(y.T, np.arange(y.shape[1]) - shift, y.T)
+        return x + y
+
+    sizes = [(5, 7, 0), (5, 7, 5), (40, 19, 3), (3, 3, 1)]
+    arrays = (np.arange(2.0 * n * m).reshape(2, n, m) for n, m, _ in sizes)
+    calls = ([x.copy(), y.copy(), each[2]] for (x, y), each in zip(arrays, sizes, strict=True))
+    assert_as_numpy(function, *calls)

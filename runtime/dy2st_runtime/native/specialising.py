@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.layouts import reshape_must_copy, reshaped_strides
 from dy2st_ops.library.control import Require
-from dy2st_ops.library.elementwise import Copy, Select
+from dy2st_ops.library.elementwise import Copy, Iota, Select, Ufunc
+from dy2st_ops.library.indexing import Gather, Scatter
 from dy2st_ops.library.memory import Allocation, Store
-from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.library.numbers import ToScalar, Undefined
 from dy2st_ops.library.views import Reshape, shape_from
 from dy2st_ops.op import Op
 from dy2st_ops.relations import Relation
@@ -78,6 +81,8 @@ class _Specialising(Simplifier):
             return []
         if node in self._first_fills and self._fill_by_copy(node, *operands):
             return []
+        if op == Scatter(np.add) and self._add_rotated(node, *operands):
+            return []
         if isinstance(op, Require):
             self._learn_from(op.relation)
         if isinstance(op, Reshape) and self._copies(node, operands):
@@ -106,6 +111,26 @@ class _Specialising(Simplifier):
                 whole.update(zip(step.results, results, strict=True))
         chosen = self.builder.one(Select(), mask, widened(scatter.operands[1]), target)
         self.builder.emit(Store(), target, chosen)
+        self.note_writes(scatter)
+        return True
+
+    def _add_rotated(self, scatter: Node, target: Value, value: Value, *indices: Value) -> bool:
+        """The gradient of a roll: with each position once, the value can be gathered instead."""
+        index = scatter.operands[2]
+        if len(indices) > 1 or index.node is None or index.op != Ufunc(np.subtract):
+            return False
+        iota, shift = index.node.operands
+        is_rotation = isinstance(iota.op, Iota) and not shift.type.shape
+        is_whole = (
+            value.type.shape == target.type.shape and indices[0].type.shape == target.type.shape[:1]
+        )
+        if not is_rotation or not is_whole or any(map(self.exposure.may_change, (index, iota))):
+            return False
+        emit = self.builder.one
+        count = self.builder.size(target.type.shape[0])
+        back = emit(Ufunc(np.subtract), self.values[shift], emit(ToScalar(iota.type.dtype), count))
+        gathered = emit(Gather(), value, emit(Ufunc(np.add), emit(Iota(), count), back))
+        self.builder.emit(Store(), target, emit(Ufunc(np.add), target, gathered))
         self.note_writes(scatter)
         return True
 
