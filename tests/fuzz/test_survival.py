@@ -225,10 +225,11 @@ def test_functions_compiled_and_dropped_leave_less_than_50_kilobytes_each():
                 weights = np.full(100_000, 2.0)
                 function = eval(f"lambda x: x[{number}] * weights + {number}", {"weights": weights})
                 assert dy2st.to_static(function, full_graph=True)(weights)[0] == 4 + number
+                gc.collect()  # or the heap grows by as many weights as wait for a collection
 
-        compile_and_drop(range(40))
+        compile_and_drop(range(80))  # past the first linkers, whose memory later ones reuse
         before = resident_megabytes()
-        compile_and_drop(range(40, 140))
+        compile_and_drop(range(80, 180))
         assert (growth := resident_megabytes() - before) < 5, growth
 
     finished(started(scenario), 300)
