@@ -30,7 +30,7 @@ def _outline(marker: Node, op: CustomGradient, structure: Structure) -> None:
         raise _not_separable(marker)
     first, last = siblings.index(start), siblings.index(marker)
     body = Region([], siblings[first + 1 : last])
-    for region in (body, *(node.region for node in body.walk() if node.region)):
+    for region in body.regions():
         region.nodes = [node for node in region.nodes if not isinstance(node.op, Checkpoint)]
     nodes = list(body.walk())
     own = {*start.results, *(value for node in nodes for value in node.results)}

@@ -116,7 +116,7 @@ class _Freezer:
     def _replace_exits(self) -> list[Ending | Exception]:
         endings = Endings(self._tracer, self._call.location)
         body = self._captured.program.body
-        for region in [body, *(node.region for node in body.walk() if node.region)]:
+        for region in body.regions():
             region.nodes = [node for node in region.nodes if not _serves_python(node)]
             if isinstance(last := region.nodes[-1].op, Exit):
                 region.nodes[-1:] = endings.nodes_for(self._captured.exits[last.number])

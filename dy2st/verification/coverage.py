@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from dy2st.verification.report import UntakenBranch
@@ -49,7 +49,7 @@ class Coverage(Observer):
 
 def _branches(body: Region) -> Iterator[tuple[Node, list[Node]]]:
     """Each `if`, with the nodes that follow it in its region."""
-    regions: Iterable[Region] = [body, *(node.region for node in body.walk() if node.region)]
+    regions = body.regions()
     for region in regions:
         for position, node in enumerate(region.nodes):
             if isinstance(node.op, If):

@@ -130,7 +130,7 @@ def _function_frame(
 @contextlib.contextmanager
 def probed(program: Program, nodes: set[Node], steps: Steps) -> Iterator[None]:
     """For a while, a host call behind each of the nodes notes its values, on any back end."""
-    regions = [program.body, *(node.region for node in program.body.walk() if node.region)]
+    regions = program.body.regions()
     originals = [region.nodes for region in regions]
     try:
         for region in regions:

@@ -61,6 +61,13 @@ class Region:
             if node.region:
                 pending.append(iter(node.region.nodes))
 
+    def regions(self) -> list[Region]:
+        """This one and all inside it, each before those that it holds."""
+        return [self, *(node.region for node in self.walk() if node.region)]
+
+    def jumps_to(self, target: Node) -> list[Node]:
+        return [node for node in self.walk() if node.target is target]
+
 
 @dataclass(eq=False, slots=True, repr=False)
 class Node:

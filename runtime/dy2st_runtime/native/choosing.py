@@ -33,8 +33,7 @@ class Choose(Op):
 
 def choose_without_branching(program: Program) -> Program:
     """In place, and from the inside out."""
-    regions = [program.body, *(node.region for node in program.body.walk() if node.region)]
-    for region in reversed(regions):
+    for region in reversed(program.body.regions()):
         region.nodes = [new for node in region.nodes for new in _flattened(node) or [node]]
     return program
 

@@ -175,7 +175,7 @@ class _Specialising(Simplifier):
 def _first_fills(program: Program) -> set[Node]:
     """The stores of an array that are the first to use a new one."""
     fills = set()
-    for region in (program.body, *(node.region for node in program.body.walk() if node.region)):
+    for region in program.body.regions():
         unused: set[Value] = set()
         for node in region.nodes:
             is_of_array = isinstance(node.op, Store) and isinstance(node.operands[1].type, Array)

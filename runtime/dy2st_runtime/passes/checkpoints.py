@@ -22,7 +22,7 @@ def may_fail(node: Node) -> bool:
 
 def hoist_checks(program: Program) -> Program:
     """Within straight-line code, compute numbers as soon as their operands exist."""
-    for region in (program.body, *(node.region for node in program.body.walk() if node.region)):
+    for region in program.body.regions():
         runs = itertools.groupby(region.nodes, _is_control)
         region.nodes = [
             n for is_control, run in runs for n in (run if is_control else _hoisted([*run]))

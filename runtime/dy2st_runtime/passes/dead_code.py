@@ -75,7 +75,7 @@ def _sweep(body: Region, live: set[Node | Value | Symbol]) -> None:
     for node in nodes:
         if isinstance(node.op, Block | Loop):
             node.receivers[:] = [receiver for receiver in node.receivers if receiver in live]
-    for region in (body, *(node.region for node in nodes if node.region)):
+    for region in body.regions():
         region.nodes = [
             n for n in region.nodes if n in live or isinstance(n.op, Block | Jump | Loop)
         ]

@@ -30,10 +30,9 @@ class MaskedUpdate:
 
 def masked_updates(program: Program) -> dict[Node, MaskedUpdate]:
     aliases = Aliases(program)
-    nodes = list(program.body.walk())
-    written = {target for node in nodes for target in written_by(node)}
+    written = {target for node in program.body.walk() for target in written_by(node)}
     found = {}
-    for region in (program.body, *(node.region for node in nodes if node.region)):
+    for region in program.body.regions():
         for place, node in enumerate(region.nodes):
             listing = _listing_behind(node) if node.op == Scatter(None) else None
             if not listing or not (update := _update(node, listing, region.nodes[:place])):

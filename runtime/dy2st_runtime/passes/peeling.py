@@ -36,7 +36,7 @@ def straighten_loops(program: Program) -> Program:
 
 def _ways_back(loop: Node) -> list[Node]:
     assert loop.region is not None
-    return [node for node in loop.region.walk() if node.target is loop]
+    return loop.region.jumps_to(loop)
 
 
 def ends_in_its_only_way_back(loop: Node) -> bool:

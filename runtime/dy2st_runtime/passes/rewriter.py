@@ -85,7 +85,7 @@ class Rewriter:
             parameters = [Value(type_) for type_ in types]
             self.bind(node.region.parameters, [*map(self._as_constant, parameters)], node.horizon)
             body = self.nested(node.region)
-            repeats = [jump.operands for jump in _jumps_to(loop, body)]
+            repeats = [jump.operands for jump in body.jumps_to(loop)]
             assumed = [
                 a if new else p for a, p, new in zip(operands, parameters, unseen, strict=True)
             ]
@@ -138,7 +138,7 @@ class Rewriter:
         assert node.region is not None
         block = self._labelled(node, [])
         block.region = self.nested(node.region)
-        jumps = _jumps_to(block, block.region)
+        jumps = block.region.jumps_to(block)
         if not jumps:
             self.builder.nodes += block.region.nodes
         elif jumps == block.region.nodes[-1:]:
@@ -173,7 +173,7 @@ class Rewriter:
     def _first_guess(self, node: Node, operands: Sequence[Value]) -> list[Type]:
         """All is taken to keep its type, but for the ints that each trip computes anew."""
         assert node.region is not None
-        repeats = [jump.operands for jump in _jumps_to(node, node.region)]
+        repeats = [jump.operands for jump in node.region.jumps_to(node)]
         counters: dict[Size | None, Size] = {}
         types: list[Type] = []
         for position, (parameter, operand) in enumerate(zip(node.receivers, operands, strict=True)):
@@ -199,10 +199,6 @@ def _joined(arrivals: Sequence[Sequence[Value]], horizon: int) -> list[Type]:
         defined = [None if isinstance(value.op, Undefined) else value.type for value in column]
         types.append(join(defined) if any(defined) else column[0].type)
     return types
-
-
-def _jumps_to(target: Node, region: Region) -> list[Node]:
-    return [node for node in region.walk() if node.target is target]
 
 
 def _any_of(array: Array) -> Array:

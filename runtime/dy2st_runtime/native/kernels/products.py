@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.sizes import Shape, Size, at_most, floordiv, product_of
+from dy2st_ops.sizes import Shape, Size, at_most, ceiling, floordiv, product_of
 from dy2st_runtime.native.kernels.elements import part_type
 from dy2st_runtime.native.kernels.interface import KernelFunction, Launch, chunks_for
 from dy2st_runtime.native.llvm.function import Module
@@ -81,10 +81,6 @@ def _without_last_batch_axis(strides: Shape, replaces_rows: bool) -> Shape:
     return (*strides[:-3], strides[-3 if replaces_rows else -2], strides[-1])
 
 
-def _ceiling(count: Size, unit: int) -> Size:
-    return floordiv(count + unit - 1, unit)
-
-
 class _Writer:
     def __init__(
         self, f: KernelFunction, left: _Matrices, right: _Matrices, result: _Matrices, sizes: Shape
@@ -125,8 +121,8 @@ class _Writer:
         block_rows = _TILES_IN_A_BLOCK * self._height
         counts = [
             *batch,
-            _ceiling(self._rows, block_rows),
-            _ceiling(self._columns, self._tile_columns),
+            ceiling(self._rows, block_rows),
+            ceiling(self._columns, self._tile_columns),
         ]
         with f.counting(*f.share(f.size(product_of(counts)))) as task:
             positions: list[Int] = []

@@ -170,7 +170,7 @@ class Body:
     def _assume_directions(self, loop: Node) -> None:
         """That a counter never passes back over its start frees most indices of their checks."""
         assert loop.region is not None
-        repeats = [node.operands for node in loop.region.walk() if node.target is loop]
+        repeats = [jump.operands for jump in loop.region.jumps_to(loop)]
         for position, (counter, start) in enumerate(
             zip(loop.receivers, loop.operands, strict=True)
         ):
