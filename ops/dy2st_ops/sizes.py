@@ -34,11 +34,14 @@ class Atom:
 
 
 class Symbol(Atom):
-    __slots__ = ("name",)
+    """`bounds` are sizes of older symbols, the lowest and the highest that it can be."""
 
-    def __init__(self, least: int | None, name: str | None) -> None:
+    __slots__ = ("bounds", "name")
+
+    def __init__(self, least: int | None, name: str | None, bounds: Bounds | None = None) -> None:
         super().__init__(least)
         self.name = name
+        self.bounds = bounds
         self.symbols = frozenset([self])
         self.weight = 1
 
@@ -107,6 +110,7 @@ class Expression:
 
 Size: TypeAlias = int | Expression
 Shape: TypeAlias = tuple[Size, ...]
+Bounds: TypeAlias = tuple[Size | None, Size | None]
 
 _age = operator.attrgetter("serial")
 _applications: weakref.WeakValueDictionary[object, Application] = weakref.WeakValueDictionary()
@@ -115,6 +119,12 @@ _applications: weakref.WeakValueDictionary[object, Application] = weakref.WeakVa
 def symbol(least: int | None = 0, name: str | None = None) -> Expression:
     """A new unknown that is at least `least`, or any integer if that is None."""
     return Expression({(Symbol(least, name),): 1})
+
+
+def symbol_between(low: Size | None, high: Size | None) -> Expression:
+    """A new unknown, which may be either of its bounds."""
+    least = None if low is None else lower_bound(low)
+    return Expression({(Symbol(least, None, (low, high)),): 1})
 
 
 def terms_of(size: Size) -> Terms:
@@ -202,7 +212,27 @@ def _nonnegative(size: Size, depth: int) -> bool:
                 rest = size - Expression({product: coefficient})
                 cases = (_nonnegative(rest + coefficient * a, depth - 1) for a in arguments)
                 return any(cases) if (function == "max") == (coefficient > 0) else all(cases)
-    return False
+    weaker = _without_youngest_bounded(size)
+    return weaker is not None and _nonnegative(weaker, depth)
+
+
+def _without_youngest_bounded(size: Expression) -> Size | None:
+    """A size that has one atom replaced by a bound, and is negative if this one is."""
+    linear = [(product[0], factor) for product, factor in size.terms.items() if len(product) == 1]
+    for atom, factor in sorted(linear, key=lambda term: -term[0].serial):
+        rest = size - Expression({(atom,): factor})
+        match atom:
+            case Symbol(bounds=(low, high)) if (bound := low if factor > 0 else high) is not None:
+                return rest + factor * bound
+            case Application(function="floordiv", arguments=(dividend, int(divisor))) if (
+                divisor > 0
+            ):
+                return rest * divisor + factor * (dividend - (divisor - 1) * (factor > 0))
+            case Application(function="mod", arguments=(_, divisor)) if factor < 0 and at_most(
+                1, divisor
+            ):
+                return rest + factor * (divisor - 1)
+    return None
 
 
 def _grows_from_its_least(size: Expression) -> bool:

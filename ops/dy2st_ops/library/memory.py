@@ -30,7 +30,8 @@ class Allocation(Op):
     def may_fail(self, *operands: Any, **_: Any) -> bool:
         """Code may count on a `MemoryError` for a size that no array has had before."""
         shape = shape_from([size for size in operands if isinstance(size, Number)])
-        is_any_int = any(name.least is None for size in shape for name in symbols_of(size))
+        names = (name for size in shape for name in symbols_of(size))
+        is_any_int = any(name.least is None or name.bounds for name in names)
         return is_any_int or at_most(2**32, product_of(shape))
 
     def may_raise(self, *operands: Any, **_: Any) -> bool:

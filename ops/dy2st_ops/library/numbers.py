@@ -107,19 +107,31 @@ LONGEST_AXIS = 2**48
 
 
 def largest_magnitude(size: Size) -> int:
-    """A bound on `abs(size)`, given that a symbol is the size of an axis or an int of 64 bits."""
-
-    def of_atom(atom: sizes.Atom) -> int:
-        if isinstance(atom, sizes.Application):
-            return max(map(largest_magnitude, atom.arguments))
-        return 2**63 if atom.least is None else LONGEST_AXIS
-
-    return sum(abs(c) * math.prod(map(of_atom, p)) for p, c in terms_of(size).items())
+    low, high = _extremes(size)
+    return max(-low, high)
 
 
-def _is_like_a_length(size: Size) -> bool:
-    """Whether it is a modest sum of array sizes, and so cannot outgrow 64 bits."""
-    return largest_magnitude(size) < 2**63
+def _extremes(size: Size) -> tuple[int, int]:
+    """Bounds, given that a symbol is a counter, the size of an axis or an int of 64 bits."""
+    low = high = 0
+    for product, coefficient in terms_of(size).items():
+        corners = [coefficient]
+        for atom in product:
+            corners = [a * b for a in (min(corners), max(corners)) for b in _atom_extremes(atom)]
+        low, high = low + min(corners), high + max(corners)
+    return low, high
+
+
+def _atom_extremes(atom: sizes.Atom) -> tuple[int, int]:
+    if isinstance(atom, sizes.Application):
+        magnitude = max(map(largest_magnitude, atom.arguments))
+        return -magnitude, magnitude
+    assert isinstance(atom, sizes.Symbol)
+    if atom.bounds is None and atom.least is not None:
+        return -LONGEST_AXIS, LONGEST_AXIS
+    low, high = atom.bounds or (None, None)
+    lowest = -(2**63) if low is None else max(_extremes(low)[0], -(2**63))
+    return lowest, 2**63 - 1 if high is None else min(_extremes(high)[1], 2**63 - 1)
 
 
 def _checked(value: Any, kind: type) -> Any:
@@ -174,7 +186,9 @@ class Arithmetic(Op):
         if self.may_raise(*operands):
             return True
         size = self.infer(*operands).size
-        return size is not None and self.function in _SIZE_RULES and not _is_like_a_length(size)
+        if size is None or self.function not in _SIZE_RULES:
+            return False
+        return not all(map(fits_64_bits, _extremes(size)))
 
     def kernel(self, *operands: Any) -> Any:
         if self.function in ("pow", "lshift") and type(operands[0]) is int and operands[1] > 64:

@@ -10,8 +10,9 @@ from dy2st_ops.ir import Location, Node, Program
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.products import Matmul
 from dy2st_runtime.native.plan.fusion import Kernel
-from dy2st_runtime.native.plan.program import Plan, works_on_memory
+from dy2st_runtime.native.plan.program import Plan
 from dy2st_runtime.native.plan.statements import Apply
+from dy2st_runtime.native.plan.steps import walk, works_on_memory
 from dy2st_runtime.native.signatures import Specialiser
 from dy2st_runtime.native.specialising import specialised
 from dy2st_runtime.passes.aliases import is_memory
@@ -27,7 +28,7 @@ class PlannedStep:
 def planned_steps(program: Program, inputs: Sequence[Any]) -> Iterator[PlannedStep]:
     signature = Specialiser(program).signature_for(inputs)
     plan = Plan(specialised(program, signature), inputs_are_apart=signature.are_apart)
-    for work in (step.work for step in plan.walk()):
+    for work in (step.work for step in walk(plan.steps)):
         if isinstance(work, Kernel):
             yield _of_kernel(work)
         elif isinstance(work.op, Matmul) and works_on_memory(work):

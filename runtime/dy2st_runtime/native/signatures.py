@@ -7,7 +7,7 @@ broadcasts, and have variants of their own until there are too many.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,12 +15,15 @@ import numpy as np
 
 from dy2st_ops.ir import Program
 from dy2st_ops.layouts import dense_order, dense_strides, is_dense_in
+from dy2st_ops.library.control import Loop
+from dy2st_ops.library.numbers import Arithmetic
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, Number, Type, symbols_in
 from dy2st_runtime.passes.aliases import changed_inputs, written_inputs
 
 _EXACT_VARIANTS = 6  # behind these, one variant covers all that was seen
 _COVERING_VARIANTS = 3  # and behind these, it assumes nothing
+_QUICKER_BY_A_CONSTANT = ("floordiv", "mod", "lshift", "rshift", "and_", "xor")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,13 +42,7 @@ class Specialiser:
     def __init__(self, program: Program) -> None:
         self.written, self._changed = written_inputs(program), changed_inputs(program)
         self._declared: list[Type] = [parameter.type for parameter in program.body.parameters]
-        self._shaping: set[Symbol] = {
-            name
-            for node in program.body.walk()
-            for result in node.results
-            if isinstance(result.type, Array)
-            for name in symbols_in(result.type)
-        }
+        self._worth_knowing = set(_symbols_worth_knowing(program))
         self._seen: list[list[Type]] = []
 
     def can_be_native(self, inputs: Sequence[Any]) -> bool:
@@ -85,9 +82,19 @@ class Specialiser:
                 declared.dtype, value.shape, dense if value.flags.c_contiguous else strides
             )
         if isinstance(declared, Number) and declared.kind is int:
-            shapes_an_array = not self._shaping.isdisjoint(symbols_of(declared.size))
-            return Number(int, value if shapes_an_array else symbol(least=None))
+            matters = not self._worth_knowing.isdisjoint(symbols_of(declared.size))
+            return Number(int, value if matters else symbol(least=None))
         return declared
+
+
+def _symbols_worth_knowing(program: Program) -> Iterator[Symbol]:
+    """Those that shape an array, and those that a loop divides by or takes bits from."""
+    for node in program.body.walk():
+        arrays = (result for result in node.results if isinstance(result.type, Array))
+        yield from (name for array in arrays for name in symbols_in(array.type))
+        for inner in node.region.walk() if node.region and isinstance(node.op, Loop) else ():
+            if isinstance(inner.op, Arithmetic) and inner.op.function in _QUICKER_BY_A_CONSTANT:
+                yield from symbols_in(inner.operands[1].type)
 
 
 def _unassuming(type_: Type) -> Type:

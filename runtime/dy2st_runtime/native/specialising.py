@@ -20,6 +20,7 @@ from dy2st_ops.relations import Relation
 from dy2st_ops.sizes import Atom, Expression, Size, as_symbol, at_most, product_of, terms_of
 from dy2st_ops.types import Array, Number
 from dy2st_runtime.native.choosing import choose_without_branching
+from dy2st_runtime.native.counters import CounterBounding
 from dy2st_runtime.native.lowering import LOWERINGS, laid_out
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.passes import TIDYING, run_passes
@@ -27,7 +28,6 @@ from dy2st_runtime.passes.aliases import Aliases, root_of
 from dy2st_runtime.passes.masked_updates import MaskedUpdate, masked_updates
 from dy2st_runtime.passes.memory_order import order_shows_in
 from dy2st_runtime.passes.peeling import can_be_peeled, repeats_array_work, settles_after_first_trip
-from dy2st_runtime.passes.simplify import Simplifier
 
 
 def specialised(program: Program, signature: Signature) -> Program:
@@ -48,9 +48,9 @@ def _strides_as_inputs(signature: Signature) -> list[Value]:
     return [Value(Number(int, stride)) for stride in own]
 
 
-class _Specialising(Simplifier):
+class _Specialising(CounterBounding):
     def __init__(self, old: Program, signature: Signature) -> None:
-        super().__init__(old, LOWERINGS, with_layouts=True)
+        super().__init__(old, LOWERINGS)
         self._aliases = Aliases(old)
         self._masked_updates = masked_updates(old)
         self._first_fills = _first_fills(old)

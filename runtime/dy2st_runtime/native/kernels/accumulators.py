@@ -66,6 +66,7 @@ class LongSum(Total):
 
     def __init__(self, f: Function, dtype: DType, lanes: int) -> None:
         super().__init__(f, np.add, dtype, lanes)
+        self._f, self._has_blocks = f, f.variable(False)
         self._sum, self._lost = Register(f, self._identity), Register(f, self._identity)
 
     def end_block(self) -> None:
@@ -77,13 +78,17 @@ class LongSum(Total):
         new = partwise(operator.add, old, term)
         self._lost.set(partwise(operator.add, self._lost.get(), partwise(lost, old, term, new)))
         self._sum.set(new)
+        self._has_blocks.set(1)
         self._running.set(self._identity)
 
     def result(self, lanes: int) -> Element:
         def restored(total: Val, lost: Val) -> Val:
             return select(abs(lost) < math.inf, total + lost, total)
 
-        return self._folded(partwise(restored, self._sum.get(), self._lost.get()), lanes)
+        with self._f.when(self._has_blocks.get()):
+            self.end_block()
+            self._running.set(partwise(restored, self._sum.get(), self._lost.get()))
+        return super().result(lanes)
 
 
 class Count(Total):
@@ -102,6 +107,7 @@ class Count(Total):
         self._running.set(self._identity)
 
     def result(self, lanes: int) -> Element:
+        self.end_block()
         return self._count.get()
 
 

@@ -68,7 +68,7 @@ class KernelFunction(Function):
 
     def finish(self, chunks: Size, nanoseconds: Size, scratch: list[Value]) -> Launch:
         self.ret()
-        name = self.module.define_once("kernel", self)
+        name = self.module.define_once(self)
         return Launch(name, self._offsets, self._size, chunks, nanoseconds, scratch)
 
     def _argument(self, argument: Argument) -> Any:

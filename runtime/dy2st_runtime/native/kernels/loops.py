@@ -88,8 +88,14 @@ class _Writer:
         if lanes > 1 and not overlaps and not (isinstance(trips, int) and trips % lanes == 0):
             with f.when(last == vectors if is_divided else True):
                 self._tail(loop, vectors * lanes, trips, start)
-            for total in sums:
+        for statement, total in zip(loop.own_statements, totals, strict=True):
+            comes_again = any(x.trips != 1 for x in self._around(statement, loop))
+            if comes_again and isinstance(total, LongSum | Count):
                 total.end_block()
+
+    def _around(self, statement: Statement, loop: Loop) -> list[Loop]:
+        """The loops around this one, through which the statement keeps its accumulator."""
+        return self._nest.loops_of[statement][statement.register_depth : loop.depth]
 
     @contextmanager
     def _blocks(
@@ -100,8 +106,9 @@ class _Writer:
             return
         with self.f.counting(start, stop, BLOCK_TRIPS * lanes) as low:
             yield low, smaller(low + BLOCK_TRIPS * lanes, stop)
-            for total in sums:
-                total.end_block()
+            with self.f.when(low + BLOCK_TRIPS * lanes < stop):
+                for total in sums:
+                    total.end_block()
 
     def _tail(self, loop: Loop, low: Int, high: Int, start: Int) -> None:
         if isinstance(high, int):

@@ -9,11 +9,17 @@ from collections.abc import Iterator, Sequence
 from dy2st_runtime.native.llvm.types import BOOL, I64, PTR, Ty
 from dy2st_runtime.native.llvm.values import Int, Operand, Val
 
+# The loops that we count ourselves have their vectors already.
+_AS_WRITTEN = (
+    """!0 = distinct !{!0, !{!"llvm.loop.unroll.disable"}, !{!"llvm.loop.isvectorized", i32 1}}"""
+)
+
 
 class Module:
     """An address of this process enters through `imports`, so that the text can be cached."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "function") -> None:
+        self._prefix = prefix  # of the names that it chooses
         self.imports: dict[str, int] = {}
         self.declarations: dict[str, str] = {}
         self._definitions: dict[str, str] = {}
@@ -22,11 +28,11 @@ class Module:
     def define(self, name: str, function: Function) -> None:
         self._definitions[name] = function.text(name)
 
-    def define_once(self, prefix: str, function: Function) -> str:
+    def define_once(self, function: Function) -> str:
         """Define a function unless an equal one exists, and give its name."""
         text = function.text("")
         if text not in self._names:
-            self._names[text] = f"{prefix}{len(self._names)}"
+            self._names[text] = f"{self._prefix}{len(self._names)}"
             self.define(self._names[text], function)
         return self._names[text]
 
@@ -42,7 +48,7 @@ class Module:
 
     def text(self) -> str:
         wanted = (text for name, text in self.declarations.items() if name not in self._definitions)
-        return "\n".join([*wanted, *self._definitions.values()])
+        return "\n".join([*wanted, *self._definitions.values(), _AS_WRITTEN])
 
 
 class Variable:
@@ -140,6 +146,10 @@ class Function:
         """Call for the effect alone."""
         self.emit(self._call_text("void", callee, arguments))
 
+    def run_inlined(self, callee: str, *arguments: Int) -> None:
+        """That is, if this module defines it and is optimised."""
+        self.emit(f"{self._call_text('void', callee, arguments)} alwaysinline")
+
     def _call_text(self, returns: str, callee: str | Val, arguments: Sequence[Int]) -> str:
         typed = [*map(self.int64, arguments)]
         if isinstance(callee, str):
@@ -217,7 +227,7 @@ class Function:
             yield index
             following = self.value(I64, f"add nsw {index}, {step}")
             counter.set(following)
-            self.emit(f"br {following < stop}, label %{header}, label %{behind}")
+            self.emit(f"br {following < stop}, label %{header}, label %{behind}, !llvm.loop !0")
             self.place(behind)
 
     @contextlib.contextmanager

@@ -81,8 +81,8 @@ def _compile(text: str, effort: Effort) -> bytes:
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
-    # Each trip has its checks and its poll, so these would only take time.
-    tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_unrolling = False
+    tuning.loop_vectorization = tuning.loop_unrolling = True
+    tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, tuning)
     if effort is Effort.SCALAR_LOOPS:
         passes = builder.getModulePassManager()

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
-from dy2st_runtime.native.llvm.types import BOOL, I64, PTR, Ty, ty
+from dy2st_runtime.native.llvm.types import BOOL, I64, PTR, U64, Ty, ty
 
 if TYPE_CHECKING:
     from dy2st_runtime.native.llvm.function import Function
@@ -235,8 +235,9 @@ def larger(left: Int, right: Int) -> Int:
 
 def quotient(dividend: Int, divisor: Int) -> Int:
     """Of two ints that are not negative."""
-    is_known = isinstance(dividend, int) and isinstance(divisor, int)
-    return dividend // divisor if is_known else dividend / divisor
+    if isinstance(dividend, Val):
+        return (dividend.to(U64) / divisor).to(I64)
+    return dividend // divisor if isinstance(divisor, int) else dividend / divisor
 
 
 def from_lanes(lanes: Sequence[Val]) -> Val:

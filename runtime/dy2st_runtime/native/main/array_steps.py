@@ -10,26 +10,28 @@ from dy2st_ops.library.products import Matmul
 from dy2st_ops.sizes import at_most
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Register
-from dy2st_runtime.native.kernels.interface import Address, Launch
+from dy2st_runtime.native.kernels.interface import Address, Argument, Launch
 from dy2st_runtime.native.kernels.loops import fused_kernel
 from dy2st_runtime.native.kernels.products import product_kernel
 from dy2st_runtime.native.llvm.function import Module, Variable
-from dy2st_runtime.native.llvm.values import Val, select
+from dy2st_runtime.native.llvm.values import Int, Val, select
 from dy2st_runtime.native.main.boxing import Allocator
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
-from dy2st_runtime.native.plan.statements import Statement
+from dy2st_runtime.native.plan.statements import Apply, Statement
 from dy2st_runtime.native.support.threads import thread_count
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
+
+_MOST_INLINED_COST = 12
 
 
 class ArraySteps:
     def __init__(self, frame: Frame, exits: Exits, plan: Plan, kernels: Module) -> None:
         self._frame, self._f, self._exits = frame, frame.f, exits
-        self._plan, self._kernels = plan, kernels
+        self._plan, self.kernels = plan, kernels
         self._allocator = Allocator(frame)
         self._carried: dict[Node, tuple[Register, Variable]] = {}  # and whether it is there yet
 
@@ -40,23 +42,26 @@ class ArraySteps:
             self._carried[load] = self._carried.setdefault(store, fresh)
 
     def allocate(self, array: Value) -> None:
-        if array in self._plan.objects and self._exits.loop_depth:
+        if array in self._plan.objects and self._exits.clock.loop_depth:
             self._allocator.as_recycled_object(array)
         elif array in self._plan.objects:
             self._allocator.as_object(array, self._frame.error)
         elif array not in self._plan.without_memory:
             self._allocator.as_scratch(array)
 
+    def _allocate_or_fail(self, array: Value) -> None:
+        self._allocator.as_object(array, self._exits.after_exception())
+
     def memory_node(self, node: Node) -> None:
         frame = self._frame
         match node.op:
             case Empty() | EmptyLike() if may_fail(node):
-                self._allocator.as_object(node.result, self._exits.after_exception())
+                self._allocate_or_fail(node.result)
             case Empty() | EmptyLike():
                 self.allocate(node.result)
             case Matmul():
                 self.allocate(node.result)
-                self._launch(product_kernel(self._kernels, node, frame.windows))
+                self.launch(product_kernel(self.kernels, node, frame.windows))
             case Load():
                 frame.define_number(node.result, self._load(node), node.horizon)
             case StoreElement():
@@ -68,7 +73,8 @@ class ArraySteps:
 
     def kernel(self, kernel: Kernel) -> None:
         frame = self._frame
-        launch = fused_kernel(self._kernels, kernel, frame.windows)
+        is_inlined = self._exits.clock.loop_depth > 0 and _is_tiny(kernel)
+        launch = fused_kernel(self._f.module if is_inlined else self.kernels, kernel, frame.windows)
         made = [value for statement in kernel.statements for value in statement.creates]
         scalars = [value for value in made if not is_memory(value)]
         for value in made:
@@ -81,7 +87,7 @@ class ArraySteps:
         if kernel.statements[0].combines_chunks and scalars:
             self._combine_chunks(kernel.statements[0], launch)
         else:
-            self._launch(launch)
+            self.launch(launch)
         for buffer in launch.scratch:
             frame.release(buffer)
         for value in scalars:
@@ -96,7 +102,7 @@ class ArraySteps:
         first = elements.load(frame.data(totals.array), statement.value.dtype)
         elements.store(frame.data(statement.target.array), first)
         with self._f.when(frame.size(statement.sizes[0]) > 1), frame.scope():
-            self._launch(launch)
+            self.launch(launch)
 
     def _load(self, node: Node) -> Element:
         def from_memory() -> Element:
@@ -129,20 +135,44 @@ class ArraySteps:
             address = address.stepped(index, frame.size(stride * array.type.dtype.itemsize))
         return address
 
-    def _launch(self, launch: Launch) -> None:
+    def launch(self, launch: Launch) -> None:
+        """Each way has a block of arguments of its own, which melts if the kernel is inlined."""
         f, frame = self._f, self._frame
-        block = f.stack(launch.size)
-        for argument, offset in launch.arguments.items():
-            if isinstance(argument, Address):
-                (block + offset).store(frame.data(argument.value))
-            elif isinstance(argument, Value):
-                elements.store(block + offset, frame.number(argument))
-            else:
-                (block + offset).store(frame.size(argument))
         kernel, chunks = f.symbol(launch.name), frame.size(launch.chunks)
-        with f.when(chunks == 1):
-            f.run(kernel, block, 0, 1)
-        if launch.chunks != 1:
+        arguments = {offset: self._argument(each) for each, offset in launch.arguments.items()}
+
+        def block() -> Val:
+            address = f.stack(launch.size)
+            for offset, argument in arguments.items():
+                elements.store(address + offset, argument)
+            return address
+
+        if launch.chunks == 1:
+            f.run_inlined(launch.name, block(), 0, 1)
+        elif isinstance(launch.chunks, int):
+            self._run_in_chunks(kernel, block(), chunks)
+        else:
+            with f.when(chunks == 1):
+                f.run_inlined(launch.name, block(), 0, 1)
             with f.when(chunks != 1):
-                f.run("launch", kernel, block, chunks, thread_count())
-        self._exits.spend(launch.nanoseconds)
+                self._run_in_chunks(kernel, block(), chunks)
+        self._exits.clock.spend(frame.size(launch.nanoseconds))
+
+    def _argument(self, argument: Argument) -> Element:
+        frame = self._frame
+        if isinstance(argument, Address):
+            return frame.data(argument.value)
+        if isinstance(argument, Value):
+            return frame.number(argument)
+        return self._f.int64(frame.size(argument))
+
+    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int) -> None:
+        self._f.run("launch", kernel, block, chunks, thread_count())
+
+
+def _is_tiny(kernel: Kernel) -> bool:
+    """Whether it is one short loop, beside which a call would count."""
+    expressions = [expr for statement in kernel.statements for expr in statement.expressions]
+    cost = sum(expr.cost if isinstance(expr, Apply) else 1 for expr in expressions)
+    is_flat = all(len(statement.sizes) <= 1 for statement in kernel.statements)
+    return is_flat and cost <= _MOST_INLINED_COST

@@ -19,33 +19,41 @@ from dy2st_ops.library.control import (
     Require,
 )
 from dy2st_ops.library.host import Host
-from dy2st_ops.sizes import at_most
-from dy2st_ops.types import Number
+from dy2st_runtime.native.counters import Within
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Register
-from dy2st_runtime.native.llvm.function import Module
 from dy2st_runtime.native.llvm.types import PTR
 from dy2st_runtime.native.main.array_steps import ArraySteps
+from dy2st_runtime.native.main.batches import Batches
 from dy2st_runtime.native.main.boxing import box_all, new_view
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.main.host_calls import HostCalls
 from dy2st_runtime.native.main.numbers import holds, scalar_code
+from dy2st_runtime.native.main.strips import Strip
+from dy2st_runtime.native.main.workers import WorkerExits, WorkerFrame, WorkerSteps
+from dy2st_runtime.native.plan.counting import Counted, counted, scalar_nanoseconds
 from dy2st_runtime.native.plan.fusion import Kernel
-from dy2st_runtime.native.plan.program import Plan, Step, works_on_memory
+from dy2st_runtime.native.plan.program import Plan
+from dy2st_runtime.native.plan.steps import Step, walk, works_on_memory
 from dy2st_runtime.native.support.lapack import lapack_loop
+from dy2st_runtime.native.support.threads import thread_count
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import header_checkpoint, may_fail
 
 
 class Body:
-    def __init__(self, frame: Frame, exits: Exits, plan: Plan, kernels: Module) -> None:
+    def __init__(self, frame: Frame, exits: Exits, plan: Plan, arrays: ArraySteps) -> None:
         self._frame, self._f, self._exits = frame, frame.f, exits
-        self._arrays = ArraySteps(frame, exits, plan, kernels)
+        self._plan, self._arrays = plan, arrays
         self._host = HostCalls(frame, exits)
         self._labels: dict[Node, str] = {}
         self._registers: dict[Value, Register] = {}
         self._polls: dict[Node, str] = {}
+        # By the branch that ends a loop, and with the label that enters it again.
+        self._strips: dict[Node, tuple[Strip, str]] = {}
+        self._batches: dict[Node, tuple[Batches, Counted, str]] = {}
+        self._unshared: set[Kernel | Node] = set()
         self._blames = False
 
     def steps(self, steps: Sequence[Step]) -> None:
@@ -67,10 +75,8 @@ class Body:
                 node, [] if works_on_memory(node) else node.operands
             )
         match node.op:
-            case If(when):
-                condition = frame.number(*node.operands)
-                with f.when(condition if when else ~condition):
-                    self.steps(step.body)
+            case If():
+                self._branch(node, step)
             case Block():
                 self._prepare(node)
                 self.steps(step.body)
@@ -88,12 +94,14 @@ class Body:
                 if node in self._polls:
                     self._exits.poll(self._polls[node])
             case Fail():
-                f.jump(self._exits.failed)
+                self._exits.fail()
             case Require(relation):
                 left, right = (f.int64(frame.size(s)) for s in (relation.left, relation.right))
                 self._exits.fail_if(~holds(relation.comparison, left, right))
             case Check():
                 self._exits.fail_if(~frame.number(*node.operands))
+            case Within():
+                frame.define_number(node.result, frame.number(*node.operands), node.horizon)
             case _ if works_on_memory(node):
                 self._arrays.memory_node(node)
             case _ if frame.windows.is_plain_view(node):
@@ -144,40 +152,79 @@ class Body:
             else:
                 frame.define_number(receiver, self._registers[receiver].get(), target.horizon)
 
+    def _branch(self, node: Node, step: Step) -> None:
+        f = self._f
+        if node in self._strips:
+            strip, again = self._strips[node]
+            with f.when(~strip.goes_on()):
+                if strip.has_another is not False:
+                    with f.when(strip.has_another):
+                        self._exits.poll(again)
+                        f.jump(again)
+                self.steps(step.body)
+            return
+        condition = self._frame.number(*node.operands)
+        with f.when(condition if node.op == If(True) else ~condition):
+            self.steps(step.body)
+        if node in self._batches:
+            batches, loop, again = self._batches[node]
+            with batches.run() as trips:
+                for parameter, move in loop.moves.items():
+                    self._registers[parameter].set(self._frame.number(parameter) + trips * move)
+                f.jump(again)
+
     def _loop(self, node: Node, step: Step) -> None:
         """A poll enters the loop again, since memory may have changed under what it carries."""
-        f, exits = self._f, self._exits
+        f, clock, loop = self._f, self._exits.clock, counted(step)
         self._prepare(node)
         again, header = f.label(), self._labels[node]
+        is_stripped = loop is not None and loop.is_light and header_checkpoint(node) is not None
+        if loop and not is_stripped:
+            self._prepare_batches(loop, again)
         self._labels[node] = again
         self._jump(node, node.operands)
         f.place(again)
         self._arrays.enter_loop(node)
+        clock.loop_depth += 1
+        if loop and is_stripped:
+            first = self._registers[loop.counter].get()
+            self._strips[loop.branch] = Strip(self._frame, clock, loop, first), again
         self._labels[node] = header
         f.jump(header)
         self._arrive(node)
-        self._assume_directions(node)
-        if checkpoint := header_checkpoint(node):
+        if not is_stripped:
+            clock.spend(scalar_nanoseconds(loop.trip if loop else step.body))
+            self._poll_each_trip(node, again)
+        self.steps(step.body)
+        clock.loop_depth -= 1
+
+    def _poll_each_trip(self, loop: Node, again: str) -> None:
+        exits = self._exits
+        if checkpoint := header_checkpoint(loop):
             self._polls[checkpoint] = again
         else:
             outer, exits.failed = exits.failed, exits.checkpoint(RESTART, [])
             exits.poll(again)
             exits.failed = outer
-        self._exits.loop_depth += 1
-        self.steps(step.body)
-        self._exits.loop_depth -= 1
 
-    def _assume_directions(self, loop: Node) -> None:
-        """That a counter never passes back over its start frees most indices of their checks."""
-        assert loop.region is not None
-        repeats = [jump.operands for jump in loop.region.jumps_to(loop)]
-        for position, (counter, start) in enumerate(
-            zip(loop.receivers, loop.operands, strict=True)
-        ):
-            if isinstance(counter.type, Number) and counter.type.kind is int:
-                moves = [passed[position].type.size - counter.type.size for passed in repeats]
-                now, first = map(self._frame.number, (counter, start))
-                if all(at_most(0, move) for move in moves):
-                    self._f.run("llvm.assume", now >= first)
-                elif all(at_most(move, 0) for move in moves):
-                    self._f.run("llvm.assume", now <= first)
+    def _prepare_batches(self, loop: Counted, again: str) -> None:
+        """Of a nest, only the outermost loop that can be shared is."""
+        may_share = thread_count() > 1 and loop.loop not in self._unshared
+        if not may_share or (slabs := self._plan.slabs_of(loop)) is None:
+            return
+        self._unshared.update(step.work for step in walk(loop.trip))
+
+        def write_trip(frame: WorkerFrame, exits: WorkerExits) -> None:
+            arrays = WorkerSteps(frame, exits, self._plan, self._arrays.kernels)
+            Body(frame, exits, self._plan, arrays)._trip(loop)
+
+        batches = Batches(self._frame, self._exits.clock, self._arrays, loop, slabs, write_trip)
+        self._batches[loop.branch] = batches, loop, again
+
+    def _trip(self, loop: Counted) -> None:
+        self._unshared.update(step.work for step in walk(loop.trip))
+        self._prepare(loop.loop)
+        self._exits.clock.loop_depth += 1
+        self._exits.clock.spend(scalar_nanoseconds(loop.trip))
+        self.steps(loop.trip)
+        self._f.place(self._labels[loop.loop])

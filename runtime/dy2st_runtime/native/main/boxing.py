@@ -130,7 +130,7 @@ class Allocator:
             return
         frame.slot(array, is_block=True)
         frame.release(array)
-        block = f.call(PTR, "pool_take", f.null, self._without_overflow(array.type, size))
+        block = frame.take_block(self._without_overflow(array.type, size))
         frame.slot(array).store(block)
         f.leave_if(block == 0, frame.out_of_memory)
         frame.define_memory(array, block)

@@ -17,6 +17,7 @@ from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.machine import Effort
 from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
 from dy2st_runtime.native.llvm.values import Val
+from dy2st_runtime.native.main.array_steps import ArraySteps
 from dy2st_runtime.native.main.body import Body
 from dy2st_runtime.native.main.boxing import unboxed
 from dy2st_runtime.native.main.exits import Exits
@@ -41,12 +42,12 @@ class _MethodDef(ctypes.Structure):
 def compile_entry(
     program: Program, plan: Plan, signature: Signature, following: Callable[..., Any]
 ) -> Callable[..., Any]:
-    kernels, module = Module(), Module()
+    kernels, module = Module("kernel"), Module()
     f = Function(module, PTR, [PTR, PTR, I64])
     frame, missed = Frame(f, plan.windows), f.label()
     _take_inputs(frame, program.body.parameters, signature, missed)
     exits = Exits(frame)
-    Body(frame, exits, plan, kernels).steps(plan.steps)
+    Body(frame, exits, plan, ArraySteps(frame, exits, plan, kernels)).steps(plan.steps)
     _end(frame, exits)
     f.place(missed)
     f.ret(f.call(PTR, "PyObject_Vectorcall", frame.keep(following), *f.parameters[1:], f.null))

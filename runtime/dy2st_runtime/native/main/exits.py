@@ -5,17 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.control import (
-    RESTART,
-)
-from dy2st_ops.sizes import Size
+from dy2st_ops.library.control import RESTART
 from dy2st_runtime.native.llvm.types import PTR
 from dy2st_runtime.native.llvm.values import Val
 from dy2st_runtime.native.main.boxing import box_all, new_tuple
+from dy2st_runtime.native.main.clock import Clock
 from dy2st_runtime.native.main.frame import Frame
 
 _NANOSECONDS_BETWEEN_POLLS = 5_000_000
-_TRIP_NANOSECONDS = 5
 
 
 class Exits:
@@ -26,9 +23,12 @@ class Exits:
         self.done = frame.f.label()
         self.result = frame.f.variable(frame.f.null)
         self.interruption = frame.f.variable(frame.f.null)
-        self.loop_depth = 0
-        self._budget = frame.f.variable(_NANOSECONDS_BETWEEN_POLLS)
+        self.clock = Clock(frame.f)
+        self._next_poll = frame.f.variable(_NANOSECONDS_BETWEEN_POLLS)
         self.failed = self.checkpoint(RESTART, [])  # the label of the checkpoint in force
+
+    def fail(self) -> None:
+        self._f.jump(self.failed)
 
     def fail_if(self, condition: Val) -> None:
         self._f.leave_if(condition, self.failed)
@@ -54,18 +54,12 @@ class Exits:
             self._f.jump(self.failed)
         return label
 
-    def spend(self, nanoseconds: Size) -> None:
-        if self.loop_depth:
-            self._budget.set(self._budget.get() - self._frame.size(nanoseconds))
-
     def poll(self, again: str) -> None:
         """Now and then, let signals in and go to `again`, which starts this trip once more."""
-        f, left = self._f, self._budget.get() - _TRIP_NANOSECONDS
-        self._budget.set(left)
-        due = f.label()
-        f.leave_if(left < 0, due)
+        f, due = self._f, self._f.label()
+        f.leave_if(self.clock.now > self._next_poll.get(), due)
         with f.aside(due):
-            self._budget.set(_NANOSECONDS_BETWEEN_POLLS)
+            self._next_poll.set(self.clock.now + _NANOSECONDS_BETWEEN_POLLS)
             self.interruption.set(f.call(PTR, "poll_signals"))
             self.fail_if(self.interruption.get() != 0)
             f.jump(again)

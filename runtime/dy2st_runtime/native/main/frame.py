@@ -104,6 +104,9 @@ class Frame:
                 return elements.constant(self.f, value.type.dtype, 0)
             case SizeOf(size):
                 return self.f.int64(self.size(size))
+        return self._given_number(value)
+
+    def _given_number(self, value: Value) -> Element:
         return self._numbers[value]
 
     def define_number(self, value: Value, element: Element, horizon: int) -> None:
@@ -146,13 +149,13 @@ class Frame:
         if array in self._data:
             return self._data[array]
         if array not in self._computed:
-            assert array.node is not None
-            if self.windows.is_window(array):
-                self._computed[array] = self.view_data(array)
-            else:
-                self._computed[array] = (self.object(array) + layout.DATA).load(PTR)
+            is_window = self.windows.is_window(array)
+            self._computed[array] = (self.view_data if is_window else self._data_of_owner)(array)
         data: Val = self._computed[array]
         return data
+
+    def _data_of_owner(self, owner: Value) -> Val:
+        return (self.object(owner) + layout.DATA).load(PTR)
 
     def view_data(self, view: Value) -> Val:
         assert view.node is not None
@@ -172,7 +175,20 @@ class Frame:
             f.emit(f"{self._slot_array.text} = alloca [{2 * count} x ptr]")
             zero, is_volatile = f.constant(U8, 0), False
             f.run("llvm.memset.p0.i64", self._slot_array, zero, 16 * count, is_volatile)
-        f.run("release_all", self._slot_array, count)
+        self._release_all()
+
+    def _release_all(self) -> None:
+        self.f.run("release_all", self._slot_array, len(self._slots))
+
+    @property
+    def has_slots(self) -> bool:
+        return bool(self._slots)
+
+    def take_block(self, size: Int) -> Val:
+        return self.f.call(PTR, "pool_take", self.f.null, size)
+
+    def give_block(self, block: Val) -> None:
+        self.f.run("pool_give", self.f.null, block)
 
     def own(self, owner: Value, reference: Val) -> None:
         """Put a new reference in the owner's slot, in place of the one that is there."""
@@ -186,7 +202,7 @@ class Frame:
             return
         if self._slots[owner][1]:
             slot = self.slot(owner)
-            self.f.run("pool_give", self.f.null, slot.load(PTR))
+            self.give_block(slot.load(PTR))
             slot.store(self.f.null)
         else:
             self.own(owner, self.f.null)

@@ -41,7 +41,7 @@ class HostCalls:
         f.run("Py_DecRef", returned)
         if isinstance(node.op, Host):
             self._check_shapes(node.results)
-        self._exits.spend(_HOST_NANOSECONDS)
+        self._exits.clock.spend(_HOST_NANOSECONDS)
 
     def call_lapack(self, node: Node, loop: tuple[int, int]) -> None:
         """A NaN may mean a failure, and then NumPy's own function tells."""

@@ -12,6 +12,7 @@ from dy2st_ops.library.numbers import Constant, SizeOf, Undefined
 from dy2st_ops.sizes import Symbol, symbols_of
 from dy2st_ops.types import Array, named_sizes, symbols_in
 from dy2st_runtime.native.lowering import ListTrue
+from dy2st_runtime.native.plan.boxes import Boxes
 from dy2st_runtime.native.plan.statements import Access, Statement, Uniform
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases, is_memory, written_by
@@ -48,8 +49,8 @@ def is_free(value: Value, windows: Windows) -> bool:
 
 
 class Scheduler:
-    def __init__(self, windows: Windows, aliases: Aliases) -> None:
-        self._windows, self._aliases = windows, aliases
+    def __init__(self, windows: Windows, aliases: Aliases, boxes: Boxes) -> None:
+        self._windows, self._aliases, self._boxes = windows, aliases, boxes
         self._units: list[_Unit] = []
         self._changing: list[_Unit] = []
         self._definers: dict[Value | Symbol, list[_Unit]] = {}
@@ -186,7 +187,7 @@ class Scheduler:
         """In how many common loops each trip keeps to its own part of what they write."""
         pairs = [(earlier.target, access) for access in later.accesses]
         for one, other in (*pairs, *((later.target, access) for access in earlier.reads)):
-            if self._aliases.may_alias(one.array, other.array):
+            if self._boxes.may_overlap(one.array, other.array):
                 if self._aliases.may_fold(one.array):
                     return 0
                 depth = next((d for d in range(depth) if not _walk_alike(one, other, d)), depth)

@@ -13,6 +13,7 @@ from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.sizes import Shape, at_most
 from dy2st_ops.types import Array
 from dy2st_runtime.native.lowering import ListTrue
+from dy2st_runtime.native.plan.boxes import Boxes
 from dy2st_runtime.native.plan.domains import (
     aligned,
     dense_array,
@@ -38,8 +39,10 @@ from dy2st_runtime.passes.aliases import Aliases, written_by
 
 
 class Inliner:
-    def __init__(self, run: Sequence[Node], windows: Windows, aliases: Aliases) -> None:
-        self._run, self._windows, self._aliases = run, windows, aliases
+    def __init__(
+        self, run: Sequence[Node], windows: Windows, aliases: Aliases, boxes: Boxes
+    ) -> None:
+        self._run, self._windows, self._aliases, self._boxes = run, windows, aliases, boxes
         self._laziness = Laziness(run, windows, aliases)
         self._expressions: dict[tuple[Value, Axes], Expr] = {}
 
@@ -139,7 +142,7 @@ class Inliner:
         reads = [expr.access for expr in expressions_in([operand]) if isinstance(expr, Read)]
         is_one_to_one = not target.indices and not self._aliases.may_fold(array)
         others = [read for read in reads if read != target] if is_one_to_one else reads
-        return [read for read in others if self._aliases.may_alias(read.array, array)]
+        return [read for read in others if self._boxes.may_overlap(read.array, array)]
 
     def _set_aside(self, read: Access, user: Node, fastest: int | None = None) -> Statement:
         """Copy what a read walks, in the order of its loops, and have it read the copy."""

@@ -4,40 +4,24 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Checkpoint
-from dy2st_ops.library.memory import Empty, EmptyLike, Load, StoreElement, StrideOf
-from dy2st_ops.library.products import Matmul
+from dy2st_ops.library.memory import Empty, EmptyLike
 from dy2st_ops.types import Array
-from dy2st_runtime.native.kernels.products import has_own_product
+from dy2st_runtime.native.plan.boxes import Boxes
+from dy2st_runtime.native.plan.counting import Counted
 from dy2st_runtime.native.plan.fusion import Kernel, Scheduler
+from dy2st_runtime.native.plan.independence import Slab, slabs_of
 from dy2st_runtime.native.plan.inlining import Inliner
 from dy2st_runtime.native.plan.recurrences import recurrences
+from dy2st_runtime.native.plan.steps import Step, works_on_memory
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases, is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
 
 _LONGEST_RUN = 1000  # planning a run takes time quadratic in its length
-
-
-@dataclass(eq=False, slots=True)
-class Step:
-    work: Kernel | Node
-    body: list[Step] = field(default_factory=list)
-    needs: set[Value] = field(default_factory=set)  # owners of memory
-    frees: list[Value] = field(default_factory=list)  # once it is over
-
-
-def works_on_memory(node: Node) -> bool:
-    """Whether its code takes arrays as pointers, where other nodes take objects."""
-    if isinstance(node.op, Matmul):
-        return has_own_product(node)
-    if isinstance(node.op, EmptyLike):
-        return None not in node.result.type.known_strides
-    return isinstance(node.op, Load | StoreElement | StrideOf | Empty)
 
 
 class Plan:
@@ -46,6 +30,7 @@ class Plan:
         self.objects: set[Value] = set()  # owners that Python may come to see
         self.without_memory: set[Value] = set()
         self._aliases = Aliases(program, inputs_are_apart=inputs_are_apart)
+        self._boxes = Boxes(self.windows, self._aliases)
         self._users: Counter[Value] = Counter()
         self._kernels: list[tuple[Kernel, set[Value]]] = []
         self.steps = self._region(program.body, set())
@@ -57,16 +42,15 @@ class Plan:
         is_short = len(loop.region.nodes) <= _LONGEST_RUN
         return list(recurrences(loop, self._aliases)) if is_short else []
 
-    def walk(self, steps: Sequence[Step] | None = None) -> Iterator[Step]:
-        for step in self.steps if steps is None else steps:
-            yield step
-            yield from self.walk(step.body)
+    def slabs_of(self, loop: Counted) -> list[Slab] | None:
+        return slabs_of(loop, self._aliases, self._boxes)
 
     def _region(self, region: Region, saved: set[Value]) -> list[Step]:
         """`saved`: the owners that the checkpoint in force holds."""
         steps = []
-        for work in self._scheduled(region):
-            step = Step(work, needs=self._owners_used_by(work))
+        for step in self._scheduled(region):
+            work = step.work
+            step.needs = self._owners_used_by(work)
             self._users.update(step.needs)
             if isinstance(work, Node):
                 if not works_on_memory(work):
@@ -82,20 +66,20 @@ class Plan:
         _free_after_last_use(steps, region.parameters)
         return steps
 
-    def _scheduled(self, region: Region) -> Iterator[Kernel | Node]:
+    def _scheduled(self, region: Region) -> Iterator[Step]:
         for is_boundary, group in itertools.groupby(region.nodes, _ends_a_run):
             nodes = list(group)
             if is_boundary:
-                yield from nodes
+                yield from map(Step, nodes)
                 continue
             for start in range(0, len(nodes), _LONGEST_RUN):
-                scheduler = Scheduler(self.windows, self._aliases)
+                scheduler = Scheduler(self.windows, self._aliases, self._boxes)
                 run = nodes[start : start + _LONGEST_RUN]
-                for work in Inliner(run, self.windows, self._aliases).work():
+                for work in Inliner(run, self.windows, self._aliases, self._boxes).work():
                     scheduler.add(work)
-                ordered = list(scheduler.in_order())
-                local = {made for work in ordered for made in _made_by(work) if _is_raw(work)}
-                self._kernels += [(work, local) for work in ordered if isinstance(work, Kernel)]
+                ordered = [*map(Step, scheduler.in_order())]
+                local = {made for step in ordered for made in step.made if _is_raw(step.work)}
+                self._kernels += [(s.work, local) for s in ordered if isinstance(s.work, Kernel)]
                 yield from ordered
 
     def _owners_used_by(self, work: Kernel | Node) -> set[Value]:
@@ -139,18 +123,12 @@ def _is_raw(work: Kernel | Node) -> bool:
     )
 
 
-def _made_by(work: Kernel | Node) -> list[Value]:
-    if isinstance(work, Node):
-        return work.results
-    return [value for statement in work.statements for value in statement.creates]
-
-
 def _free_after_last_use(steps: list[Step], parameters: list[Value]) -> None:
     # A poll at a loop's first checkpoint starts the trip again, from all its parameters.
     first = next(s for s in steps if isinstance(s.work, Node) and _ends_a_run(s.work))
     last_steps = dict.fromkeys(filter(is_memory, parameters), first)
     for step in steps:
         last_steps.update(dict.fromkeys(step.needs & last_steps.keys(), step))
-        last_steps.update(dict.fromkeys(filter(is_memory, _made_by(step.work)), step))
+        last_steps.update(dict.fromkeys(filter(is_memory, step.made), step))
     for owner, step in last_steps.items():
         step.frees.append(owner)

@@ -11,6 +11,7 @@ from dy2st_ops.ir import Node, Region
 from dy2st_ops.joins import bind_sizes
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.sizes import Size, Symbol, substitute, symbols_of
+from dy2st_runtime.native.counters import synonyms
 from dy2st_runtime.passes.aliases import Aliases, written_by
 from dy2st_runtime.passes.peeling import ends_in_its_only_way_back
 
@@ -23,6 +24,8 @@ def recurrences(loop: Node, aliases: Aliases) -> Iterator[tuple[Node, Node]]:
     nodes = loop.region.nodes
     receivers = [value.type for value in loop.receivers]
     next_trip = bind_sizes(receivers, nodes[-1].operand_types, loop.horizon)
+    counters = synonyms(loop)
+    next_trip = {name: substitute(size, counters) for name, size in next_trip.items()}
     for place, load in enumerate(nodes):
         if not isinstance(load.op, Load) or load.operands[0].serial >= loop.horizon:
             continue
@@ -34,16 +37,22 @@ def recurrences(loop: Node, aliases: Aliases) -> Iterator[tuple[Node, Node]]:
         ]
         if writers and writers[0][0] > place:
             at, last = writers[-1]
-            if nodes[at] is last and _is_read_next(last, load, next_trip, loop.horizon):
+            if nodes[at] is last and _is_read_next(last, load, counters, next_trip, loop.horizon):
                 yield load, last
 
 
-def _is_read_next(store: Node, load: Node, next_trip: Mapping[Symbol, Size], horizon: int) -> bool:
+def _is_read_next(
+    store: Node,
+    load: Node,
+    counters: Mapping[Symbol, Size],
+    next_trip: Mapping[Symbol, Size],
+    horizon: int,
+) -> bool:
     if not isinstance(store.op, StoreElement) or store.operands[0] is not load.operands[0]:
         return False
-    read = [position.type.size for position in load.operands[1:]]
+    read = [substitute(position.type.size, counters) for position in load.operands[1:]]
     names = (name for size in read for name in symbols_of(size))
     if not all(name in next_trip or name.serial < horizon for name in names):
         return False
-    stored = [position.type.size for position in store.operands[2:]]
+    stored = [substitute(position.type.size, counters) for position in store.operands[2:]]
     return [substitute(size, next_trip) for size in read] == stored
