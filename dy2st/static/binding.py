@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import types
+from collections.abc import Sequence
 from typing import Any
 
 from dy2st.read.builder import parameter_count
@@ -41,3 +42,23 @@ class Binder:
         except TypeError:
             return None
         return parameters
+
+    def spelled(self, count: int, keywords: Sequence[str]) -> tuple[list[str], list[str]] | None:
+        """For a call with so many positional arguments and these keywords, which binds: the
+        variable that each argument goes to, and lines that read the others from `function`."""
+        code = self.code
+        if code.co_flags & _VARIADIC:
+            return None
+        names = code.co_varnames[: parameter_count(code)]
+        given = [*range(count), *map(names.index, keywords)]
+        lines = []
+        for position in range(len(names)):
+            is_positional = position < code.co_argcount
+            place = (
+                f"__defaults__[{position - code.co_argcount}]"
+                if is_positional
+                else f"__kwdefaults__[function.__code__.co_varnames[{position}]]"
+            )
+            if position not in given:
+                lines.append(f"{argument_name(position)} = function.{place}")
+        return [*map(argument_name, given)], lines

@@ -6,10 +6,10 @@ A user's text never enters this code: every name and key is a constant that it r
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from types import CodeType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dy2st import evaluate
 from dy2st.autodiff.markers import Marker
@@ -22,6 +22,9 @@ from dy2st_ops.library.control import RESTART, Exit
 from dy2st_runtime.interpreter import Outcome
 from dy2st_runtime.passes import optimise
 from dy2st_runtime.runner import Backend, Runner, take_outcome
+
+if TYPE_CHECKING:
+    from dy2st.static.shortcut import Route
 
 _INLINE_RETURNS = 4
 
@@ -75,15 +78,6 @@ class Entry:
         self, signature: str, prologue: Iterable[str], missed: str, names: Mapping[str, Any]
     ) -> Callable[..., Any]:
         """`prologue` sets the arguments' variables. `names` has `resume`, for a `SideExit`."""
-        returns = [item for item in self.exits.items() if item[1].kind is ExitKind.RETURN]
-        leaving = []
-        for number, state in returns[:_INLINE_RETURNS]:
-            statements, result = exit_lines(state, self._outside)
-            leaving += [
-                f"if outcome[0] == {number}:",
-                *_indented([*statements, f"return {result}"]),
-            ]
-        leaving.append("return leave(outcome, locals(), resume)")
         running = [
             "try:",
             f"    outcome = runner.call({self._inputs})",
@@ -92,11 +86,48 @@ class Entry:
             "        raise",
             "    thrown = error",
             "if outcome:",
-            *_indented(leaving),
+            *_indented(self._leaving()),
         ]
-        helpers = {"leave": self._leave, "take_outcome": take_outcome}
         body = [*prologue, *self._guarded(running), f"return {missed}"]
-        return self._define(signature, body, {**helpers, **names})
+        return self._define(signature, body, names)
+
+    def route(self, variables: str, prologue: Sequence[str], names: Mapping[str, Any]) -> Route:
+        """What `function` does, for native code. Only a plain return needs no Python."""
+        from dy2st.static.shortcut import Route
+
+        read = (line.partition(" = ")[0] for line in self._outside.lines if line[:3] != "if ")
+        signature = ", ".join(["outcome", *read, variables])
+        taking = [
+            "if isinstance(outcome, BaseException):",
+            "    thrown, outcome = outcome, take_outcome(outcome)",
+            "    if outcome is None:",
+            "        raise thrown",
+        ]
+        finish = self._define(signature, [*taking, *self._leaving()], names)
+        quick_return = ["if not (None is True): raise Miss"]
+        for number, statements, result in self._returns()[:1]:
+            if not statements and " if " not in result:
+                quick_return = [
+                    f"if not (outcome[0] == {number}): raise Miss",
+                    f"result = {result}",
+                ]
+        return Route(
+            guards=[*prologue, *self._outside.lines],
+            run=f"outcome = runner.call({self._inputs})",
+            quick_return=quick_return,
+            leave=f"result = finish({signature})",
+            constants={**self._outside.constants, "runner": self.runner, "finish": finish, **names},
+        )
+
+    def _returns(self) -> list[tuple[int, list[str], str]]:
+        returns = [item for item in self.exits.items() if item[1].kind is ExitKind.RETURN]
+        return [(n, *exit_lines(state, self._outside)) for n, state in returns[:_INLINE_RETURNS]]
+
+    def _leaving(self) -> list[str]:
+        lines = []
+        for number, statements, result in self._returns():
+            lines += [f"if outcome[0] == {number}:", *_indented([*statements, f"return {result}"])]
+        return [*lines, "return leave(outcome, locals(), resume)"]
 
     def tester(self, variables: str) -> Callable[..., bool]:
         """A function that tells whether this entry is for such arguments, and runs nothing."""
@@ -113,7 +144,8 @@ class Entry:
         self, signature: str, body: list[str], names: Mapping[str, Any]
     ) -> Callable[..., Any]:
         source = "\n".join([f"def entry({signature}):", *_indented(body)])
-        namespace = {**self._outside.constants, "Miss": Miss, "runner": self.runner, **names}
+        namespace = {**self._outside.constants, "Miss": Miss, "runner": self.runner}
+        namespace |= {"leave": self._leave, "take_outcome": take_outcome, **names}
         exec(compile(source, "<dy2st entry>", "exec"), namespace)
         entry: Callable[..., Any] = namespace.pop("entry")
         return entry

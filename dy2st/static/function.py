@@ -142,12 +142,39 @@ class StaticFunction(Transparent):
         parameters = self._binder.bind(args, kwargs)
         if parameters is None or not GATE.admits():
             return self._call_eagerly(*args, **kwargs)
-        if self._find_or_capture(parameters):
+        if entry := self._find_or_capture(parameters):
             self._last_captured = outline_of((args, kwargs))
-            return self._newest(*args, **kwargs)
+            newest = self._newest
+            self._install(functools.partial(self._call_again, entry, newest))
+            return newest(*args, **kwargs)
         assert self._entrance.refusal is not None
         self._compilation.note_break(self._entrance.refusal)
         return self._call_eagerly(*args, **kwargs)
+
+    def _call_again(
+        self, entry: Entry, following: Callable[..., Any], /, *args: Any, **kwargs: Any
+    ) -> Any:
+        """A function that is called only once has no use for a shortcut."""
+        is_newest = getattr(self._newest, "args", ())[:1] == (entry,)
+        if is_newest and self._binder.bind(args, kwargs) is not None:
+            with COMPILING:
+                self._install(self._shortcut(entry, following, len(args), tuple(kwargs)))
+        return following(*args, **kwargs)
+
+    def _shortcut(
+        self, entry: Entry, following: Callable[..., Any], count: int, keywords: tuple[str, ...]
+    ) -> Callable[..., Any]:
+        spelled = self._binder.spelled(count, keywords)
+        if spelled is None or not entry.runner.is_native:
+            return following
+        from dy2st.static.shortcut import shortcut
+
+        arguments, defaults = spelled
+        prologue = ["if not (error_state() is gate.open_for): raise Miss", *defaults]
+        names = {"error_state": error_state, "gate": GATE, "function": self._function}
+        names["resume"] = self._resumer.resume
+        route = entry.route(self._binder.variables, prologue, names)
+        return shortcut(route, arguments, keywords, following)
 
     def _entry_for(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], has_examples: bool = True

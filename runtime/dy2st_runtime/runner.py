@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+import types
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Literal, TypeAlias
 
@@ -36,6 +37,11 @@ class Runner:
         self._written = written_inputs(program)
         self._variants_left = _MOST_VARIANTS if backend == "native" else 0
         self._specialiser: Any = None
+
+    @property
+    def is_native(self) -> bool:
+        """Whether any machine code has been made."""
+        return isinstance(self.call, types.BuiltinFunctionType)
 
     def accepts(self, inputs: Sequence[Any]) -> bool:
         return all(

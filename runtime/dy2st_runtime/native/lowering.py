@@ -14,30 +14,19 @@ from dy2st_ops.layouts import dense_strides, is_dense_in
 from dy2st_ops.library.elementwise import Cast, Copy, Select, Ufunc
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.library.indexing import Nonzero
-from dy2st_ops.library.memory import Empty, Write
+from dy2st_ops.library.memory import Empty
 from dy2st_ops.library.numbers import Constant
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.stretching import Expand, ReduceAs, Tile, padded
 from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shape_from
-from dy2st_ops.op import Op, op
-from dy2st_ops.sizes import Shape, differ, symbol
-from dy2st_ops.types import Array, Number, Strides
+from dy2st_ops.op import Op
+from dy2st_ops.sizes import Shape, differ
+from dy2st_ops.types import Array, Strides
+from dy2st_runtime.native.own_ops import CompareMagnitude, ListTrue
 from dy2st_runtime.native.support.lapack import lapack_loop
+from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
-
-
-@op
-class ListTrue(Write):
-    """Writes the positions at which a mask is true to the start of a buffer, and counts them."""
-
-    def infer(self, buffer: Array, mask: Array) -> Number:
-        return Number(int, symbol())
-
-    def kernel(self, buffer: Any, mask: Any) -> int:
-        [positions] = mask.nonzero()
-        buffer[: len(positions)] = positions
-        return len(positions)
 
 
 def laid_out(array: Value, strides: Strides | None = None) -> Value:
@@ -173,7 +162,7 @@ def root_for_a_power_of_a_half(builder: Builder, op: Op, operands: Sequence[Valu
 
 
 def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
-    """Two or three roundings stay within 2 ULP, and no step overflows unless the result does."""
+    """Two or three roundings stay within 4 ULP, and no step overflows unless the result does."""
     if op != Ufunc(np.power) or operands[0].type.dtype.kind == "c":
         return None
     base, exponent = operands[0], constant_of(operands[1])
@@ -189,14 +178,30 @@ def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Re
         return None
     if exponent == -2:
         return [of(np.divide, of(np.reciprocal, base), base)]
-    is_lowest = of(np.equal, base, builder.constant(dtype.type(-np.inf)))
-    base = builder.one(Select(), is_lowest, builder.constant(dtype.type(np.inf)), base)
-    root = of(np.sqrt, base)
-    return [
-        of(np.multiply, base, root)
-        if exponent > 0
-        else of(np.divide, of(np.reciprocal, base), root)
-    ]
+    if exponent < 0:  # adding 0 turns -0 into 0
+        base = of(np.reciprocal, of(np.add, base, builder.constant(dtype.type(0))))
+    else:
+        is_lowest = of(np.equal, base, builder.constant(dtype.type(-np.inf)))
+        base = builder.one(Select(), is_lowest, builder.constant(dtype.type(np.inf)), base)
+    return [of(np.multiply, base, of(np.sqrt, base))]
+
+
+def compare_without_a_root(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if not isinstance(op, Ufunc) or op.ufunc not in CompareMagnitude.COMPARISONS:
+        return None
+    magnitude, limit = operands
+    is_plain = magnitude.op == Ufunc(np.absolute) and not limit.type.shape
+    if not is_plain or magnitude.node is None or magnitude.node.operands[0].type.dtype.kind != "c":
+        return None
+    if not magnitude.type.shape:
+        return None
+    on_memory = (n for n in reversed(builder.nodes) if n.region or any(map(is_memory, n.operands)))
+    is_unchanged = next(on_memory, None) is magnitude.node
+    return (
+        builder.emit(CompareMagnitude(op.ufunc), *magnitude.node.operands, limit)
+        if is_unchanged
+        else None
+    )
 
 
 def reduce_halves_as_singles(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -231,6 +236,7 @@ LOWERINGS: tuple[Rule, ...] = (
     sum_of_products,
     root_for_a_power_of_a_half,
     power_by_products,
+    compare_without_a_root,
     reduce_halves_as_singles,
     dense_host_results,
 )

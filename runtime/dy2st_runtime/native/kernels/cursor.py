@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from dy2st_ops.builder import constant_of
+from dy2st_ops.ir import Value
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.kernels.interface import KernelFunction
@@ -47,7 +48,7 @@ class Cursor:
         around = self.lanes, self._across
         if lanes > 1:
             self.lanes, self._across = lanes, loop
-        with self._scope():
+        with self.scope():
             yield
         self.lanes, self._across = around
         del self._path[-1], self.indices[-1], self._starts[-1]
@@ -57,15 +58,22 @@ class Cursor:
         if any(isinstance(item, Loop) for item in loop.body):
             return
         for expr in loop.own_expressions():
-            if expr.depth <= loop.depth:
+            if expr.depth <= loop.depth and not self._changes_by_step(expr):
                 self._element(expr)
         for statement in loop.own_statements:
             for access in statement.accesses:
                 if access.array not in self._nest.kernel.in_registers:
                     self._row(access, loop.depth)
                 for axis, index in enumerate(access.indices):
-                    if index.depth <= loop.depth:
+                    if index.depth <= loop.depth and not self._changes_by_step(index):
                         self._offset(access, axis, 0)
+
+    def _changes_by_step(self, expr: Expr) -> bool:
+        return self._nest.repetition is not None and expr not in self._nest.repetition.invariants
+
+    def assume(self, place: Access | Value, element: Element) -> None:
+        """Have it hold this element for the rest of the scope, whatever memory says."""
+        self._known[place] = element
 
     def is_first(self, loops: list[int]) -> Val:
         is_first = self.f.int64(True)
@@ -94,7 +102,7 @@ class Cursor:
                 elements.store(addresses[0], element)
 
     @contextmanager
-    def _scope(self) -> Iterator[None]:
+    def scope(self) -> Iterator[None]:
         self._known = self._known.new_child()
         yield
         self._known = self._known.parents
@@ -108,6 +116,8 @@ class Cursor:
     def _computed(self, expr: Expr) -> Element:
         f = self.f
         match expr:
+            case Uniform(value=value) if value in self._known:
+                return self._known[value]
             case Uniform(value=value):
                 known = constant_of(value)
                 return f.scalar(value) if known is None else elements.constant(f, expr.dtype, known)
@@ -143,7 +153,7 @@ class Cursor:
         result.set(elements.load(address, dtype, self.lanes))
         f.jump(behind)
         f.place(wraps)
-        with self._scope():
+        with self.scope():
             result.set(self._load(access))
         f.fall_into(behind)
         return result.get()

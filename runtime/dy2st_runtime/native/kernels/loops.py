@@ -24,20 +24,22 @@ from dy2st_runtime.native.kernels.cursor import Cursor
 from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.kernels.interface import KernelFunction, Launch
 from dy2st_runtime.native.kernels.nest import Loop, Nest
+from dy2st_runtime.native.kernels.repeating import repeat
 from dy2st_runtime.native.kernels.ufuncs import identity_of, own_code
 from dy2st_runtime.native.llvm.function import Module, Variable
 from dy2st_runtime.native.llvm.types import I64, ty
 from dy2st_runtime.native.llvm.values import Int, Val, quotient, smaller
-from dy2st_runtime.native.lowering import ListTrue
+from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.fusion import Kernel
-from dy2st_runtime.native.plan.statements import (
-    Statement,
-)
+from dy2st_runtime.native.plan.repetition import Repetition
+from dy2st_runtime.native.plan.statements import Statement
 from dy2st_runtime.native.plan.windows import Windows
 
 
-def fused_kernel(module: Module, kernel: Kernel, windows: Windows) -> Launch:
-    nest = Nest(kernel, windows)
+def fused_kernel(
+    module: Module, kernel: Kernel, windows: Windows, repetition: Repetition | None
+) -> Launch:
+    nest = Nest(kernel, windows, repetition)
     writer = _Writer(KernelFunction(module), nest)
     writer.loop(nest.root)
     return writer.f.finish(nest.chunks, nest.nanoseconds, list(writer.cursor.rows.values()))
@@ -119,7 +121,10 @@ class _Writer:
 
     def _trip(self, loop: Loop, index: Int, start: Int, lanes: int) -> None:
         with self.cursor.trip(loop, index, start, lanes):
-            self._body(loop)
+            if self._nest.repetition and loop.own_statements:
+                repeat(self.cursor, self._nest.repetition)
+            else:
+                self._body(loop)
 
     def _begin(self, statement: Statement) -> None:
         dtype = statement.value.dtype

@@ -15,6 +15,7 @@ from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.interface import chunks_for
 from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.plan.fusion import Kernel
+from dy2st_runtime.native.plan.repetition import Repetition
 from dy2st_runtime.native.plan.statements import (
     SHORT_AXIS,
     Access,
@@ -28,6 +29,7 @@ from dy2st_runtime.native.plan.statements import (
 from dy2st_runtime.native.plan.windows import Windows, stretch_factor
 
 _SHORT_BODY_COST = 120  # up to this, two registers of each value keep the processor busier
+_CHAIN_COST = 12
 
 
 @dataclass(eq=False, slots=True)
@@ -51,8 +53,8 @@ class Loop:
 
 
 class Nest:
-    def __init__(self, kernel: Kernel, windows: Windows) -> None:
-        self.kernel = kernel
+    def __init__(self, kernel: Kernel, windows: Windows, repetition: Repetition | None) -> None:
+        self.kernel, self.repetition = kernel, repetition
         self._windows = windows
         self.root = Loop(-1, 1, 1)
         self.loops_of: dict[Statement, list[Loop]] = {}
@@ -69,7 +71,8 @@ class Nest:
         }
         self._shape(self.root)
 
-        self.nanoseconds = floordiv(self._picoseconds(self.root), 1000)
+        steps = repetition.steps if repetition else 1
+        self.nanoseconds = floordiv(self._picoseconds(self.root) * steps, 1000)
         self.divided = self._outermost()
         is_divisible = all(statement.is_divisible for statement in kernel.statements)
         most = floordiv(self.divided.trips, self.divided.lanes) if is_divisible else 1
@@ -169,7 +172,9 @@ class Nest:
         dtypes = [each.dtype for each in (*expressions, *(s.value for s in statements))]
         widest = max(min(dtype.itemsize, 8) for dtype in dtypes)
         is_short = cost <= _SHORT_BODY_COST and not irregular
-        lanes = min(processor().vector_bits // (8 * widest) * (2 if is_short else 1), 64)
+        # A step waits for the one before it, unless more vectors fill the time.
+        registers = (4 if self.repetition and cost <= _CHAIN_COST else 2) if is_short else 1
+        lanes = min(processor().vector_bits // (8 * widest) * registers, 64)
         while isinstance(loop.trips, int) and lanes >= 2 * max(loop.trips, 1):
             lanes //= 2
         return lanes

@@ -26,6 +26,7 @@ from dy2st_runtime.native.kernels.functions import (
 from dy2st_runtime.native.kernels.functions.series import Usually
 from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.llvm.values import Val, select
+from dy2st_runtime.native.own_ops import CompareMagnitude
 from dy2st_runtime.native.support.layout import inner_loop
 
 Code: TypeAlias = Callable[..., Element]
@@ -204,6 +205,14 @@ def _unless_rare(usual: Callable[..., Usually], general: Code, *operands: Elemen
     return result.get()
 
 
+def _compared_magnitude(comparison: Code, z: Pair, limit: Val) -> Element:
+    def exactly(z: Pair, limit: Val) -> Element:
+        return comparison(complex_numbers.magnitude(z), limit)
+
+    usual = functools.partial(complex_numbers.compare_magnitude, comparison)
+    return _unless_rare(usual, exactly, z, limit)
+
+
 @functools.cache
 def _numpy_code(ufunc: np.ufunc, inputs: tuple[DType, ...]) -> Code | None:
     dtypes = loop_dtypes(ufunc, inputs)
@@ -231,6 +240,8 @@ def code_for(op: Op, dtypes: Sequence[DType]) -> Code | None:
     match op:
         case Ufunc(ufunc) if ufunc.nout == 1:
             return own_code(ufunc, dtypes) or _numpy_code(ufunc, tuple(dtypes))
+        case CompareMagnitude(ufunc):
+            return functools.partial(_compared_magnitude, _COMPARISONS[ufunc])
         case Cast(dtype):
             return lambda x: elements.cast(x, dtypes[0], dtype)
         case Select():
@@ -243,7 +254,7 @@ def code_for(op: Op, dtypes: Sequence[DType]) -> Code | None:
 def cost_of(op: Op, dtypes: Sequence[DType]) -> int:
     if isinstance(op, Ufunc):
         return _COSTS.get(op.ufunc.__name__, 1) if own_code(op.ufunc, dtypes) else LOOP_COST
-    return 0 if isinstance(op, Copy) else 1
+    return {Copy: 0, CompareMagnitude: 8}.get(type(op), 1)
 
 
 def identity_of(ufunc: np.ufunc, dtype: DType) -> Any:

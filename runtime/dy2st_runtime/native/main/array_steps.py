@@ -20,6 +20,7 @@ from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
+from dy2st_runtime.native.plan.repetition import Repetition
 from dy2st_runtime.native.plan.statements import Apply, Statement
 from dy2st_runtime.native.support.threads import thread_count
 from dy2st_runtime.passes.aliases import is_memory
@@ -71,10 +72,11 @@ class ArraySteps:
                 stride = frame.windows.strides(array)[axis] * array.type.dtype.itemsize
                 frame.define_number(node.result, self._f.int64(frame.size(stride)), node.horizon)
 
-    def kernel(self, kernel: Kernel) -> None:
+    def kernel(self, kernel: Kernel, repetition: Repetition | None = None) -> None:
         frame = self._frame
-        is_inlined = self._exits.clock.loop_depth > 0 and _is_tiny(kernel)
-        launch = fused_kernel(self._f.module if is_inlined else self.kernels, kernel, frame.windows)
+        is_inlined = self._exits.clock.loop_depth and not repetition and _is_tiny(kernel)
+        module = self._f.module if is_inlined else self.kernels
+        launch = fused_kernel(module, kernel, frame.windows, repetition)
         made = [value for statement in kernel.statements for value in statement.creates]
         scalars = [value for value in made if not is_memory(value)]
         for value in made:

@@ -10,7 +10,7 @@ import numpy as np
 
 from dy2st_ops.ir import Node
 from dy2st_ops.layouts import Order, dense_order
-from dy2st_ops.library.host import Append, Host, Operand, Pack
+from dy2st_ops.library.host import Host, Operand, Pack
 from dy2st_ops.op import Failure
 from dy2st_ops.types import Array, Number, Scalar, Type
 
@@ -33,8 +33,6 @@ def callable_for(node: Node) -> Callable[..., Any]:
         finish = writer.name(lambda returned: as_promised(op.results_in(returned)))
         is_usual = writer.test(types[0], orders[0]) if len(types) == 1 else not types
         return writer.define(op, len(node.operands), f"r if {is_usual} else {finish}(r)")
-    if isinstance(op, Append):
-        return list.append
     if isinstance(op, Pack):
         return op.kernel
     if isinstance(op, Host):

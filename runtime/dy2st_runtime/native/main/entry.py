@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -27,17 +26,6 @@ from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.native.support import layout
 from dy2st_runtime.native.support.objects import ANY
 
-_FASTCALL = 0x80
-
-
-class _MethodDef(ctypes.Structure):
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        ("function", ctypes.c_void_p),
-        ("flags", ctypes.c_int),
-        ("doc", ctypes.c_char_p),
-    )
-
 
 def compile_entry(
     program: Program, plan: Plan, signature: Signature, following: Callable[..., Any]
@@ -57,13 +45,7 @@ def compile_entry(
     has_loops = any(isinstance(node.op, Loop) for node in program.body.walk())
     effort = Effort.SCALAR_LOOPS if has_loops else Effort.QUICK
     main = support.link(module, effort, libraries[0].addresses if libraries else None)
-    definition = _MethodDef(b"program", main.addresses["entry"], _FASTCALL, None)
-    new_function = layout.python_function(
-        "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
-    )
-    kept = (*frame.kept, definition, main, *libraries)
-    function: Callable[..., Any] = new_function(ctypes.addressof(definition), kept, None)
-    return function
+    return support.builtin_function(main.addresses["entry"], (*frame.kept, main, *libraries))
 
 
 def _take_inputs(frame: Frame, inputs: Sequence[Value], signature: Signature, missed: str) -> None:

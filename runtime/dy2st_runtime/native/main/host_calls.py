@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.host import Host, Pack
-from dy2st_ops.types import Array, sizes_in
-from dy2st_runtime.native.llvm.types import F64, PTR
+from dy2st_ops.library.host import Host, Operand, Pack
+from dy2st_ops.types import Array, Object, sizes_in
+from dy2st_runtime.native import support
+from dy2st_runtime.native.llvm.types import F64, I32, PTR
 from dy2st_runtime.native.llvm.values import Val
-from dy2st_runtime.native.main.boxing import box_all, new_tuple, unboxed
+from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
 from dy2st_runtime.native.main.callables import callable_for
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
@@ -18,12 +21,21 @@ from dy2st_runtime.native.support import layout
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
 
-_HOST_NANOSECONDS = 100_000
+_HOST_NANOSECONDS, _PACK_NANOSECONDS = 100_000, 50
+_PYTHON_CLASSES: dict[Any, type] = {np.dtype(np.int64): int, np.dtype(np.float64): float}
 
 
 class HostCalls:
     def __init__(self, frame: Frame, exits: Exits) -> None:
         self._frame, self._f, self._exits = frame, frame.f, exits
+
+    def append(self, node: Node) -> None:
+        f, (items, item) = self._f, node.operands
+        reference = box(self._frame, item)
+        f.leave_if(reference == 0, self._frame.error)
+        status = f.call(I32, "PyList_Append", self._frame.object(items), reference)
+        f.run("Py_DecRef", reference)
+        f.leave_if(status != 0, self._frame.error)
 
     def call_python(self, node: Node) -> None:
         f, frame = self._f, self._frame
@@ -41,7 +53,9 @@ class HostCalls:
         f.run("Py_DecRef", returned)
         if isinstance(node.op, Host):
             self._check_shapes(node.results)
-        self._exits.clock.spend(_HOST_NANOSECONDS)
+        self._exits.clock.spend(
+            _PACK_NANOSECONDS if isinstance(node.op, Pack) else _HOST_NANOSECONDS
+        )
 
     def call_lapack(self, node: Node, loop: tuple[int, int]) -> None:
         """A NaN may mean a failure, and then NumPy's own function tells."""
@@ -58,13 +72,36 @@ class HostCalls:
     def _python_result(self, node: Node) -> Val:
         f, frame = self._f, self._frame
         failed = self._exits.after_exception() if may_fail(node) else frame.error
-        arguments = new_tuple(frame, box_all(frame, node.operands))
-        if node.op == Pack(tuple):
-            f.leave_if(arguments == 0, failed)
-            return arguments
-        returned = f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
-        f.leave_if(returned == 0, failed)
-        return returned
+        returned = f.variable(self._without_python(node))
+        with f.when(returned.get() == 0), frame.scope():
+            arguments = new_tuple(frame, box_all(frame, node.operands))
+            is_tuple = node.op == Pack(tuple)
+            called = (
+                arguments
+                if is_tuple
+                else f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
+            )
+            f.leave_if(called == 0, failed)
+            returned.set(called)
+        return returned.get()
+
+    def _without_python(self, node: Node) -> Val:
+        """The result of `np.array` on a plain list, and else null."""
+        f, frame, op = self._f, self._frame, node.op
+        if not isinstance(op, Host) or op.function is not np.array or len(node.operands) != 1:
+            return f.null
+        array, (items, dtype) = node.result.type, (*op.arguments, None)[:2]
+        is_plain = items == Operand(0) and isinstance(node.operands[0].type, Object)
+        is_plain &= len(op.arguments) <= 2 and op.keywords in ({}, {"order": "C"})
+        if not is_plain or not isinstance(array, Array) or array.ndim not in (1, 2):
+            return f.null
+        if array.dtype not in _PYTHON_CLASSES or (dtype is not None and dtype != array.dtype):
+            return f.null
+        classes = map(frame.keep, (_PYTHON_CLASSES[array.dtype], array.dtype.type))
+        helper = f.imported(support.address_of("array_of_list"))
+        return f.call(
+            PTR, helper, frame.object(*node.operands), frame.keep(array.dtype), array.ndim, *classes
+        )
 
     def _check_shapes(self, results: Sequence[Value]) -> None:
         frame = self._frame

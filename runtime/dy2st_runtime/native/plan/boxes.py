@@ -55,6 +55,10 @@ class Boxes:
             box = box.picked(axis, position.type.size, array.type.shape[axis])
         return box
 
+    def is_plain(self, array: Value) -> bool:
+        """Whether each of its elements has a place of its own."""
+        return not self._aliases.may_fold(array)
+
     def may_overlap(self, one: Value, other: Value) -> bool:
         if not self._aliases.may_alias(one, other):
             return False

@@ -11,7 +11,7 @@ from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.numbers import Constant, SizeOf, Undefined
 from dy2st_ops.sizes import Symbol, symbols_of
 from dy2st_ops.types import Array, named_sizes, symbols_in
-from dy2st_runtime.native.lowering import ListTrue
+from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.boxes import Boxes
 from dy2st_runtime.native.plan.statements import Access, Statement, Uniform
 from dy2st_runtime.native.plan.windows import Windows

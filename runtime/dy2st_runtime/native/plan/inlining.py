@@ -12,7 +12,7 @@ from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.sizes import Shape, at_most
 from dy2st_ops.types import Array
-from dy2st_runtime.native.lowering import ListTrue
+from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.boxes import Boxes
 from dy2st_runtime.native.plan.domains import (
     aligned,

@@ -15,7 +15,7 @@ from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.ufuncs import code_for, cost_of, identity_of, own_code
-from dy2st_runtime.native.lowering import ListTrue
+from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.domains import (
     domain_of,
     rank_of,

@@ -16,6 +16,7 @@ from dy2st_runtime.native.plan.fusion import Kernel, Scheduler
 from dy2st_runtime.native.plan.independence import Slab, slabs_of
 from dy2st_runtime.native.plan.inlining import Inliner
 from dy2st_runtime.native.plan.recurrences import recurrences
+from dy2st_runtime.native.plan.repetition import Repetition, repetition_of
 from dy2st_runtime.native.plan.steps import Step, works_on_memory
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases, is_memory
@@ -41,6 +42,9 @@ class Plan:
         assert loop.region is not None
         is_short = len(loop.region.nodes) <= _LONGEST_RUN
         return list(recurrences(loop, self._aliases)) if is_short else []
+
+    def repetition_of(self, loop: Counted) -> Repetition | None:
+        return repetition_of(loop, self._boxes)
 
     def slabs_of(self, loop: Counted) -> list[Slab] | None:
         return slabs_of(loop, self._aliases, self._boxes)

@@ -5,12 +5,19 @@ from __future__ import annotations
 import ctypes
 import functools
 import os
+from collections.abc import Callable
 from typing import Any
 
 from dy2st_runtime.native.llvm import machine
 from dy2st_runtime.native.llvm.function import Module
 from dy2st_runtime.native.llvm.machine import Effort, Library
-from dy2st_runtime.native.support import layout, memory, objects, threads
+from dy2st_runtime.native.support import dispatch, layout, lists, memory, objects, threads
+
+_FASTCALL, _KEYWORDS = 0x80, 0x2
+_OCCASIONAL_HELPERS = {
+    "dispatch": dispatch.define_dispatch,
+    "array_of_list": lists.define_list_helpers,
+}
 
 
 class _Handler(ctypes.Structure):
@@ -22,6 +29,36 @@ class _Handler(ctypes.Structure):
         ("context", ctypes.c_void_p),
         ("functions", ctypes.c_void_p * 4),
     )
+
+
+class _MethodDef(ctypes.Structure):
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("function", ctypes.c_void_p),
+        ("flags", ctypes.c_int),
+        ("doc", ctypes.c_char_p),
+    )
+
+
+def builtin_function(
+    address: int, kept: tuple[Any, ...], *, takes_keywords: bool = False
+) -> Callable[..., Any]:
+    """The code gets a tuple that starts with `kept`, and then the arguments of a vector call."""
+    definition = _MethodDef(b"program", address, _FASTCALL | _KEYWORDS * takes_keywords, None)
+    new_function = layout.python_function(
+        "PyCFunction_NewEx", ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+    )
+    made: Callable[..., Any] = new_function(ctypes.addressof(definition), (*kept, definition), None)
+    return made
+
+
+@functools.cache
+def address_of(name: str) -> int:
+    """Of a helper that not every program needs, and that is compiled when one does."""
+    module = Module()
+    _OCCASIONAL_HELPERS[name](module)
+    address: int = _immortal(link(module, Effort.AS_WRITTEN)).addresses[name]
+    return address
 
 
 def link(module: Module, effort: Effort, more: dict[str, int] | None = None) -> Library:

@@ -124,6 +124,8 @@ def _take_error(module: Module) -> Function:
     f.run("PyErr_Fetch", *parts)
     f.run("PyErr_NormalizeException", *parts)
     cls, error, traceback = (part.load(PTR) for part in parts)
+    with f.when(traceback != 0):
+        f.call(I32, "PyException_SetTraceback", error, traceback)
     f.run("Py_DecRef", cls)
     f.run("Py_DecRef", traceback)
     f.ret(error)

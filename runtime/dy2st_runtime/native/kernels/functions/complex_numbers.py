@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from dy2st_runtime.native.kernels.elements import Pair
 from dy2st_runtime.native.kernels.functions import circular, exponential
@@ -36,3 +37,10 @@ def divide(a: Pair, b: Pair) -> Usually:
     real = select(is_wide, a.real + a.imag * ratio, a.real * ratio + a.imag)
     imag = select(is_wide, a.imag - a.real * ratio, a.imag * ratio - a.real)
     return Usually(Pair(real * scale, imag * scale), large == 0.0)
+
+
+def compare_magnitude(comparison: Callable[[Val, Val], Val], z: Pair, limit: Val) -> Usually:
+    margin, smallest = (2.0**-48, 1e-100) if limit.ty.bits == 64 else (2.0**-19, 1e-10)
+    square, bound = multiply_add(z.real, z.real, z.imag * z.imag), limit * limit
+    is_clear = (abs(square - bound) > bound * margin) & (limit > smallest) & (limit < 1 / smallest)
+    return Usually(comparison(square, bound), ~is_clear)

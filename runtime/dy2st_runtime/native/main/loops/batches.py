@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,14 +19,15 @@ from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.interface import KernelFunction, Launch
 from dy2st_runtime.native.llvm.types import I64, PTR
 from dy2st_runtime.native.llvm.values import Int, Val, larger, smaller
-from dy2st_runtime.native.main.array_steps import ArraySteps
-from dy2st_runtime.native.main.clock import Clock
-from dy2st_runtime.native.main.frame import Frame
-from dy2st_runtime.native.main.strips import trips_left
-from dy2st_runtime.native.main.workers import WorkerExits, WorkerFrame
-from dy2st_runtime.native.plan.counting import Counted
+from dy2st_runtime.native.main.loops.plain import CountedLoop
+from dy2st_runtime.native.main.loops.workers import WorkerExits, WorkerFrame, WorkerSteps
+from dy2st_runtime.native.plan.counting import Counted, scalar_nanoseconds
 from dy2st_runtime.native.plan.independence import Slab
+from dy2st_runtime.native.plan.steps import Step, walk
 from dy2st_runtime.native.support.threads import most_chunks, thread_count
+
+if TYPE_CHECKING:
+    from dy2st_runtime.native.main.body import Body
 
 _TRIAL_NANOSECONDS = 3_000
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS = 15_000, 40_000_000  # the second for each thread
@@ -35,69 +37,62 @@ _NEVER = 2**62
 _GAVE_UP = -1
 
 
-class Batches:
-    """It is made where the loop is entered. `write_trip` writes one trip in a worker."""
-
-    def __init__(
-        self,
-        frame: Frame,
-        clock: Clock,
-        arrays: ArraySteps,
-        loop: Counted,
-        slabs: Sequence[Slab],
-        write_trip: Callable[[WorkerFrame, WorkerExits], None],
-    ) -> None:
-        self._frame, self._f, self._clock, self._arrays = frame, frame.f, clock, arrays
-        self._loop, self._slabs = loop, slabs
+class InBatches(CountedLoop):
+    def __init__(self, body: Body, step: Step, count: Counted, slabs: Sequence[Slab]) -> None:
+        super().__init__(body, step, count)
+        self._slabs = slabs
         self._trips, self._chunks = symbol(), symbol(least=1)
         self._outcomes = Value(Array(np.dtype(np.int64), (most_chunks(),), (1,)))
-        self._launch, self._may_give_up = self._kernel(write_trip)
         # The trips from these on tell what the next ones will cost.
-        self._since, self._first = (
-            frame.f.variable(clock.now),
-            frame.f.variable(frame.number(loop.start)),
-        )
+        self._since = self.f.variable(self.clock.now)
+        self._first = self.f.variable(self.frame.number(count.start))
+        body.unshared.update(inner.work for inner in walk(count.trip))
+        body.own_code[count.branch] = self._try_batch_behind
+        self._launch, self._may_give_up = self._kernel()
 
-    @contextlib.contextmanager
-    def run(self) -> Iterator[Val]:
-        """At the start of a trip. The code inside gets how many have run, and must jump."""
-        f, frame, clock = self._f, self._frame, self._clock
-        spent, counter = clock.now - self._since.get(), frame.number(self._loop.counter)
+    def _try_batch_behind(self, branch: Step) -> None:
+        f, spent = self.f, self.clock.now - self._since.get()
+        self.body.step(branch)
         due, declined, alone = f.label(), f.label(), f.label()
         f.leave_if(spent > _TRIAL_NANOSECONDS, due)
-        f.jump(alone)
-        f.place(due)
-        with frame.scope():
-            seen = larger((counter - self._first.get()) / self._loop.step, 1)
-            each = larger(spent / seen, 1)
-            most = smaller(seen * _MOST_GROWTH, _LONGEST_NANOSECONDS * thread_count() / each)
-            trips = smaller(trips_left(frame, self._loop, counter, _NEVER), most)
-            f.leave_if((trips < thread_count()) | (trips * each < _SHORTEST_NANOSECONDS), declined)
-            self._since.set(clock.now)
-            self._first.set(counter)
-            with self._undone_on_failure(trips, trips * each, declined) as failed:
-                self._run_batch(trips, failed)
-            yield trips
-        f.place(declined)
-        self._since.set(_NEVER)
+        with f.aside(due), self.frame.scope():
+            self._try_batch(spent, declined)
+            f.jump(self.again)
+        with f.aside(declined):
+            self._since.set(_NEVER)
+            f.jump(alone)
         f.fall_into(alone)
 
+    def _try_batch(self, spent: Val, declined: str) -> None:
+        seen = larger((self.counter - self._first.get()) / self.count.step, 1)
+        each = larger(spent / seen, 1)
+        most = smaller(seen * _MOST_GROWTH, _LONGEST_NANOSECONDS * thread_count() / each)
+        trips = smaller(self.trips_left(_NEVER), most)
+        is_too_little = (trips < thread_count()) | (trips * each < _SHORTEST_NANOSECONDS)
+        self.f.leave_if(is_too_little, declined)
+        self._since.set(self.clock.now)
+        self._first.set(self.counter)
+        with self._undone_on_failure(trips, trips * each, declined) as failed:
+            self._run_batch(trips, failed)
+        for parameter, move in self.count.moves.items():
+            self.body.jumps.registers[parameter].set(self.frame.number(parameter) + trips * move)
+
     def _run_batch(self, trips: Val, failed: str) -> None:
-        f, frame = self._f, self._frame
+        f, frame = self.f, self.frame
         chunks, outcomes = smaller(trips, most_chunks()), f.stack(8 * most_chunks())
         frame.define_memory(self._outcomes, outcomes)
         for size, number in ((self._trips, trips), (self._chunks, chunks)):
             [name] = size.symbols
             frame.define_symbol(name, number)
-        self._arrays.launch(self._launch)
+        self.body.arrays.launch(self._launch)
         with f.counting(0, chunks) as chunk:
             nanoseconds = (outcomes + chunk * 8).load(I64)
             f.leave_if(nanoseconds == _GAVE_UP, failed)
-            self._clock.spend(nanoseconds)
+            self.clock.spend(nanoseconds)
 
     @contextlib.contextmanager
     def _undone_on_failure(self, trips: Val, nanoseconds: Val, declined: str) -> Iterator[str]:
-        f, frame = self._f, self._frame
+        f, frame = self.f, self.frame
         if not self._may_give_up:
             yield declined
             return
@@ -119,8 +114,8 @@ class Batches:
 
     def _part(self, slab: Slab, trips: Val) -> tuple[Val, Val]:
         """The bytes from the first to the last that these trips can write within the array."""
-        frame, array = self._frame, slab.owner.type
-        first, length = self._f.int64(frame.size(slab.index)), frame.size(array.shape[slab.axis])
+        frame, array = self.frame, slab.owner.type
+        first, length = self.f.int64(frame.size(slab.index)), frame.size(array.shape[slab.axis])
         last = first + (trips - 1) * slab.move
         low, high = (first, last)[:: 1 if slab.move > 0 else -1]
         low, behind = (smaller(larger(end, 0), length) for end in (low, high + 1))
@@ -129,19 +124,24 @@ class Batches:
         size = larger(whole - (length - behind + low) * stride, 0)
         return frame.data(slab.owner) + low * stride, size
 
-    def _kernel(
-        self, write_trip: Callable[[WorkerFrame, WorkerExits], None]
-    ) -> tuple[Launch, bool]:
-        f = KernelFunction(self._f.module)
-        frame = WorkerFrame(f, self._frame.windows)
+    def _kernel(self) -> tuple[Launch, bool]:
+        """With whether it may give up."""
+        f, plan = KernelFunction(self.f.module), self.body.plan
+        frame = WorkerFrame(f, plan.windows)
         exits = WorkerExits(frame)
+        worker = type(self.body)(
+            frame, exits, plan, WorkerSteps(frame, exits, plan, self.body.arrays.kernels)
+        )
+        worker.unshared = self.body.unshared
+        exits.clock.loop_depth = 1
         outcome, done = f.address(self._outcomes) + f.chunk * 8, f.label()
         with f.counting(*f.share(f.size(self._trips))) as trip:
-            for parameter, move in self._loop.moves.items():
-                frame.define_number(
-                    parameter, f.scalar(parameter) + trip * move, self._loop.loop.horizon
-                )
-            write_trip(frame, exits)
+            for parameter, move in self.count.moves.items():
+                frame.define_number(parameter, f.scalar(parameter) + trip * move, self.node.horizon)
+            exits.clock.spend(scalar_nanoseconds(self.count.trip))
+            worker.jumps.prepare(self.node)
+            worker.steps(self.count.trip)
+            f.place(worker.jumps.labels[self.node])
         outcome.store(exits.clock.now)
         f.jump(done)
         f.place(frame.out_of_memory)
