@@ -10,6 +10,7 @@ import numpy as np
 
 from dy2st_ops.ir import Region, Value
 from dy2st_ops.op import Op
+from dy2st_ops.records import record
 from dy2st_ops.sizes import symbol
 from dy2st_ops.types import Array, Scalar, Type
 
@@ -55,7 +56,7 @@ class Cotangents(Marker):
         return [*map(_gradient_type, outputs)]
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False, slots=False)
 class Outlined:
     """The code of a backward rule, from the first three lists of values to the gradients."""
 

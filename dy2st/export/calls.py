@@ -5,18 +5,18 @@ from __future__ import annotations
 import inspect
 import types
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st.read import Frontend
 from dy2st.static.function import StaticFunction, _location_of
 from dy2st.static.input_spec import InputSpec, example_for
 from dy2st_ops.ir import Location
+from dy2st_ops.records import record
 from dy2st_ops.types import Object, type_of
 from dy2st_runtime.saved.contents import is_plain, leaves_of
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Argument:
     name: str
     key: int | str  # its position, or its keyword
@@ -27,7 +27,7 @@ class Argument:
         return example_for(self.spec)
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Call:
     function: Callable[..., Any]
     arguments: list[Argument]

@@ -9,7 +9,6 @@ import functools
 import itertools
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,10 +30,11 @@ from dy2st.numpy_api.traced import (
 )
 from dy2st_ops.builder import CertainFailure
 from dy2st_ops.library.host import Effect, Unknown, leaves
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Shape
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class Sampled:
     """An argument, and what the probe gets in its place because ones would not do."""
 

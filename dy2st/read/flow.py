@@ -8,9 +8,11 @@ may meet an unbound register; the operands of every other instruction are bound.
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass, field
+from dataclasses import field
 from types import CodeType
 from typing import Any, TypeAlias
+
+from dy2st_ops.records import record
 
 
 class Unbound(enum.Enum):
@@ -22,7 +24,7 @@ class Unbound(enum.Enum):
 UNBOUND = Unbound.UNBOUND
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Literal:
     value: Any
 
@@ -32,18 +34,18 @@ Operand: TypeAlias = Register | Literal
 BlockIndex: TypeAlias = int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Instruction:
     line: int = field(kw_only=True)
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Move(Instruction):
     target: Register
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Load(Instruction):
     """A move from a variable that may be unbound, which raises `UnboundLocalError`."""
 
@@ -51,37 +53,37 @@ class Load(Instruction):
     source: Register
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class LoadGlobal(Instruction):
     target: Register
     name: str
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class StoreGlobal(Instruction):
     name: str
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class MakeCell(Instruction):
     target: Register
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class LoadCell(Instruction):
     target: Register
     cell: Register
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class StoreCell(Instruction):
     cell: Register
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Import(Instruction):
     """`__import__(name, globals, None, fromlist, level)`."""
 
@@ -91,7 +93,7 @@ class Import(Instruction):
     level: int
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class MakeFunction(Instruction):
     """`attributes` are set on the new function: `__defaults__`, `__kwdefaults__` and the like."""
 
@@ -101,7 +103,7 @@ class MakeFunction(Instruction):
     attributes: tuple[tuple[str, Operand], ...]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Call(Instruction):
     """The last `len(keywords)` arguments are passed by those names."""
 
@@ -111,7 +113,7 @@ class Call(Instruction):
     keywords: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class CallSpread(Instruction):
     """`callee(*arguments, **keywords)`, of an exact tuple and an exact dict."""
 
@@ -121,7 +123,7 @@ class CallSpread(Instruction):
     keywords: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Yield(Instruction):
     """Suspend the generator here. `target` receives what is sent to it."""
 
@@ -129,7 +131,7 @@ class Yield(Instruction):
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class SwapHandled(Instruction):
     """Make `source` (or None) the exception that this frame handles; `target` gets the last."""
 
@@ -137,12 +139,12 @@ class SwapHandled(Instruction):
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Jump(Instruction):
     to: BlockIndex
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Branch(Instruction):
     """`condition` is exactly a bool: the reader calls `operator.truth` first where it must."""
 
@@ -151,7 +153,7 @@ class Branch(Instruction):
     if_false: BlockIndex
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Next(Instruction):
     """Advance an iterator: to `body` with the item in `target`, or to `exhausted`."""
 
@@ -161,12 +163,12 @@ class Next(Instruction):
     exhausted: BlockIndex
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Return(Instruction):
     source: Operand
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Raise(Instruction):
     """Raise an exception instance. `again` passes on a caught one, with its context unchanged.
 
@@ -177,7 +179,7 @@ class Raise(Instruction):
     again: bool = False
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Handler:
     """Where an exception goes, and the register that receives it."""
 
@@ -185,7 +187,7 @@ class Handler:
     target: Register
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Block:
     """Instructions, of which the last is a `Jump`, `Branch`, `Next`, `Return` or `Raise`."""
 
@@ -193,7 +195,7 @@ class Block:
     handler: Handler | None
 
 
-@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+@record(eq=False, weakref_slot=True)
 class Flow:
     """One function body.
 

@@ -7,19 +7,19 @@ import codecs
 import re
 import tokenize
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
 
 from dy2st.scripts.outline import Loop, Outline
 from dy2st.scripts.rewriting import declaration, name_for_loops, rewrite
 from dy2st.scripts.selection import Selection, Skipped, select
 from dy2st.scripts.source import UsageError, parse
+from dy2st_ops.records import record
 
 _DECORATOR = "dy2st.to_static"
 _IMPORT = "import dy2st"
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Conversion:
     data: bytes
     selection: Selection

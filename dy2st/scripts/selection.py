@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dy2st.scripts.outline import Function, Loop, Outline, walk_scope
 from dy2st.scripts.work import Survey, Work
+from dy2st_ops.records import record
 
 # Entering compiled code costs about as much as two or three NumPy calls on small arrays.
 LEAST_OPERATIONS = 4
@@ -33,7 +34,7 @@ _TIED_TO_ITS_SCOPE = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Skipped:
     line: int
     what: str

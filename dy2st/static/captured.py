@@ -5,17 +5,17 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from dy2st.printable import printable
 from dy2st.static.entry import Entry
+from dy2st_ops.records import record
 
 if TYPE_CHECKING:
     from dy2st.static.compilation import Compilation, Entrance
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Captured:
     compilation: Compilation
     entrance: Entrance

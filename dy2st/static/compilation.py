@@ -19,6 +19,7 @@ from dy2st.trace.capture import Start, capture
 from dy2st.trace.exits import Reason
 from dy2st.trace.plan import Plan
 from dy2st_ops.ir import Location
+from dy2st_ops.records import record
 from dy2st_runtime.faults import FaultWarning, report_fault
 from dy2st_runtime.runner import Backend
 
@@ -33,7 +34,7 @@ class Stats:
     eager_calls: int = 0  # calls that ran as Python from their start
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Options:
     full_graph: bool
     frontend: Frontend

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from types import CodeType
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ from dy2st.trace.exits import ExitKind, ExitState
 from dy2st.trace.values import Source
 from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART, Exit
+from dy2st_ops.records import record
 from dy2st_runtime.interpreter import Outcome
 from dy2st_runtime.passes import optimise
 from dy2st_runtime.runner import Backend, Runner, take_outcome
@@ -33,7 +33,7 @@ class Miss(Exception):
     """A guard does not hold."""
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class SideExit:
     """The call is not over: Python takes it on from these frames."""
 

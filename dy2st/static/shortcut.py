@@ -12,11 +12,11 @@ import itertools
 import operator
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from dy2st_ops.records import record
 from dy2st_runtime.native import support
 from dy2st_runtime.native.support.dispatch import Constant, Header, Kind
 
@@ -24,7 +24,7 @@ _MOST_LINES = 1000  # their registers stand on the C stack
 _CALLED_TESTS = {ast.IsNot: operator.is_not, ast.NotIn: lambda item, items: item not in items}
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Route:
     """In the lines of generated Python. `run` sets `outcome`, and the last two set `result`."""
 
@@ -113,6 +113,8 @@ class _StepWriter:
             case ast.Attribute(value=owner, attr=name):
                 key = self._constant(sys.intern(name))
                 return self._step(Kind.ATTRIBUTE, self._value(owner), key)
+            case ast.Subscript(value=items, slice=ast.Constant(value=int(position)) as key):
+                return self._step(Kind.ELEMENT, self._value(items), self._value(key), position)
             case ast.Subscript(value=items, slice=key):
                 return self._step(Kind.ITEM, self._value(items), self._value(key))
             case ast.Call(func=ast.Name(id="type"), args=[argument]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import types
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from dy2st import evaluate
@@ -22,11 +22,12 @@ from dy2st.trace.state import Frame, State
 from dy2st.trace.tracer import Tracer
 from dy2st_ops.ir import Program, Region
 from dy2st_ops.library.control import Checkpoint, Exit
+from dy2st_ops.records import record
 
 Start = Callable[[Tracer], list[Frame]]
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Capture:
     program: Program
     exits: list[ExitState]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st.numpy_api.traced import Traced
@@ -11,6 +10,7 @@ from dy2st.trace.outside import Outside
 from dy2st.trace.state import Contents, Frame, State, must_be_closed
 from dy2st.trace.values import Ref
 from dy2st_ops.ir import Location, Value
+from dy2st_ops.records import record
 
 
 class ExitKind(enum.Enum):
@@ -20,14 +20,14 @@ class ExitKind(enum.Enum):
     BREAK = enum.auto()  # the next instruction cannot be captured
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Reason:
     location: Location
     cause: str
     way_out: str = ""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class ExitState:
     kind: ExitKind
     frames: list[Frame]

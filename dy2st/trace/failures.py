@@ -13,7 +13,6 @@ import operator
 import types
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,7 @@ from dy2st_ops.library.control import Check, Require
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.numbers import Arithmetic, Math, ToNumber, ToScalar
 from dy2st_ops.op import Failure, Op
+from dy2st_ops.records import record
 from dy2st_ops.relations import Comparison, Relation
 from dy2st_ops.sizes import next_serial
 
@@ -41,7 +41,7 @@ _PREDICTED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueErro
 _NEVER_COMPUTE = (print, len, bool, operator.truth, operator.getitem, np.errstate, np.geterr)
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class BuiltinCall:
     function: Any
     arguments: Sequence[Any]

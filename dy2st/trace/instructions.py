@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import sys
 import types
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
@@ -18,11 +17,12 @@ from dy2st.trace.models.iteration import pinned_items
 from dy2st.trace.state import FINISHED, Activation, Frame, suspended
 from dy2st.trace.tracer import Raised, Tracer
 from dy2st.trace.values import Choice, Compound, Record, Ref, Trail
+from dy2st_ops.records import record
 
 _BUILTINS = dict(vars(builtins))  # polyfills stand for C code, which no patch reaches
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Returned:
     """The outermost frame has returned."""
 

@@ -8,21 +8,21 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import Traced, TracedList, class_of
 from dy2st_ops.op import Failure
+from dy2st_ops.records import record
 from dy2st_ops.types import Object, family, map_sizes, type_of
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Known:
     value: Any
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Boxed:
     """A string, a named tuple, a dict or an instance, with a kind for each of its `keys`; or a
     list, with the kinds of all its items."""

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypeAlias
 
 from dy2st.read import Frontend
 from dy2st.trace.state import Position
+from dy2st_ops.records import record
 from dy2st_ops.types import Type
 
 Axis: TypeAlias = tuple[str, int]  # an input's path, and an axis of it; an int has the axis 0
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Plan:
     frontend: Frontend = "auto"
     declared: Mapping[str, Type] = field(default_factory=dict)  # types of inputs, by path

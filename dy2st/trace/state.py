@@ -22,6 +22,7 @@ from dy2st.trace.values import (
     options_of,
     parts_of,
 )
+from dy2st_ops.records import record
 
 Contents: TypeAlias = Record | Items
 Position: TypeAlias = tuple[tuple[int, BlockIndex, int], ...]
@@ -77,7 +78,7 @@ RUNNING = Record({"frame": None, "started": True, "running": True})
 FINISHED = Record({"frame": None, "started": True, "running": False})
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Activation:
     """The outcome of a call that a frame will give. A generator's may stand at a `Yield`."""
 

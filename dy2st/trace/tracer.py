@@ -9,7 +9,7 @@ from __future__ import annotations
 import collections
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,7 @@ from dy2st.trace.values import (
 from dy2st_ops.builder import Builder, is_computable
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.host import Effect, Host
+from dy2st_ops.records import record
 from dy2st_ops.sizes import substitute, symbols_of
 from dy2st_ops.types import Array, Number
 
@@ -71,7 +72,7 @@ class NotConcrete(Unsupported):
         self.obstacles = obstacles
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class TailCall:
     """The outcome of a call is that of another call."""
 

@@ -11,7 +11,7 @@ import enum
 import functools
 import types
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,10 @@ from dy2st import evaluate
 from dy2st.evaluate.stand_ins import add_traceback_entry
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Register
+from dy2st_ops.records import record
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Source:
     """A place outside the function. As a value, it stands for what is there and is not yet read."""
 
@@ -31,7 +32,7 @@ class Source:
     trusted: bool = False  # it belongs to dy2st, and needs no guard
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Ref:
     """An object with an identity. Its contents are in a state's heap, or behind its source."""
 
@@ -39,7 +40,7 @@ class Ref:
     source: Source | None = None
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Choice:
     """One of several values of different types: `options[tag]`, where `tag` is a run-time int."""
 
@@ -47,7 +48,7 @@ class Choice:
     options: tuple[Any, ...]
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Compound:
     """An immutable builtin object that `make(*parts)` would give."""
 
@@ -79,7 +80,7 @@ COMPOUND_FIELDS: dict[Callable[..., Any], tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Trail:
     """The instructions that an exception has passed, innermost first. As a `Compound`'s `make`,
     it adds them to a traceback."""
@@ -102,7 +103,7 @@ class Untouched(enum.Enum):
 UNTOUCHED = Untouched.UNTOUCHED
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Field:
     """The key of an attribute in the record of a dict or a set, apart from those of its items."""
 
@@ -117,7 +118,7 @@ def field_key(cls: type, name: str) -> str | Field:
     return Field(name) if issubclass(cls, dict | set) else name
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Record:
     """The items of a dict or a set, or the fields of another object.
 
@@ -131,7 +132,7 @@ class Record:
 SEQUENCES = (list, collections.deque, tuple)  # a tuple only if its length is not known
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Items:
     """The contents of a sequence. With `appended`, they follow unread ones from outside."""
 
@@ -140,7 +141,7 @@ class Items:
     maxlen: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Pause:
     """Where a generator stands. As a `Compound`'s `make`, it gives the generator's frame."""
 

@@ -6,16 +6,16 @@ The stride of an axis of size 1 means nothing, and nothing here looks at it.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TypeAlias
 
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Shape, Size, at_most, differ
 from dy2st_ops.types import Array, Strides
 
 Order: TypeAlias = tuple[int, ...]  # axes, from the slowest in memory to the fastest
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Prototype:
     """An operand whose memory order a result follows.
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
 from dy2st_ops.layouts import Prototype, dense_strides, kept_order
+from dy2st_ops.records import record
 from dy2st_ops.relations import Requirement
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import Array, Strides, Type
@@ -92,7 +92,7 @@ _OpClass = TypeVar("_OpClass", bound=type[Op])
 def op(cls: _OpClass) -> _OpClass:
     """Make an op's annotations its attributes, and give it a name in the IR's text."""
     cls.name = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
-    OPS[cls.name] = dataclass(frozen=True, repr=False)(cls)
+    OPS[cls.name] = record(slots=False)(cls)
     return cls
 
 

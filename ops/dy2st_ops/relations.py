@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, at_most, broadcast_parts, differ
 
 
@@ -17,7 +18,7 @@ class Comparison(enum.Enum):
     INDEXES = "indexes"  # -right <= left < right
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Relation:
     left: Size
     comparison: Comparison
@@ -50,7 +51,7 @@ def _is_part(size: Size, whole: Size) -> bool:
     return set(broadcast_parts(size)) <= set(broadcast_parts(whole))
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Requirement:
     relation: Relation
     message: str

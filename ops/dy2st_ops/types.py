@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Shape, Size, Symbol, as_symbol, product_of, symbol, symbols_of
 
 DType: TypeAlias = np.dtype[Any]
@@ -33,7 +34,7 @@ def fits_64_bits(number: int) -> bool:
     return -(2**63) <= number < 2**63
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Number:
     """A Python bool, int, float or complex. An int fits 64 bits, and `size` is its value."""
 
@@ -49,7 +50,7 @@ class Number:
         return ()
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Scalar:
     """A NumPy scalar: a value, where a 0-d array is memory."""
 
@@ -60,7 +61,7 @@ class Scalar:
         return ()
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Array:
     """An ndarray. `strides` count elements; only a specialised program knows any of them."""
 
@@ -82,7 +83,7 @@ class Array:
         return (None,) * self.ndim if self.strides is None else self.strides
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Object:
     """Any other Python object: a string, a list that grows, a random generator."""
 

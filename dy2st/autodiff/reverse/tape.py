@@ -23,6 +23,7 @@ from dy2st_ops.library.host import Append, Effect, Host, Operand, Pack, TapedArr
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.numbers import ToNumber, ToScalar
 from dy2st_ops.library.views import Index
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Shape, Size, floordiv, maximum, symbols_of
 from dy2st_ops.types import Array, DType, Number, Object, Type, map_sizes
 
@@ -147,7 +148,7 @@ class Trips:
         return code.step(self.count, -1)
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class _Cell:
     used: Variable
     table: _Table
@@ -177,7 +178,7 @@ class _Cell:
         return code.one(ToNumber(type_.kind), value) if isinstance(type_, Number) else value
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class _Held:
     """An item of a list, whose position is in a cell."""
 
@@ -197,7 +198,7 @@ class _Held:
         return _item(code, self.objects, position, type_, self.holding)
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class _Once:
     """For a value outside all loops."""
 

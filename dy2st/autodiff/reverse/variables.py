@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Block, Jump, Loop
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.op import Op
+from dy2st_ops.records import record
 from dy2st_ops.sizes import symbol
 from dy2st_ops.types import Array, Type, map_sizes
 from dy2st_runtime.passes.rewriter import Rewriter
 
 
-@dataclass(frozen=True, eq=False)
+@record(eq=False, slots=False)
 class Variable:
     """It holds values of one family, whatever their sizes."""
 
@@ -26,7 +26,7 @@ class Variable:
         return map_sizes(self.example, lambda _: symbol(least))
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class Read(Op):
     variable: Variable
     name = "read"
@@ -35,7 +35,7 @@ class Read(Op):
         return self.variable.any_value()
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class Assign(Op):
     variable: Variable
     name = "assign"

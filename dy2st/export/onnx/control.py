@@ -7,7 +7,6 @@ was heading, and the values for every place that it may have been heading to.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from dy2st.export.errors import refusal
 from dy2st.export.onnx.graph import BOOL, INT64, Inexpressible, Scope, Tensor
@@ -17,12 +16,13 @@ from dy2st.export.onnx.objects import Objects, is_on_objects
 from dy2st.export.onnx.state import CHECKS, State
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Block, Exit, If, Jump, Loop
+from dy2st_ops.records import record
 from dy2st_runtime.passes.aliases import written_by
 
 Target = Node | None  # None is the end of the program
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class _Leaving:
     tag: Tensor
     values: dict[Target, list[Tensor]]

@@ -13,6 +13,7 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from dy2st_ops.records import record
 from dy2st_ops.types import DType
 
 BOOL, INT64, FLOAT64 = map(np.dtype, (np.bool_, np.int64, np.float64))
@@ -33,7 +34,7 @@ class Inexpressible(Exception):
         self.cause, self.way_out = f"ONNX cannot express {what}", way_out
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Tensor:
     """A value in a graph. If it `is_sequence`, the dtype and the rank are those of its items."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from dy2st.export.onnx.state import State
 from dy2st_ops.ir import Location, Node, Program, Value
 from dy2st_ops.library.control import Exit
 from dy2st_ops.library.host import Operand
+from dy2st_ops.records import record
 from dy2st_ops.types import Array, Number, Object, Scalar, Type, type_of
 from dy2st_runtime.saved.contents import Ending, ending_at, leaves_of, like
 
@@ -25,7 +25,7 @@ def identifier(path: str) -> str:
     return re.sub(r"\W+", "_", path).strip("_") or "value"
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class Output:
     name: str
     type: Any  # a size that differs between paths is None

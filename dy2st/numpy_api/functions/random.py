@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -32,6 +31,7 @@ from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, class_of, si
 from dy2st_ops.library.elementwise import broadcast_shapes
 from dy2st_ops.library.host import Effect
 from dy2st_ops.library.views import spliced
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Shape, maximum
 
 # The parameters that come before `size` and broadcast, each with a valid value for the probe.
@@ -76,7 +76,7 @@ _DISTRIBUTIONS: dict[str, dict[str, float]] = {
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class _Draw:
     """One method of a generator, or of the global state if `generator` is None."""
 

@@ -6,7 +6,6 @@ import ast
 import contextlib
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from types import CodeType
 
 from dy2st.read import intrinsics
@@ -15,9 +14,10 @@ from dy2st.read.flow import Flow, Literal
 from dy2st.read.source.expressions import BINARY_OPERATORS
 from dy2st.read.source.locate import Definition
 from dy2st.read.source.patterns import Mismatch, PatternReader
+from dy2st_ops.records import record
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class _Enclosure:
     """A construct around the current statement, which `return`, `break` and `continue` leave."""
 

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 from dy2st_ops.layouts import Prototype
 from dy2st_ops.op import Failure, Op, op
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, symbol
 from dy2st_ops.types import Array, Object, Type, family, map_sizes, type_of
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Operand:
     """Stands for an operand among the arguments of a host call."""
 
@@ -50,7 +51,7 @@ class Effect(enum.Enum):
     ORDERED = "ordered"  # it acts on the world, and may change any operand
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Unknown:
     """A size in a host call's result that only the call can tell. Equal numbers are equal sizes."""
 

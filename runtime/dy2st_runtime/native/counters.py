@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Checkpoint, If
 from dy2st_ops.library.numbers import Arithmetic, Constant, SizeOf, Undefined
 from dy2st_ops.op import Op, op
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, Symbol, as_symbol, at_most, symbol_between
 from dy2st_ops.types import Number
 from dy2st_runtime.passes.identities import Rule
@@ -73,7 +74,7 @@ def _name_of(value: Value) -> Symbol:
     return name
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class _Counter:
     parameters: list[Value]  # of the old loop, which are always equal
     start: Size

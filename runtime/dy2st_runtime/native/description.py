@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from dy2st_ops.ir import Location, Node, Program
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.products import Matmul
+from dy2st_ops.records import record
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
 from dy2st_runtime.native.plan.statements import Apply
@@ -18,7 +18,7 @@ from dy2st_runtime.native.specialising import specialised
 from dy2st_runtime.passes.aliases import is_memory
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class PlannedStep:
     kind: Literal["kernel", "product", "host"]
     ops: tuple[str, ...]

@@ -8,7 +8,7 @@ broadcasts, and have variants of their own until there are too many.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from dy2st_ops.ir import Program
 from dy2st_ops.layouts import dense_order, dense_strides, is_dense_in
 from dy2st_ops.library.control import Loop
 from dy2st_ops.library.numbers import Arithmetic
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, Number, Type, symbols_in
 from dy2st_runtime.passes.aliases import changed_inputs, written_inputs
@@ -26,7 +27,7 @@ _COVERING_VARIANTS = 3  # and behind these, it assumes nothing
 _QUICKER_BY_A_CONSTANT = ("floordiv", "mod", "lshift", "rshift", "and_", "xor")
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Signature:
     types: Sequence[Type]
     written: Sequence[int]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from dy2st_ops.library.indexing import Gather, Nonzero, Scatter
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.numbers import ToScalar
 from dy2st_ops.library.views import Reshape
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import Array
 from dy2st_runtime.passes.aliases import Aliases, written_by
@@ -21,7 +21,7 @@ from dy2st_runtime.passes.aliases import Aliases, written_by
 _MOST_OPS = 16  # beyond these, a sparse mask would make it cost more than it saves
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class MaskedUpdate:
     mask: Value
     arrays: dict[Value, Value]  # each selection, with the array that it is from

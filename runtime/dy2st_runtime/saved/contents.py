@@ -6,16 +6,16 @@ A pattern is a nest of tuples, named tuples, lists and dicts, with constants and
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st_ops.ir import Location, Node, Program, Value
 from dy2st_ops.library.control import Exit, Fail
 from dy2st_ops.library.host import Operand
+from dy2st_ops.records import record
 from dy2st_ops.types import Scalar, type_of
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Parameter:
     """The operands of `pattern` are inputs. One that holds no array has a `default`."""
 
@@ -24,7 +24,7 @@ class Parameter:
     default: tuple[Any] | tuple[()] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Ending:
     """What an exit's values become: the result, or the arguments of an `error`."""
 
@@ -38,7 +38,7 @@ class Ending:
         return Fail(self.error, " ".join(part for part in self.pattern if isinstance(part, str)))
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Contents:
     """The program takes the inputs and then the weights. An exit's number picks an ending."""
 

@@ -6,18 +6,18 @@ A bool is an `i1`, a float16 is its bits, and a complex number is a `Pair`.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from dy2st_ops.records import record
 from dy2st_ops.types import DType
 from dy2st_runtime.native.llvm.function import Function
 from dy2st_runtime.native.llvm.types import BOOL, F32, F64, I32, I64, U8, U16, U32, U64, Ty, ty
 from dy2st_runtime.native.llvm.values import Val, from_lanes, select
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Pair:
     real: Val
     imag: Val

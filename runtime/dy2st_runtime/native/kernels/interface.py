@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st_ops.ir import Value
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, floordiv, maximum, minimum
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element
@@ -17,7 +17,7 @@ from dy2st_runtime.native.support.threads import most_chunks
 _CHUNK_NANOSECONDS = 5000  # less work does not pay for a second thread
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Address:
     """Of an array, or of the place for a scalar result."""
 
@@ -27,7 +27,7 @@ class Address:
 Argument = Address | Value | Size  # a Value is a scalar, and a complex one takes two places
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Launch:
     name: str
     arguments: dict[Argument, int]  # with their offsets

@@ -7,11 +7,11 @@ cache, passes by. Threads share the tiles, and so have no other pool to compete 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from dy2st_ops.ir import Node, Value
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Shape, Size, at_most, ceiling, floordiv, product_of
 from dy2st_runtime.native.kernels.elements import part_type
 from dy2st_runtime.native.kernels.interface import KernelFunction, Launch, chunks_for
@@ -35,7 +35,7 @@ def has_own_product(node: Node) -> bool:
     return not at_most(most, product_of(result.shape[-2:]) * left.shape[-1])
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class _Matrices:
     value: Value
     strides: Shape  # in bytes: the batch axes, then the row and the column

@@ -7,16 +7,16 @@ import functools
 import itertools
 import platform
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any
 
 import llvmlite.binding as llvm
 
+from dy2st_ops.records import record
 from dy2st_runtime.native import cache
 from dy2st_runtime.native.llvm.function import Module
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Processor:
     name: str
     features: str
@@ -42,7 +42,7 @@ class Effort(enum.Enum):
     SCALAR_LOOPS = "scalar loops"
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Library:
     """The code stays mapped for as long as this lives."""
 

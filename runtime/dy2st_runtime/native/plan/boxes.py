@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from dy2st_ops.ir import Value
 from dy2st_ops.library.views import Index, Slice, Transpose, spliced
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, at_most, if_negative
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases
@@ -26,7 +27,7 @@ class _Walk(NamedTuple):
     step: int
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Box:
     owner: Value
     spans: tuple[Span, ...]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from dy2st_ops.ir import Node, Value
@@ -11,6 +10,7 @@ from dy2st_ops.library.control import Checkpoint, Loop
 from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.numbers import Arithmetic, Constant, Math, SizeOf
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, substitute, symbols_of
 from dy2st_ops.types import Number
 from dy2st_runtime.native.counters import header_test, synonyms
@@ -24,7 +24,7 @@ _LONGEST_STEP = 2**32
 _MOST_LIGHT_NANOSECONDS = 15
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Counted:
     """It goes on while `counter` is at least `gap` short of `stop`."""
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.layouts import dense_order
@@ -11,6 +10,7 @@ from dy2st_ops.library.control import Checkpoint, Exit, Jump
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.products import Matmul
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Size, as_symbol, substitute, symbols_of
 from dy2st_runtime.native.counters import Within, synonyms
 from dy2st_runtime.native.main.numbers import scalar_code
@@ -21,7 +21,7 @@ from dy2st_runtime.native.plan.steps import Step, walk, works_on_memory
 from dy2st_runtime.passes.aliases import Aliases, is_memory
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Slab:
     """All that a trip touches of a dense array has this one index along this axis."""
 

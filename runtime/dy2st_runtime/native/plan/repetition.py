@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.control import Checkpoint
 from dy2st_ops.library.elementwise import Select
 from dy2st_ops.library.memory import Load
+from dy2st_ops.records import record
 from dy2st_ops.sizes import Expression, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, symbols_in
 from dy2st_runtime.native.counters import Within
@@ -31,7 +31,7 @@ SCALAR_BYTES = 16
 _MOST_SCALARS = 8
 
 
-@dataclass(frozen=True)
+@record(slots=False)
 class Repetition:
     kernel: Kernel
     steps: Expression  # a symbol for how many it takes in one launch

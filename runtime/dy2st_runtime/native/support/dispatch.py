@@ -20,6 +20,7 @@ _EQUAL = 2  # CPython's `Py_EQ`
 
 class Kind(enum.IntEnum):
     SAME = enum.auto()
+    ELEMENT = enum.auto()  # an item by an int, which follows as a plain word
     ITEM = enum.auto()
     ATTRIBUTE = enum.auto()
     TYPE = enum.auto()
@@ -93,8 +94,20 @@ def _take_steps(module: Module) -> Function:
             arguments = all_operands(owned=False) + 8
             return f.call(PTR, "PyObject_Vectorcall", operand(0), arguments, count - 1, f.null)
 
+        def element() -> Val:
+            items, position = operand(0), word(step + 24, 2)
+            with (
+                f.when((items + layout.TYPE).load(PTR) == f.symbol("PyTuple_Type")),
+                f.when(position < (items + layout.LENGTH).load(I64)),
+            ):
+                item = (items + (position * 8 + layout.TUPLE_ITEMS)).load(PTR)
+                (registers + word(step, 1) * 8).store(held(item))
+                f.jump(following)
+            return f.call(PTR, "PyObject_GetItem", items, operand(1))
+
         codes: dict[Kind, Callable[[], Val]] = {
             Kind.SAME: lambda: operand(0) == operand(1),
+            Kind.ELEMENT: element,
             Kind.ITEM: lambda: f.call(PTR, "PyObject_GetItem", operand(0), operand(1)),
             Kind.ATTRIBUTE: lambda: f.call(PTR, "PyObject_GetAttr", operand(0), operand(1)),
             Kind.TYPE: lambda: held((operand(0) + layout.TYPE).load(PTR)),

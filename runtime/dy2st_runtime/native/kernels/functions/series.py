@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
+from dy2st_ops.records import record
 from dy2st_runtime.native.kernels.elements import Pair
 from dy2st_runtime.native.llvm.values import Operand, Val
 
 _LN2 = Fraction("0.693147180559945309417232121458176568075500134360255254120680009")
 
 
-@dataclass(frozen=True, slots=True)
+@record()
 class Format:
     mantissa: int
     bias: int
@@ -31,7 +31,7 @@ FORMATS = {
 }
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@record(eq=False)
 class Usually:
     """A result that holds but in the rare lanes, for which NumPy is asked."""
 
