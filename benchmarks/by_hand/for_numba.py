@@ -146,13 +146,36 @@ def bits_checksum(data, polynomial=0x8408):
     return ((crc << 8) | (crc >> 8)) & 0xFFFF
 
 
-@njit(parallel=True)
-def chain_matrix_vector(A, u1, v1, u2, v2, y, z, alpha, beta):
-    for i in prange(len(A)):
-        for j in range(len(A)):
-            A[i, j] += u1[i] * v1[j] + u2[i] * v2[j]
-    w = alpha * (A @ (beta * y @ A + z))
-    return w, (A @ w) @ A
+@njit(parallel=True, **any_order)
+def chain_matrix_vector(A, u1, v1, u2, v2, y, z, alpha, beta, parts=4):
+    """In three passes. Products by BLAS would have its threads fight with Numba's."""
+    n = len(A)
+    shares, w = np.zeros((2, parts, n)), np.empty(n)
+    for part in prange(parts):
+        share = shares[0, part]
+        for i in range(part * n // parts, (part + 1) * n // parts):
+            row, first, second, weight = A[i], u1[i], u2[i], beta * y[i]
+            for j in range(n):
+                row[j] += first * v1[j] + second * v2[j]
+                share[j] += weight * row[j]
+    x = shares[0].sum(axis=0) + z
+    for i in prange(n):
+        w[i] = alpha * _dot(A[i], x)
+    for part in prange(parts):
+        share = shares[1, part]
+        for i in range(part * n // parts, (part + 1) * n // parts):
+            row, weight = A[i], _dot(A[i], w)
+            for j in range(n):
+                share[j] += weight * row[j]
+    return w, shares[1].sum(axis=0)
+
+
+@njit(**any_order)
+def _dot(a, b):
+    total = 0.0
+    for k in range(len(a)):
+        total += a[k] * b[k]
+    return total
 
 
 @njit(error_model="numpy")

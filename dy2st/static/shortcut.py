@@ -53,7 +53,7 @@ def shortcut(
     writer.words[: len(Header)] = [header[field] for field in Header]
     writer.constants[Constant.TABLE] = np.array(writer.words, np.int64)
     kept = tuple(writer.constants)
-    return support.builtin_function(support.address_of("dispatch"), kept, takes_keywords=True)
+    return support.builtin_function(support.dispatch_address(), kept, takes_keywords=True)
 
 
 class _StepWriter:

@@ -181,7 +181,8 @@ def take(tracer: Tracer, items: TracedList, position: Any) -> Any:
     if not kinds or None in kinds or (is_foreign and not item_kinds.is_immutable_kind((*kinds,))):
         raise Unsupported("a list that grew at run time is read, and its items are not known")
     kind = kinds[0]
-    if len(kinds) > 1 or not isinstance(kind, Number | Scalar | Array):
+    is_own_row = _is_numeric(kind) and not is_foreign and Mark.SHARED not in items.kinds
+    if len(kinds) > 1 or not (is_own_row or isinstance(kind, Number | Scalar | Array)):
         number = host(item_kinds.position_of_kind, [items, position, (*kinds,)], returns=int)
         kind = tracer.pick(kinds, number)
     return _read(tracer, items, position, kind)

@@ -33,7 +33,9 @@ def planned_steps(program: Program, inputs: Sequence[Any]) -> Iterator[PlannedSt
             yield _of_kernel(work)
         elif isinstance(work.op, Matmul) and works_on_memory(work):
             yield PlannedStep("product", ("matmul",), _locations([work]))
-        elif isinstance(work.op, Host) or _is_left_to_numpy(work, plan):
+        elif work not in plan.lists.uses and (
+            isinstance(work.op, Host) or _is_left_to_numpy(work, plan)
+        ):
             yield PlannedStep("host", (_name(work.op),), _locations([work]))
 
 

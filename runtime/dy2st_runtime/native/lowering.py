@@ -21,12 +21,14 @@ from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.stretching import Expand, ReduceAs, Tile, padded
 from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shape_from
 from dy2st_ops.op import Op
-from dy2st_ops.sizes import Shape, differ
+from dy2st_ops.sizes import Shape, at_most, differ
 from dy2st_ops.types import Array, Strides
 from dy2st_runtime.native.own_ops import CompareMagnitude, ListTrue
 from dy2st_runtime.native.support.lapack import lapack_loop
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
+
+_LARGE_BYTES, _LONGEST_ROW = 2**21, 4096
 
 
 def laid_out(array: Value, strides: Strides | None = None) -> Value:
@@ -130,7 +132,7 @@ def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
         row = builder.one(Transpose((*batch, column, inner)), right)
         products = _terms(builder, left, row)
         total = builder.one(Reduce(np.add, (wanted.ndim - 1,), True), products)
-    elif wanted.dtype.kind in "iu":
+    elif wanted.dtype.kind in "iu" or _is_row_by_large_matrix(left.type, right.type):
         terms = builder.one(Transpose((*range(left.type.ndim), None)), left)
         factors = builder.one(Transpose((*batch, None, inner, column)), right)
         products = _terms(builder, terms, factors)
@@ -138,6 +140,14 @@ def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
     else:
         return None
     return [laid_out(total, wanted.strides)]
+
+
+def _is_row_by_large_matrix(left: Array, right: Array) -> bool:
+    """Its time goes into reading the matrix, so it gains by sharing a pass with other work."""
+    is_plain = right.ndim == 2 and right.dtype in (np.float32, np.float64) and is_dense_in(right)
+    if not is_plain or left.shape[:-1] != (1,) or not at_most(right.shape[1], _LONGEST_ROW):
+        return False
+    return at_most(_LARGE_BYTES, right.size * right.dtype.itemsize)
 
 
 def _terms(builder: Builder, left: Value, right: Value) -> Value:

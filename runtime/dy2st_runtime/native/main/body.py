@@ -25,6 +25,7 @@ from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.main.host_calls import HostCalls
 from dy2st_runtime.native.main.jumps import Jumps
+from dy2st_runtime.native.main.list_steps import ListSteps
 from dy2st_runtime.native.main.loops import paced
 from dy2st_runtime.native.main.numbers import holds, scalar_code
 from dy2st_runtime.native.plan.fusion import Kernel
@@ -104,6 +105,8 @@ class Body:
                 fail_if = self.exits.fail_if if may_fail(node) else lambda condition: None
                 element = code(fail_if, *map(frame.number, node.operands))
                 frame.define_number(node.result, element, node.horizon)
+            case _ if node in self.plan.lists.uses:
+                ListSteps(frame, self.exits, self.plan.lists).node(node)
             case Append():
                 self._host.append(node)
             case Host() if loop := lapack_loop(node.op, node.operand_types):

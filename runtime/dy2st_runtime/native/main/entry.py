@@ -34,7 +34,7 @@ def compile_entry(
     f = Function(module, PTR, [PTR, PTR, I64])
     frame, missed = Frame(f, plan.windows), f.label()
     _take_inputs(frame, program.body.parameters, signature, missed)
-    exits = Exits(frame)
+    exits = Exits(frame, plan.lists.rows)
     Body(frame, exits, plan, ArraySteps(frame, exits, plan, kernels)).steps(plan.steps)
     _end(frame, exits)
     f.place(missed)

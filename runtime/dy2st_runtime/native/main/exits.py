@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Mapping, Sequence
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.control import RESTART
@@ -11,6 +12,7 @@ from dy2st_runtime.native.llvm.values import Val
 from dy2st_runtime.native.main.boxing import box_all, new_tuple
 from dy2st_runtime.native.main.clock import Clock
 from dy2st_runtime.native.main.frame import Frame
+from dy2st_runtime.native.plan.flat_lists import Row, with_real_lists
 
 _NANOSECONDS_BETWEEN_POLLS = 5_000_000
 
@@ -18,8 +20,8 @@ _NANOSECONDS_BETWEEN_POLLS = 5_000_000
 class Exits:
     """Every way out puts its outcome, or null, into `result` and jumps to `done`."""
 
-    def __init__(self, frame: Frame) -> None:
-        self._frame, self._f = frame, frame.f
+    def __init__(self, frame: Frame, rows: Mapping[Value, Row]) -> None:
+        self._frame, self._f, self._rows = frame, frame.f, rows
         self.done = frame.f.label()
         self.result = frame.f.variable(frame.f.null)
         self.interruption = frame.f.variable(frame.f.null)
@@ -37,7 +39,11 @@ class Exits:
         frame = self._frame
         label = frame.keep(number)
         self._f.run("Py_IncRef", label)
-        self.result.set(new_tuple(frame, [label, *box_all(frame, values)]))
+        outcome = new_tuple(frame, [label, *box_all(frame, values)])
+        if any(rows := [None, *map(self._rows.get, values)]):
+            convert = frame.keep(functools.partial(with_real_lists, rows))
+            outcome = self._f.call(PTR, "call_with", convert, outcome)
+        self.result.set(outcome)
         self._f.jump(self.done)
 
     def checkpoint(self, number: int | Node, values: Sequence[Value]) -> str:

@@ -5,12 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.host import Host, Operand, Pack
-from dy2st_ops.types import Array, Object, sizes_in
-from dy2st_runtime.native import support
+from dy2st_ops.library.host import Host, Pack
+from dy2st_ops.types import Array, sizes_in
 from dy2st_runtime.native.llvm.types import F64, I32, PTR
 from dy2st_runtime.native.llvm.values import Val
 from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
@@ -22,7 +19,6 @@ from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
 
 _HOST_NANOSECONDS, _PACK_NANOSECONDS = 100_000, 50
-_PYTHON_CLASSES: dict[Any, type] = {np.dtype(np.int64): int, np.dtype(np.float64): float}
 
 
 class HostCalls:
@@ -72,36 +68,13 @@ class HostCalls:
     def _python_result(self, node: Node) -> Val:
         f, frame = self._f, self._frame
         failed = self._exits.after_exception() if may_fail(node) else frame.error
-        returned = f.variable(self._without_python(node))
-        with f.when(returned.get() == 0), frame.scope():
-            arguments = new_tuple(frame, box_all(frame, node.operands))
-            is_tuple = node.op == Pack(tuple)
-            called = (
-                arguments
-                if is_tuple
-                else f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
-            )
-            f.leave_if(called == 0, failed)
-            returned.set(called)
-        return returned.get()
-
-    def _without_python(self, node: Node) -> Val:
-        """The result of `np.array` on a plain list, and else null."""
-        f, frame, op = self._f, self._frame, node.op
-        if not isinstance(op, Host) or op.function is not np.array or len(node.operands) != 1:
-            return f.null
-        array, (items, dtype) = node.result.type, (*op.arguments, None)[:2]
-        is_plain = items == Operand(0) and isinstance(node.operands[0].type, Object)
-        is_plain &= len(op.arguments) <= 2 and op.keywords in ({}, {"order": "C"})
-        if not is_plain or not isinstance(array, Array) or array.ndim not in (1, 2):
-            return f.null
-        if array.dtype not in _PYTHON_CLASSES or (dtype is not None and dtype != array.dtype):
-            return f.null
-        classes = map(frame.keep, (_PYTHON_CLASSES[array.dtype], array.dtype.type))
-        helper = f.imported(support.address_of("array_of_list"))
-        return f.call(
-            PTR, helper, frame.object(*node.operands), frame.keep(array.dtype), array.ndim, *classes
-        )
+        arguments = new_tuple(frame, box_all(frame, node.operands))
+        if node.op == Pack(tuple):
+            f.leave_if(arguments == 0, failed)
+            return arguments
+        returned = f.call(PTR, "call_with", frame.keep(callable_for(node)), arguments)
+        f.leave_if(returned == 0, failed)
+        return returned
 
     def _check_shapes(self, results: Sequence[Value]) -> None:
         frame = self._frame

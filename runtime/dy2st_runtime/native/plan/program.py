@@ -12,6 +12,7 @@ from dy2st_ops.library.memory import Empty, EmptyLike
 from dy2st_ops.types import Array
 from dy2st_runtime.native.plan.boxes import Boxes
 from dy2st_runtime.native.plan.counting import Counted
+from dy2st_runtime.native.plan.flat_lists import FlatLists
 from dy2st_runtime.native.plan.fusion import Kernel, Scheduler
 from dy2st_runtime.native.plan.independence import Slab, slabs_of
 from dy2st_runtime.native.plan.inlining import Inliner
@@ -32,6 +33,7 @@ class Plan:
         self.without_memory: set[Value] = set()
         self._aliases = Aliases(program, inputs_are_apart=inputs_are_apart)
         self._boxes = Boxes(self.windows, self._aliases)
+        self.lists = FlatLists(program, self.windows.users)
         self._users: Counter[Value] = Counter()
         self._kernels: list[tuple[Kernel, set[Value]]] = []
         self.steps = self._region(program.body, set())

@@ -11,13 +11,9 @@ from typing import Any
 from dy2st_runtime.native.llvm import machine
 from dy2st_runtime.native.llvm.function import Module
 from dy2st_runtime.native.llvm.machine import Effort, Library
-from dy2st_runtime.native.support import dispatch, layout, lists, memory, objects, threads
+from dy2st_runtime.native.support import dispatch, layout, memory, objects, threads
 
 _FASTCALL, _KEYWORDS = 0x80, 0x2
-_OCCASIONAL_HELPERS = {
-    "dispatch": dispatch.define_dispatch,
-    "array_of_list": lists.define_list_helpers,
-}
 
 
 class _Handler(ctypes.Structure):
@@ -53,11 +49,11 @@ def builtin_function(
 
 
 @functools.cache
-def address_of(name: str) -> int:
-    """Of a helper that not every program needs, and that is compiled when one does."""
+def dispatch_address() -> int:
+    """It is compiled only once a function is called again."""
     module = Module()
-    _OCCASIONAL_HELPERS[name](module)
-    address: int = _immortal(link(module, Effort.AS_WRITTEN)).addresses[name]
+    dispatch.define_dispatch(module)
+    address: int = _immortal(link(module, Effort.AS_WRITTEN)).addresses["dispatch"]
     return address
 
 

@@ -53,7 +53,7 @@ class WorkerFrame(Frame):
 class WorkerExits(Exits):
     def __init__(self, frame: Frame) -> None:
         self.may_give_up = False
-        super().__init__(frame)
+        super().__init__(frame, {})
 
     def fail_if(self, condition: Val) -> None:
         self.may_give_up = True
