@@ -29,7 +29,6 @@ from dy2st_runtime.native.plan.statements import (
 from dy2st_runtime.native.plan.windows import Windows, stretch_factor
 
 _SHORT_BODY_COST = 120  # up to this, two registers of each value keep the processor busier
-_CHAIN_COST = 12
 
 
 @dataclass(eq=False, slots=True)
@@ -173,7 +172,9 @@ class Nest:
         widest = max(min(dtype.itemsize, 8) for dtype in dtypes)
         is_short = cost <= _SHORT_BODY_COST and not irregular
         # A step waits for the one before it, unless more vectors fill the time.
-        registers = (4 if self.repetition and cost <= _CHAIN_COST else 2) if is_short else 1
+        registers = (
+            (4 if self.repetition and self.repetition.is_one_chain else 2) if is_short else 1
+        )
         lanes = min(processor().vector_bits // (8 * widest) * registers, 64)
         while isinstance(loop.trips, int) and lanes >= 2 * max(loop.trips, 1):
             lanes //= 2

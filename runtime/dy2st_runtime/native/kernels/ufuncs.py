@@ -206,11 +206,10 @@ def _unless_rare(usual: Callable[..., Usually], general: Code, *operands: Elemen
 
 
 def _compared_magnitude(comparison: Code, z: Pair, limit: Val) -> Element:
-    def exactly(z: Pair, limit: Val) -> Element:
-        return comparison(complex_numbers.magnitude(z), limit)
+    def exactly(z: Pair, limit: Val) -> Pair:
+        return Pair(complex_numbers.magnitude(z), limit)
 
-    usual = functools.partial(complex_numbers.compare_magnitude, comparison)
-    return _unless_rare(usual, exactly, z, limit)
+    return comparison(*elements.parts_of(_unless_rare(complex_numbers.squares, exactly, z, limit)))
 
 
 @functools.cache

@@ -36,8 +36,8 @@ class ArraySteps:
         self._allocator = Allocator(frame)
         self._carried: dict[Node, tuple[Register, Variable]] = {}  # and whether it is there yet
 
-    def enter_loop(self, loop: Node) -> None:
-        for load, store in self._plan.recurrences(loop):
+    def carry(self, recurrences: Sequence[tuple[Node, Node]]) -> None:
+        for load, store in recurrences:
             zero = elements.constant(self._f, load.result.type.dtype, 0)
             fresh = Register(self._f, zero), self._f.variable(False)
             self._carried[load] = self._carried.setdefault(store, fresh)

@@ -10,7 +10,7 @@ from dy2st_ops.library.elementwise import Iota
 from dy2st_ops.library.indexing import Gather, Scatter
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
-from dy2st_ops.sizes import Shape, at_most
+from dy2st_ops.sizes import Shape, at_most, product_of
 from dy2st_ops.types import Array
 from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.boxes import Boxes
@@ -37,6 +37,8 @@ from dy2st_runtime.native.plan.totals import statements_of_total
 from dy2st_runtime.native.plan.windows import Axes, Windows
 from dy2st_runtime.passes.aliases import Aliases, written_by
 
+_FEW_PASSES = 8
+
 
 class Inliner:
     def __init__(
@@ -45,6 +47,7 @@ class Inliner:
         self._run, self._windows, self._aliases, self._boxes = run, windows, aliases, boxes
         self._laziness = Laziness(run, windows, aliases)
         self._expressions: dict[tuple[Value, Axes], Expr] = {}
+        self._dense_copies: dict[Value, Value] = {}
 
     def work(self) -> Iterator[Statement | Node]:
         for place, node in enumerate(self._run):
@@ -59,6 +62,7 @@ class Inliner:
                 yield from self._statements(node)
             if targets:
                 self._expressions.clear()
+                self._dense_copies.clear()
 
     def _access(self, value: Value, loops: Axes) -> Access:
         while value.node is not None and (axes := self._windows.axes_in_base(value)) is not None:
@@ -76,6 +80,7 @@ class Inliner:
             elif base.node is not None and self._laziness.is_deferred(base):
                 self._expressions[key] = self._computed(base.node, access.loops)
             else:
+                access = access._replace(array=self._dense_copies.get(base, base))
                 self._expressions[key] = Read(base.type.dtype, access.depth, access)
         return self._expressions[key]
 
@@ -111,6 +116,7 @@ class Inliner:
             case _:
                 array = node.result.type
                 sizes, loops = loops_over(array.shape, memory_order(array))
+                yield from self._packings(self._computed(node, loops), sizes, node)
                 target, value = Access(node.result, loops), self._computed(node, loops)
                 yield Statement(sizes, target, value, node.location, creates=[node.result])
 
@@ -158,6 +164,21 @@ class Inliner:
         source = Read(array.dtype, len(sizes), Access(read.array, loops))
         return Statement(sizes, Access(copy, loops), source, user.location, creates=[copy])
 
+    def _packings(self, value: Expr, sizes: Shape, user: Node) -> Iterator[Statement]:
+        """Copy a strided vector that the last loop walks again and again, and read the copy."""
+        if len(sizes) < 2 or at_most(product_of(sizes[:-1]), _FEW_PASSES):
+            return
+        for read in (expr.access for expr in expressions_in([value]) if isinstance(expr, Read)):
+            is_vector = {*read.loops} - {None} == {len(sizes) - 1} and not read.indices
+            if not is_vector or read.array in self._dense_copies:
+                continue
+            stride = self._windows.strides(read.array)[read.loops.index(len(sizes) - 1)]
+            if stride not in (0, 1):
+                self._expressions.clear()
+                copying = self._set_aside(read, user)
+                self._dense_copies[read.array] = copying.target.array
+                yield copying
+
     def _tables_to_turn(
         self, x: Value, sizes: Shape, loops: Axes, axes: Sequence[int]
     ) -> list[Access]:
@@ -191,6 +212,8 @@ class Inliner:
             self._expressions.clear()
             for table in tables:
                 yield self._set_aside(table, node, fastest=len(sizes) - 2)
+        else:
+            yield from self._packings(self._expression(x, loops), sizes, node)
         reduced = frozenset(loop for axis in axes if (loop := loops[axis]) is not None)
         target = Access(result, tuple(None if axis is None else loops[axis] for axis in kept))
         value = self._expression(x, loops)

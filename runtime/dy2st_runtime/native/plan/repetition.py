@@ -54,6 +54,12 @@ class Repetition:
         return [e for s in self.kernel.statements for e in s.expressions if is_invariant(e)]
 
     @property
+    def is_one_chain(self) -> bool:
+        """Whether it keeps so little that four vectors of all fit in the registers."""
+        parts = sum(1 + (read.array.type.dtype.kind == "c") for read in self.state)
+        return parts <= 2 and self.guards is None
+
+    @property
     def cost(self) -> int:
         """Of one step on one element."""
         expressions = (expr for s in self.kernel.statements for expr in s.expressions)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 
 from dy2st_runtime.native.kernels.elements import Pair
 from dy2st_runtime.native.kernels.functions import circular, exponential
@@ -39,8 +38,10 @@ def divide(a: Pair, b: Pair) -> Usually:
     return Usually(Pair(real * scale, imag * scale), large == 0.0)
 
 
-def compare_magnitude(comparison: Callable[[Val, Val], Val], z: Pair, limit: Val) -> Usually:
+def squares(z: Pair, limit: Val) -> Usually:
+    """Two numbers that compare as the magnitude and the limit do."""
     margin, smallest = (2.0**-48, 1e-100) if limit.ty.bits == 64 else (2.0**-19, 1e-10)
     square, bound = multiply_add(z.real, z.real, z.imag * z.imag), limit * limit
-    is_clear = (abs(square - bound) > bound * margin) & (limit > smallest) & (limit < 1 / smallest)
-    return Usually(comparison(square, bound), ~is_clear)
+    is_moderate = (limit > smallest) & (limit < 1 / smallest)
+    is_clear = abs(square - bound) > select(is_moderate, bound * margin, math.inf)
+    return Usually(Pair(square, bound), ~is_clear)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 from typing import TYPE_CHECKING
 
 from dy2st_ops.ir import Node
 from dy2st_ops.library.control import RESTART
 from dy2st_runtime.native.llvm.types import U64
 from dy2st_runtime.native.llvm.values import Int, Val, select, smaller
+from dy2st_runtime.native.main.division import divide, short_divisor
 from dy2st_runtime.native.plan.counting import Counted, scalar_nanoseconds
 from dy2st_runtime.native.plan.steps import Step
+from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import header_checkpoint
 
 if TYPE_CHECKING:
@@ -42,7 +45,16 @@ class PlainLoop:
         self.clock.loop_depth -= 1
 
     def enter(self) -> None:
-        self.body.arrays.enter_loop(self.node)
+        recurrences = self.body.plan.recurrences(self.node)
+        self.body.arrays.carry(recurrences)
+        floats = (v for v in self.node.receivers if not is_memory(v) and v.type.dtype.kind == "f")
+        for step in self.steps if recurrences or any(floats) else ():
+            if isinstance(step.work, Node) and (divisor := short_divisor(step.work)):
+                self.body.own_code[step.work] = functools.partial(self._divide, step.work, divisor)
+
+    def _divide(self, node: Node, divisor: float, _: Step) -> None:
+        quotient = divide(self.frame.number(node.operands[0]), divisor)
+        self.frame.define_number(node.result, quotient, node.horizon)
 
     def begin_trip(self) -> None:
         self.clock.spend(scalar_nanoseconds(self.steps))
