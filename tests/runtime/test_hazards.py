@@ -126,3 +126,10 @@ def test_adding_at_rotated_positions():
     arrays = (np.arange(2.0 * n * m).reshape(2, n, m) for n, m, _ in sizes)
     calls = ([x.copy(), y.copy(), each[2]] for (x, y), each in zip(arrays, sizes, strict=True))
     assert_as_numpy(function, *calls)
+
+
+def test_a_product_too_large_to_be_a_size_is_still_checked():
+    def function(n):
+        return n * 2**40 * 2**40 % 1000
+
+    assert_as_numpy(function, [0], [3])

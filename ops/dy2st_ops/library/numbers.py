@@ -185,9 +185,9 @@ class Arithmetic(Op):
     def may_fail(self, *operands: Number) -> bool:
         if self.may_raise(*operands):
             return True
-        size = self.infer(*operands).size
-        if size is None or self.function not in _SIZE_RULES:
+        if operands[0].kind is not int or self.function not in _SIZE_RULES:
             return False
+        size = _SIZE_RULES[self.function](*(operand.size for operand in operands))
         return not all(map(fits_64_bits, _extremes(size)))
 
     def kernel(self, *operands: Any) -> Any:
