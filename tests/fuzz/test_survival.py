@@ -192,6 +192,22 @@ def test_positions_and_counts_beyond_2_to_the_31():
 
 
 @on_linux
+def test_code_loads_when_the_free_pages_lie_on_both_sides_of_a_huge_array():
+    def scenario():
+        x = np.arange(9.0)
+        dy2st.to_static(lambda x: x + 1, full_graph=True)(x)
+        pages = [mmap.mmap(-1, mmap.PAGESIZE) for _ in range(4000)]  # they fill every gap
+        huge = np.empty(2**31 + 2**20, np.int8)
+        for number in range(4):
+            pages[number].close()
+            function = eval(f"lambda x: x * {number}.25 + 2.5")
+            assert np.array_equal(dy2st.to_static(function, full_graph=True)(x), function(x))
+        del huge
+
+    finished(started(scenario))
+
+
+@on_linux
 def test_memory_stays_flat_over_a_million_calls_with_failing_ones_among_them():
     def scenario():
         @dy2st.to_static

@@ -110,4 +110,5 @@ def _target_machine(level: int) -> Any:
 @functools.lru_cache(maxsize=1)
 def _linker(generation: int) -> Any:
     llvm.initialize_native_target()
-    return llvm.create_lljit_compiler()
+    # The older linker maps code and constants apart, and aborts if 2 GB come to lie between them.
+    return llvm.create_lljit_compiler(use_jit_link=platform.system() == "Linux")
