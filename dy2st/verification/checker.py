@@ -10,8 +10,9 @@ import numpy as np
 from dy2st.static.function import StaticFunction
 from dy2st.verification.calls import ENDING, Arguments, Function, Run, Trial, compilation
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
+from dy2st.verification.overflow import DIRECTIONS, Overflow, unexplained_by_overflow
 from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
-from dy2st.verification.snapshot import Fact
+from dy2st.verification.snapshot import Fact, Facts
 from dy2st.verification.subjects import Subject
 from dy2st_runtime.interpreter import Observer
 
@@ -56,7 +57,28 @@ class Checker:
         found = subject.answers_for(differences(wanted, got, self.tolerance), trial.arguments)
         if found:
             found = unexplained(found, wanted, got, self._witnesses(trial, expected, found))
+        if found and not self._has_fixed_tolerance:
+            found = self._beyond_overflow(found, trial, expected, wanted, got)
         return found + [Difference("dy2st", "fault", fault) for fault in actual.faults[:1]]
+
+    @property
+    def _has_fixed_tolerance(self) -> bool:
+        """Whether the user has said how much is rounding."""
+        return bool(self.tolerance.rtol or self.tolerance.atol)
+
+    def _interpret(self, trial: Trial, limit: float, observer: Observer | None = None) -> Run:
+        return self.run(Subject("interpreter", self.interpreted_reference), trial, limit, observer)
+
+    def _beyond_overflow(
+        self, found: list[Difference], trial: Trial, expected: Run, wanted: Facts, got: Facts
+    ) -> list[Difference]:
+        plain = self._interpret(trial, _most_interpreted_seconds(expected))
+        runs = []
+        for observer in map(Overflow, DIRECTIONS):
+            runs.append(self._interpret(trial, 1 + 20 * plain.seconds, observer).facts)
+            if not observer.has_met_one:
+                return found
+        return unexplained_by_overflow(found, wanted, got, plain.facts, runs)
 
     def _witnesses(self, trial: Trial, expected: Run, found: list[Difference]) -> Iterator[Witness]:
         limit = 1 + 100 * expected.seconds
@@ -64,13 +86,12 @@ class Checker:
         for difference in differences(expected.facts, again.facts, self.tolerance):
             if any(difference.path == other.path for other in found):
                 raise Unrepeatable(f"two eager calls differ from each other in {difference.path}")
-        if self.tolerance.rtol or self.tolerance.atol:
-            return  # the user has said how much is rounding
+        if self._has_fixed_tolerance:
+            return
         yield self.in_higher_precision(trial.arguments, limit)
-        interpreted = Subject("interpreter", self.interpreted_reference)
-        plain = self.run(interpreted, trial, 60 + 10 * limit)
+        plain = self._interpret(trial, _most_interpreted_seconds(expected))
         for seed in range(_NOISY_RUNS if plain.seconds < 1 else 3):
-            noisy = self.run(interpreted, trial, 1 + 10 * plain.seconds, Noise(seed))
+            noisy = self._interpret(trial, 1 + 10 * plain.seconds, Noise(seed))
             yield plain.facts, noisy.facts
 
     def in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
@@ -81,6 +102,10 @@ class Checker:
         return plain, {
             path: _narrowed(precise.get(path, fact), fact) for path, fact in plain.items()
         }
+
+
+def _most_interpreted_seconds(eager: Run) -> float:
+    return 70 + 1000 * eager.seconds
 
 
 def _narrowed(precise: Fact, plain: Fact) -> Fact:

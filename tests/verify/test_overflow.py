@@ -1,0 +1,88 @@
+"""The order of adding may decide whether a sum overflows. It may decide nothing else."""
+
+import numpy as np
+import pytest
+
+import dy2st
+
+INF, NAN = np.inf, np.nan
+
+
+def is_accepted(reference, answer, *arguments):
+    """Whether a rewrite that gives `answer` passes, which is not what the reference gives."""
+    with np.errstate(all="ignore"):
+        expected = reference(*arguments)
+    answer = np.array(answer, expected.dtype)
+    assert not np.array_equal(answer, expected, equal_nan=True)
+    report = dy2st.verify(
+        lambda *_: answer.copy(), *arguments, against=reference, variations=False, timing=False
+    )
+    assert report.verdict in ("equal", "different")
+    return report.ok
+
+
+def row_totals(x):
+    return x.sum(axis=1)
+
+
+def rows(dtype, *terms):
+    """In units of a number that can be doubled only by overflowing."""
+    return np.array(terms, dtype) * (np.finfo(dtype).max * 0.75)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("terms", "answer", "is_right"),
+    [
+        ([-INF, 1, 1], NAN, True),
+        ([-INF, 1, 1], INF, False),
+        ([-INF, 1, 1], 5, False),
+        ([-INF, 1, 0], NAN, False),
+        ([-INF, -1, -1], NAN, False),
+        ([1, -1, 1, -1], INF, True),
+        ([1, -1, 1, -1], -INF, True),
+        ([1, -1, 1, -1], NAN, True),
+        ([1, -1, 1], INF, True),
+        ([1, -1, 1], -INF, False),
+        ([1, -1, 1], NAN, False),
+        ([1, 1, 1], 5, False),
+        ([1, -1, 0], INF, False),
+    ],
+)
+def test_a_sum_may_be_what_some_order_of_adding_gives(dtype, terms, answer, is_right):
+    assert is_accepted(row_totals, [answer], rows(dtype, terms)) == is_right
+
+
+def test_each_sum_may_go_its_own_way_but_excuses_no_other():
+    x = rows(np.float32, [1, -1, 1, -1], [1, -1, 1, -1], [0, 0, 0, 0])
+
+    assert is_accepted(row_totals, [INF, -INF, 0], x)
+    assert not is_accepted(row_totals, [INF, -INF, NAN], x)
+    assert not is_accepted(row_totals, [INF, -INF, 1], x)
+
+
+def test_what_follows_from_an_overflow_is_accepted_with_it():
+    def are_undefined(x):
+        return np.isnan(x.sum(axis=1))
+
+    assert is_accepted(are_undefined, [True], rows(np.float32, [-INF, 1, 1]))
+    assert not is_accepted(are_undefined, [True], rows(np.float32, [-INF, 1, 0]))
+
+
+def test_the_parts_of_a_complex_sum_overflow_apart():
+    x = rows(np.float32, [1, -1, 1]).astype(np.complex64)
+
+    assert is_accepted(row_totals, [complex(INF, 0)], x)
+    assert not is_accepted(row_totals, [complex(0, INF)], x)
+
+
+@pytest.mark.parametrize(("factor", "is_right"), [(-2, True), (2, False), (-1, False)])
+def test_a_term_of_a_matrix_product_may_overflow_unless_it_is_fused(factor, is_right):
+    def product(left, right):
+        return left @ right
+
+    left, right = np.float32([[1, factor]]), rows(np.float32, [-INF], [-1])
+    with np.errstate(all="ignore"):
+        other_answer = -INF if np.isnan(product(left, right)) else NAN
+
+    assert is_accepted(product, [[other_answer]], left, right) == is_right
