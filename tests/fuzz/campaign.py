@@ -1,8 +1,14 @@
 """Judges programs in forked processes, so that a crash or a hang is a finding like any other."""
 
+import collections
 import faulthandler
+import gc
 import multiprocessing
+import multiprocessing.connection
+import os
 import signal
+import tempfile
+import time
 import traceback
 
 from fuzz.generator import generate
@@ -11,23 +17,17 @@ from fuzz.shrinker import shrink
 
 _PATIENCE_SECONDS = 90
 _PROGRAMS_PER_PROCESS = 100
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-def judge_seeds(seeds, backends):
-    """Each seed, with its judgement."""
-    pending = [seed for seed in seeds if any(way.backend in backends for way in ways_for(seed))]
-    while pending:
-        batch = pending[:_PROGRAMS_PER_PROCESS]
-        jobs = [
-            (seed, [way for way in ways_for(seed) if way.backend in backends]) for seed in batch
-        ]
-        for seed, judgement in zip(batch, _isolated(jobs), strict=False):
-            pending.pop(0)
-            yield seed, judgement
+def judge_seeds(seeds, backends, jobs=1):
+    """Each seed, with its judgement, in the order in which `jobs` processes finish them."""
+    cases = ((seed, [way for way in ways_for(seed) if way.backend in backends]) for seed in seeds)
+    yield from _judged(collections.deque(case for case in cases if case[1]), jobs)
 
 
 def judge_isolated(source, ways):
-    [judgement] = _isolated([(source, ways)])
+    [(_, judgement)] = _judged(collections.deque([(source, ways)]), jobs=1)
     return judgement
 
 
@@ -47,33 +47,74 @@ def shrunk(source, finding):
     return shrink(source, still_fails), latest
 
 
-def _isolated(jobs):
-    """The judgements of as many jobs as the process survives. Each has a seed or a source."""
-    context = multiprocessing.get_context("fork")
-    receiver, sender = context.Pipe(duplex=False)
-    process = context.Process(target=_work, args=(jobs, sender))
-    process.start()
-    sender.close()
+def _judged(pending, jobs):
+    """A case is a seed or a source, with its ways. Those that a dead worker left are run again."""
+    workers = []
     try:
-        for _, ways in jobs:
-            if not receiver.poll(_PATIENCE_SECONDS):
-                yield Judgement(Finding(ways[-1], "hang", f"no answer in {_PATIENCE_SECONDS} s"))
-                return
-            try:
-                yield receiver.recv()
-            except EOFError:
-                process.join()
-                yield Judgement(Finding(ways[-1], "crash", _cause_of_death(process.exitcode)))
-                return
+        while pending or workers:
+            while pending and len(workers) < jobs:
+                count = min(_PROGRAMS_PER_PROCESS, -(-len(pending) // (jobs - len(workers))))
+                workers.append(_Worker([pending.popleft() for _ in range(count)]))
+            worker = _first_to_answer(workers)
+            yield worker.next_judgement()
+            if worker.is_lost or not worker.cases:
+                workers.remove(worker)
+                worker.close()
+                pending.extendleft(reversed(worker.cases))
     finally:
-        process.kill()
-        process.join()
-        receiver.close()
+        for worker in workers:
+            worker.close()
 
 
-def _work(jobs, sender):
+def _first_to_answer(workers):
+    """Or else the first whose time is up."""
+    slowest = min(workers, key=lambda worker: worker.deadline)
+    if slowest.deadline < time.monotonic():
+        return slowest
+    by_receiver = {worker.receiver: worker for worker in workers}
+    ready = multiprocessing.connection.wait(by_receiver, slowest.deadline - time.monotonic())
+    return by_receiver[ready[0]] if ready else slowest
+
+
+class _Worker:
+    """It has a cache of its own, since one that grew with a campaign would be slow to trim."""
+
+    def __init__(self, cases):
+        self.cases, self.is_lost = collections.deque(cases), False
+        self.deadline = time.monotonic() + _PATIENCE_SECONDS
+        self._cache = tempfile.TemporaryDirectory(prefix="dy2st-fuzz-")
+        context = multiprocessing.get_context("fork")
+        self.receiver, sender = context.Pipe(duplex=False)
+        self._process = context.Process(target=_work, args=(cases, self._cache.name, sender))
+        self._process.start()
+        sender.close()
+
+    def next_judgement(self):
+        program, ways = self.cases.popleft()
+        self.deadline = time.monotonic() + _PATIENCE_SECONDS
+        try:
+            if self.receiver.poll():
+                return program, self.receiver.recv()
+            finding = Finding(ways[-1], "hang", f"no answer in {_PATIENCE_SECONDS} s")
+        except EOFError:
+            self._process.join()
+            finding = Finding(ways[-1], "crash", _cause_of_death(self._process.exitcode))
+        self.is_lost = True
+        return program, Judgement(finding)
+
+    def close(self):
+        self._process.kill()
+        self._process.join()
+        self.receiver.close()
+        self._cache.cleanup()
+
+
+def _work(cases, cache_folder, sender):
     faulthandler.disable()
-    for program, ways in jobs:
+    os.environ["DY2ST_CACHE_DIR"] = cache_folder
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
+    for program, ways in cases:
         try:
             sender.send(judge(generate(program) if isinstance(program, int) else program, ways))
         except Exception:

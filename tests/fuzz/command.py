@@ -7,13 +7,27 @@ import random
 import time
 from pathlib import Path
 
-from dy2st_ops.checker import check_program
 from dy2st_runtime import passes
+from fuzz import values
 from fuzz.campaign import judge_isolated, judge_seeds, shrunk
+from fuzz.checking import IncrementalChecker
 from fuzz.generator import generate
 from fuzz.judge import judge, ways_for
 
 BACKENDS = ("interpreter", "native", "gradient")
+
+# Run before the first fork, so that no worker has to import and load the compiler.
+_WARM_UP = """
+import numpy as np
+
+def f(x):
+    return x * 2
+
+def inputs(n, m):
+    return (np.ones((n, m)),)
+
+CALLS = [(2, 3)]
+"""
 
 
 def main():
@@ -24,17 +38,34 @@ def main():
     parser.add_argument("--start", type=int, help="the first seed; by default a fresh one")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
+    parser.add_argument("--jobs", type=positive, default=1, help="processes at a time")
+    parser.add_argument(
+        "--guard-pages",
+        choices=("before", "behind"),
+        help="put a page that traps on this side of every buffer",
+    )
     parser.add_argument("--backend", choices=BACKENDS, help="only this one")
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="for failing programs")
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--show", type=int, metavar="SEED", help="print a program")
     options = parser.parse_args()
     os.environ.setdefault("DY2ST_CACHE_DIR", str(options.out / "cache"))
-    passes.after_each_pass = check_program
+    passes.after_each_pass = IncrementalChecker()
     if options.show is not None:
         print(generate(options.show), end="")
         return 0
+    if options.guard_pages:
+        import guard_pages  # it needs llvmlite
+
+        guard_pages.install(options.guard_pages)
+        values.has_guards_of_its_own = False
     return replay(options.files) if options.files else search(options)
+
+
+def positive(text):
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
 
 
 def replay(files):
@@ -48,8 +79,10 @@ def search(options):
     start = random.randrange(10**9) if options.start is None else options.start
     end, tally = time.monotonic() + 60 * options.minutes, collections.Counter()
     backends = [options.backend] if options.backend else BACKENDS
-    for seed, (finding, is_one_graph) in judge_seeds(range(start, start + options.count), backends):
-        tally.update(programs=1, failed=bool(finding), whole=is_one_graph)
+    judge(_WARM_UP, [way for way in ways_for(0) if way.backend in backends])
+    seeds = range(start, start + options.count)
+    for seed, (finding, is_one_graph) in judge_seeds(seeds, backends, options.jobs):
+        tally.update(programs=1, failed=int(finding is not None), whole=is_one_graph)
         if finding:
             record(seed, finding, options)
         if tally["programs"] % 1000 == 0:
@@ -69,6 +102,8 @@ def record(seed, finding, options):
     options.out.mkdir(parents=True, exist_ok=True)
     file = options.out / f"seed_{seed}.py"
     comment = "".join(f"# {line}\n" for line in headline(finding).splitlines())
+    if options.guard_pages:
+        comment += f"# with --guard-pages={options.guard_pages}\n"
     file.write_text(comment + source)
     print(f"{file}: {headline(finding)}", flush=True)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import linecache
+import time
 import warnings
 from typing import NamedTuple
 
@@ -68,7 +69,7 @@ def judge(source, ways):
     checker = _StrictChecker(function, function, interpreted, Tolerance(rtol=0, atol=0))
     for call in program["CALLS"]:
         trial = checker.trial(Arguments.of(function, program["inputs"](*call), {}))
-        expected = checker.run_reference(trial, _EAGER_SECONDS)
+        expected = _run_eagerly(checker, trial)
         if isinstance(expected.error, OutOfTime | MemoryError) or _is_undefined(function, trial):
             continue
         for way, static in compiled.items():
@@ -83,6 +84,18 @@ def judge(source, ways):
             return Judgement(Finding(way, detail.partition(" ")[0], detail))
     stats = [static.stats for static in compiled.values()]
     return Judgement(None, not any(each.graph_breaks or each.eager_calls for each in stats))
+
+
+def _run_eagerly(checker, trial):
+    """The limit is on processor time, or a busy machine would have calls skipped as too long."""
+    limit = _EAGER_SECONDS
+    while True:
+        started = time.process_time()
+        run = checker.run_reference(trial, limit)
+        was_starved = time.process_time() - started < 0.9 * _EAGER_SECONDS
+        if not (isinstance(run.error, OutOfTime) and was_starved):
+            return run
+        limit *= 2
 
 
 def _wrong_gradient(program):

@@ -1,14 +1,16 @@
 import os
 import signal
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from dy2st_ops.library.elementwise import Ufunc
-from fuzz.campaign import judge_isolated, shrunk
+from fuzz import campaign
+from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.generator import generate
-from fuzz.judge import Way, judge, ways_for
+from fuzz.judge import Judgement, Way, judge, ways_for
 
 FOUND = sorted((Path(__file__).parent / "found").glob("*.py"))
 INTERPRETED = [Way("bytecode", "interpreter")]
@@ -81,3 +83,22 @@ def test_a_crash_of_the_process_is_a_finding(monkeypatch):
     finding = judge_isolated(PROGRAM, INTERPRETED).finding
 
     assert (finding.aspect, finding.detail) == ("crash", "killed by SIGKILL")
+
+
+@needs_fork
+def test_each_seed_is_judged_once_though_workers_crash_and_hang(monkeypatch):
+    def judge_badly(seed, ways):
+        if seed in (4, 5):
+            os.kill(os.getpid(), signal.SIGKILL)
+        time.sleep(60 * (seed == 17))
+        return Judgement(None)
+
+    monkeypatch.setattr(campaign, "generate", lambda seed: seed)
+    monkeypatch.setattr(campaign, "judge", judge_badly)
+    monkeypatch.setattr(campaign, "_PATIENCE_SECONDS", 2)
+
+    judged = sorted(judge_seeds(range(250), ["interpreter"], jobs=3))
+
+    assert [seed for seed, _ in judged] == list(range(250))
+    aspects = {seed: each.finding.aspect for seed, each in judged if each.finding}
+    assert aspects == {4: "crash", 5: "crash", 17: "hang"}

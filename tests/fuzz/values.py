@@ -10,6 +10,8 @@ import numpy as np
 _LIBC = ctypes.CDLL(None) if os.name == "posix" else None
 _EXTREMES = (np.nan, np.inf, -np.inf, 0.0, -0.0, 1e-40, 3e38, -1e300, 5e-324)
 
+has_guards_of_its_own = os.name == "posix"  # under `--guard-pages`, NumPy's allocator has them
+
 
 def array(dtype, shape, seed, style):
     """`style` 0 is C order and mild values. Others pick a layout, and odd ones add extremes."""
@@ -46,7 +48,7 @@ def _values(dtype, shape, random, has_extremes):
 
 
 def _guarded(shape, dtype, is_at_end):
-    if os.name != "posix":
+    if not has_guards_of_its_own:
         return np.zeros(shape, dtype)
     size, page = int(math.prod(shape)) * dtype.itemsize, mmap.PAGESIZE
     usable = -(-size // page) * page
