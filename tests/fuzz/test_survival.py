@@ -3,8 +3,10 @@
 What could hang or kill a process runs in one of its own.
 """
 
+import functools
 import gc
 import inspect
+import itertools
 import mmap
 import os
 import signal
@@ -27,7 +29,7 @@ pytestmark = pytest.mark.skipif(not native.is_available(), reason="there is no n
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs fork, signals and /proc")
 
 PRELUDE = """
-import gc, mmap, os, signal, sys, threading, time, warnings
+import functools, gc, itertools, mmap, os, signal, sys, threading, time, warnings
 import numpy as np
 import dy2st
 from dy2st_runtime.faults import FaultWarning
@@ -234,19 +236,28 @@ def test_memory_stays_flat_over_a_million_calls_with_failing_ones_among_them():
 
 
 @on_linux
-def test_functions_compiled_and_dropped_leave_less_than_50_kilobytes_each():
+def test_a_thousand_functions_compiled_and_dropped_leave_only_entries_of_bounded_caches():
     def scenario():
-        def compile_and_drop(numbers):
-            for number in numbers:
-                weights = np.full(100_000, 2.0)
+        def compile_and_drop(count):
+            for _ in range(count):
+                number = next(numbers) // 8  # so that most find their machine code on disk
+                weights = np.full(1000, 2.0)
                 function = eval(f"lambda x: x[{number}] * weights + {number}", {"weights": weights})
                 assert dy2st.to_static(function, full_graph=True)(weights)[0] == 4 + number
-                gc.collect()  # or the heap grows by as many weights as wait for a collection
+                for each in slow_to_fill:
+                    each.cache_clear()
+                gc.collect()
 
-        compile_and_drop(range(80))  # past the first linkers, whose memory later ones reuse
+        numbers, slow_to_fill = itertools.count(), []
+        compile_and_drop(1)
+        caches = (each for each in gc.get_objects() if type(each) is type(functools.cache(id)))
+        slow_to_fill += (each for each in caches if (each.cache_info().maxsize or 0) > 1000)
+        gc.freeze()
+        compile_and_drop(200)  # past the first linkers, whose memory later ones reuse
         before = resident_megabytes()
-        compile_and_drop(range(80, 180))
-        assert (growth := resident_megabytes() - before) < 5, growth
+        compile_and_drop(1000)
+        # llvmlite itself loses 1.5 KB with each module that it optimises.
+        assert (growth := resident_megabytes() - before) < 2.5, growth
 
     finished(started(scenario), 300)
 
