@@ -77,6 +77,7 @@ def replay(files):
 
 def search(options):
     start = random.randrange(10**9) if options.start is None else options.start
+    print(f"starting at seed {start}", flush=True)
     end, tally = time.monotonic() + 60 * options.minutes, collections.Counter()
     backends = [options.backend] if options.backend else BACKENDS
     judge(_WARM_UP, [way for way in ways_for(0) if way.backend in backends])

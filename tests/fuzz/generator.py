@@ -185,6 +185,8 @@ class _Writer:
             raise _Invalid  # C leaves a float that does not fit an integer undefined
         if "j" in holes:
             _check_values(self.run("{v}[{j} % len({v})]".format(**holes)))
+        if ".at(" in form and np.ndim(value) == 1 < np.ndim(self.run(holes["j"])[0]):
+            raise _Invalid  # NumPy 2.4 reads behind such values instead of broadcasting them
         self.run(form.format(**holes), copy.deepcopy(self.scopes), "exec")
         return [form.format(**holes)]
 
