@@ -69,7 +69,8 @@ def positive(text):
 
 
 def replay(files):
-    findings = [judge(file.read_text(), [*ways_for(1), *ways_for(0)]).finding for file in files]
+    sources = [file.read_text() for file in files]
+    findings = [judge(s, ways_for(1)).finding or judge(s, ways_for(0)).finding for s in sources]
     for file, finding in zip(files, findings, strict=True):
         print(f"{file}: {headline(finding) if finding else 'agrees with NumPy'}")
     return int(any(findings))

@@ -63,6 +63,7 @@ class _Writer:
         self.random = random.Random(seed)
         self.scopes = [{} for _ in _EXAMPLES]  # the variables' values, for each example
         self.counters = set()  # of loops, which nothing else may assign
+        self.counter = None  # the newest of those
         self.count = 0
 
     def module(self):
@@ -108,6 +109,7 @@ class _Writer:
         makers = {self.definition: 10, self.write: 7, self.assignment: 3 + 5 * depth, self.swap: 1}
         if depth < 3:
             makers |= {self.branch: 3, self.for_loop: 3 - loops, self.while_loop: 1}
+            makers |= {self.sweep: 2, self.iteration: 1, self.listing: 0.5} if not loops else {}
         if depth:
             makers |= {self.leaving: 2, self.growth: 1}
         lines = []
@@ -136,7 +138,7 @@ class _Writer:
 
     @property
     def compounds(self):
-        return self.branch, self.for_loop, self.while_loop
+        return self.branch, self.for_loop, self.while_loop, self.sweep, self.iteration
 
     def definition(self, depth, loops):
         value = self.composite(self.random.choice("aaaaaatssi"), self.random.randint(1, 4))
@@ -199,15 +201,60 @@ class _Writer:
         return lines
 
     def for_loop(self, depth, loops):
-        name = self.new_name("i")
-        form = self.weighted(grammar.SHORT_LOOPS if loops else grammar.LOOPS)
+        header = self.loop_header(grammar.SHORT_LOOPS if loops else grammar.LOOPS)
+        return [header, *self.body(depth, loops + 1)]
+
+    def sweep(self, depth, loops):
+        header = self.loop_header(grammar.SWEEP_LOOPS)
+        steps = [self.step(grammar.SWEEPS) for _ in range(self.random.choice([1, 1, 2]))]
+        if self.random.random() < 0.3:
+            steps[-1:] = [self.loop_header(grammar.SHORT_LOOPS), *_indented(steps[-1:])]
+        return [header, *_indented(steps)]
+
+    def iteration(self, depth, loops):
+        header = self.loop_header(grammar.ITERATION_LOOPS)
+        steps = [self.step(grammar.ITERATIONS) for _ in range(self.random.randint(1, 3))]
+        return [header, *_indented(steps)]
+
+    def listing(self, depth, loops):
+        form = self.weighted(grammar.LISTS).replace("{name}", self.new_name("v"))
+        before, self.scopes = self.scopes, copy.deepcopy(self.scopes)
+        try:
+            header = self.loop_header(grammar.SWEEP_LOOPS)
+            holes = self.holes(form, 0)
+        finally:
+            self.scopes = before
+        first, step, last = form.format(**holes).split("; ")
+        return [first, header, *_indented([step]), last]
+
+    def step(self, forms):
+        line = self.retried(self.filled_step, self.weighted(forms))
+        if line is None:
+            raise _Invalid
+        return line
+
+    def filled_step(self, form):
+        """No array changes its shape, and no float is stored as an integer."""
+        holes = self.holes(form, self.random.randint(0, 1))
+        line, scopes = form.format(**holes), copy.deepcopy(self.scopes)
+        target, _, value = line.partition("= ")
+        self.run(line, scopes, "exec")
+        old, new = self.run(holes["v"]), self.run(holes["v"], scopes)
+        is_cut = old[0].dtype.kind in "iu" and np.result_type(self.run(value)[0]).kind == "f"
+        if (is_cut and "[" in target) or [*map(np.shape, old)] != [*map(np.shape, new)]:
+            raise _Invalid
+        return line
+
+    def loop_header(self, forms):
+        name, form = self.new_name("i"), self.weighted(forms)
         header = form.replace("{name}", name)
         header = header.format(**self.holes(header, 1))
         self.run(f"{header} pass", mode="exec")
         if any(name not in scope for scope in self.scopes):
             raise _Invalid
         self.counters.add(name)
-        return [header, *self.body(depth, loops + 1)]
+        self.counter = name
+        return header
 
     def while_loop(self, depth, loops):
         name, condition = self.new_name("i"), self.composite("c", 2)
@@ -233,7 +280,9 @@ class _Writer:
             kind = self.random.choice("aaas")
         if kind == "v":
             return self.variable(np.ndim)
-        if kind in "mjc" or (depth > 0 and self.random.random() < 0.6):
+        if kind == "k":
+            return self.counter
+        if kind in "mjce" or (depth > 0 and self.random.random() < 0.6):
             return self.composite(kind, depth)
         if kind in "at":
             return self.variable(np.ndim)
@@ -316,6 +365,7 @@ def _is_array(value):
 _FITS = {
     "a": _is_array,
     "t": _is_array,
+    "e": _is_array,
     "m": lambda value: _is_array(value) and value.dtype == bool,
     "j": lambda value: _is_array(value) and value.dtype.kind == "i",
     "s": lambda value: np.ndim(value) == 0,

@@ -5,6 +5,7 @@ A hole such as `{a}` stands for the same text throughout a form, and `{a2}` for 
     a  an array with axes     v  such an array, by its name   m  a mask
     x  an array or a scalar   s  a scalar or a number         i  a Python int
     c  a condition            j  an array of indices          t  an array to write to
+    k  the counter of a loop around it                        e  an array, element by element
 
 The other holes are picked from `WORDS`.
 """
@@ -23,6 +24,7 @@ WORDS = {
     "binary": "maximum minimum maximum minimum fmax fmin arctan2 hypot copysign fmod logaddexp",
     "bitwise": "& | ^ & | ^ << >>",
     "compare": "< <= > >= == != < >",
+    "divisor": "3 5.0 (-7) 0.1 4",
     "dtype": "float32 float64 float32 float64 int32 int64 int8 uint8 bool_ float16 complex128",
     "exact": "abs negative sqrt square floor ceil rint trunc sign reciprocal conj real",
     "extreme": "max min",
@@ -232,7 +234,76 @@ LOOPS = SHORT_LOOPS | _forms("""
     2 for {name} in {v}:
 """)
 
+SWEEP_LOOPS = _forms("""
+    6 for {name} in range(len({v})):
+    3 for {name} in range(1, len({v}) - 1):
+    2 for {name} in range({v}.shape[-1] - 1, {small} - 1, -1):
+    1 for {name} in range(-2, len({v}), 2):
+""")
+
+ITERATION_LOOPS = _forms("""
+    2 for {name} in range(9):
+    2 for {name} in range({i} % 11 + 1):
+    1 for {name} in range(min(len({v}), 8), 0, -1):
+""")
+
+# What a loop does with its own counter. Many of these leave its trips independent.
+SWEEPS = _forms("""
+    8 {v}[{k}] = {x}
+    6 {v}[{k}] = {v2}[{k}] {arithmetic} {s}
+    4 {v}[{k}] {inplace}= {v2}[{k}].{reduction}()
+    3 {v}[{k}] = {v}[{k} - 1] {arithmetic} {v2}[{k}]
+    2 {v}[{k}] = ({v}[{k} - 1] + {v}[{k}]) / {divisor}
+    2 {v}[{k}] = {v2}[: {k} + 1].{reduction}(axis=0)
+    2 {v}[{k}] = {v}[{k} :].{reduction}(axis=0)
+    2 {v}[{k}] += {v2}[{k} - {small} : {k} + {small2}].sum()
+    2 {v}[..., {k}] = {v2}[..., {k}] {arithmetic} {x}
+    2 {v}[{k}, : {k}] = {v}[{k}, {k} :].sum()
+    2 {v}[{k} + 1 :] {inplace}= {v}[{k}]
+    2 {v}[: {k}] = {v}[{k}] {arithmetic} {s}
+    2 {v}[-{k} - 1] = {v2}[{k}]
+    1 {v}[{k} // 2] += {v2}[({k} + 1) % len({v2})]
+    1 {v}[2 * {k} - 1] = {s}
+    2 {v}[{k}] = np.{inexact}({v2}[{k}])
+    2 {v}[{k}] = {v2}[{j} % ({k} + 2)].sum()
+    2 {v}[{k}, {i} % {v}.shape[1]] = {s}
+""")
+
+ELEMENTWISE = _forms("""
+    8 ({v} {arithmetic} {v2})
+    4 ({v} {arithmetic} {k})
+    4 ({v} * 0.5 + {s})
+    4 np.where({v} {compare} {s}, {v2} / 2, {v2})
+    3 np.where(np.abs({v}) {compare} 2, {k}, {v2})
+    2 np.{exact}({v})
+    2 np.{binary}({v}, {v2})
+    2 ({v} {compare} {v2})
+    1 ({v}[{slice}] + {v2})
+    1 ({v} + {v2}[{k} % len({v2})])
+""")
+
+# The steps of a loop that runs over no axis.
+ITERATIONS = _forms("""
+    8 {v} = {v} {arithmetic} {e}
+    3 {v} = np.where({e}, {v} * 0.5, {v})
+    6 {v} {inplace}= {e}
+    3 {v}[...] = {e}
+    2 {v}[{slice}] += 1
+    2 {v}[{v2} > {s}] = {k}
+    2 {v}[{v} > 1] /= 2
+""")
+
+# A list `{name}` is made, changed in a loop, and turned into an array.
+LISTS = _forms("""
+    4 {name} = []; {name}.append({s}); {name} = np.array({name})
+    2 {name} = [({i}, 1)]; {name}.append(({k}, {i2})); {name} = np.array({name}[::-1])
+    2 {name} = [0.5]; {name}.append({name}[-1] / 3 + {k}); {name} = np.array({name})
+    1 {name} = [1, 2]; {name}.append({name}.pop() + {name}[{k} % 3 - 1]); {name} = np.array({name})
+    1 {name} = [{i}]; {name} += [{k}]; {name} = np.array({name})
+""")
+
 FORMS = {
+    "e": ELEMENTWISE,
     "a": ARRAYS,
     "t": TARGETS,
     "m": MASKS,

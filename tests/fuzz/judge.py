@@ -1,10 +1,12 @@
 """Runs a generated program through both readers and both back ends, against NumPy."""
 
+import contextlib
 import hashlib
 import linecache
 import time
 import warnings
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
@@ -15,10 +17,18 @@ from dy2st.verification.comparison import Tolerance
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.subjects import Subject
+from dy2st_runtime.native.main.loops import batches, deferring, strips
 
 _EAGER_SECONDS = 0.1
 _COMPILED_SECONDS = 20
 _MOST_INTERPRETED_ELEMENTS = 4000
+_HASTY = [
+    (batches, "_TRIAL_NANOSECONDS", 0),
+    (batches, "_SHORTEST_NANOSECONDS", 0),
+    (batches, "_SAVED_BYTES_IN_A_NANOSECOND", 10**6),
+    (strips, "_TRIPS", 3),
+    (deferring, "MOST_STEPS", 4),
+]
 
 
 class Way(NamedTuple):
@@ -61,6 +71,14 @@ def load(source):
 
 
 def judge(source, ways):
+    """With one of the readers, loops go into batches, strips and steps after a trip or two."""
+    with contextlib.ExitStack() as patches:
+        for module, name, value in _HASTY if Way("ast", "native") in ways else ():
+            patches.enter_context(mock.patch.object(module, name, value))
+        return _judge(source, ways)
+
+
+def _judge(source, ways):
     program = load(source)
     function = program["f"]
     plain = [way for way in ways if way.backend != "gradient"]
