@@ -139,7 +139,12 @@ class _Writer:
                 is_long = statement.combines_chunks or not at_most(
                     terms, BLOCK_TRIPS * inner[-1].lanes
                 )
-                if is_long and ufunc is np.add and dtype.kind in "fc":
+                if (
+                    is_long
+                    and not statement.adds_plainly
+                    and ufunc is np.add
+                    and dtype.kind in "fc"
+                ):
                     accumulator = LongSum(self.f, dtype, lanes)
                 else:
                     accumulator = Total(self.f, ufunc, dtype, lanes)

@@ -129,9 +129,10 @@ class Nest:
     def _takes_the_vectors(self, loop: Loop, inner: list[Loop]) -> bool:
         """Whether each lane can run the short reductions inside by itself."""
         statements = [statement for each in inner for statement in each.statements()]
-        are_short = all(at_most(each.extent, SHORT_AXIS) for each in inner)
-        only_reduce = all(
-            s.reduced == {loop.depth + 1} and len(s.sizes) == loop.depth + 2 for s in statements
+        only_reduce = all(s.reduced == set(range(loop.depth + 1, len(s.sizes))) for s in statements)
+        are_short = all(
+            s.adds_plainly or (len(s.reduced) == 1 and at_most(s.sizes[-1], SHORT_AXIS))
+            for s in statements
         )
         accesses = (access for statement in loop.statements() for access in statement.accesses)
         is_regular = all(self.is_regular(access, loop) for access in accesses)

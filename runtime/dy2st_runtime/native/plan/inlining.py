@@ -33,7 +33,7 @@ from dy2st_runtime.native.plan.statements import (
     Uniform,
     expressions_in,
 )
-from dy2st_runtime.native.plan.totals import statements_of_total
+from dy2st_runtime.native.plan.totals import order_for_registers, statements_of_total
 from dy2st_runtime.native.plan.windows import Axes, Windows
 from dy2st_runtime.passes.aliases import Aliases, written_by
 
@@ -199,25 +199,29 @@ class Inliner:
     def _reduction(self, node: Node) -> Iterator[Statement]:
         [x], result = node.operands, node.result
         op: Any = node.op
-        order = memory_order(x.type)
+        order, turned = memory_order(x.type), None
         if isinstance(op, Reduce):
             axes, kept = op.axes, op.result_axes(x.type.ndim)
+            turned = order_for_registers(x.type, order, op)
+            order = turned or order
         else:
             axes, order = (op.axis,), [*(a for a in order if a != op.axis), op.axis]
             kept = tuple(
                 a for a in range(x.type.ndim) if isinstance(op, Accumulate) or a != op.axis
             )
         sizes, loops = loops_over(x.type.shape, order)
-        if isinstance(op, Reduce) and (tables := self._tables_to_turn(x, sizes, loops, axes)):
+        may_turn = isinstance(op, Reduce) and not turned
+        if may_turn and (tables := self._tables_to_turn(x, sizes, loops, axes)):
             self._expressions.clear()
             for table in tables:
                 yield self._set_aside(table, node, fastest=len(sizes) - 2)
-        else:
+        elif not turned:
             yield from self._packings(self._expression(x, loops), sizes, node)
         reduced = frozenset(loop for axis in axes if (loop := loops[axis]) is not None)
         target = Access(result, tuple(None if axis is None else loops[axis] for axis in kept))
         value = self._expression(x, loops)
         whole = Statement(sizes, target, value, node.location, op, reduced, [result])
+        whole.adds_plainly = bool(turned)
         yield from statements_of_total(whole, op.ufunc) if isinstance(op, Reduce) else [whole]
 
 

@@ -15,6 +15,7 @@ from dy2st_runtime.native.llvm.values import Val, larger, select, smaller
 MOST_IDLE_BYTES = 96 * 2**20
 _ALIGNMENT = 64
 _CLASSES = 4 * 64
+_SMALL_BYTES, _NEAR_CLASSES = 2**15, 4  # a larger block stands in for one of half its size
 _HUGE_PAGE_BYTES, _MADV_HUGEPAGE = 2**22, 14
 
 # In the state: the bytes that lie idle, then the head of each list.
@@ -35,6 +36,16 @@ def _head(f: Function, size_class: Val) -> Val:
     return f.symbol("pool_state") + (size_class * 8 + 8)
 
 
+def _unlisted(f: Function, size_class: Val) -> Val:
+    """An idle block of the class, which is then idle no more; or null."""
+    head, idle = _head(f, size_class), f.symbol("pool_state")
+    block = head.load(PTR)
+    with f.when(block != 0):
+        head.store((block + _NEXT).load(PTR))
+        idle.store(idle.load(I64) - (block + _SIZE).load(I64))
+    return block
+
+
 def _take(module: Module) -> Function:
     """Like the others, it has the signature that NumPy's handler wants: a context comes first."""
     f = Function(module, PTR, [PTR, I64])
@@ -45,12 +56,20 @@ def _take(module: Module) -> Function:
     shift = 61 - f.call(I64, "llvm.ctlz.i64", last, f.constant(BOOL, 0))
     size = ((last >> shift) + 1) << shift
     size_class = shift * 4 + ((last >> shift) & 3)
-    head = _head(f, size_class)
-    block = head.load(PTR)
-    with f.when(block != 0):
-        head.store((block + _NEXT).load(PTR))
-        idle.store(idle.load(I64) - size)
-        f.ret(block)
+    with f.counting(
+        size_class, size_class + select(size > _SMALL_BYTES, _NEAR_CLASSES, 1)
+    ) as fitting:
+        block = _unlisted(f, fitting)
+        with f.when(block != 0):
+            f.ret(block)
+    # An array that keeps growing would leave a block of every size behind.
+    with (
+        f.when(size > _SMALL_BYTES),
+        f.counting(size_class - _NEAR_CLASSES, size_class) as outgrown,
+    ):
+        block = _unlisted(f, outgrown)
+        with f.when(block != 0):
+            f.run("free", (block + _ORIGIN).load(PTR))
     # Large idle blocks of other sizes would only add to the peak.
     with f.when((size >= _HUGE_PAGE_BYTES) & (idle.load(I64) > MOST_IDLE_BYTES // 2)):
         f.run("pool_drain")
@@ -88,12 +107,9 @@ def _give(module: Module) -> Function:
 def _drain(module: Module) -> Function:
     f = Function(module, None, [])
     with f.counting(0, _CLASSES) as size_class, f.forever() as done:
-        head = _head(f, size_class)
-        block = head.load(PTR)
+        block = _unlisted(f, size_class)
         f.leave_if(block == 0, done)
-        head.store((block + _NEXT).load(PTR))
         f.run("free", (block + _ORIGIN).load(PTR))
-    f.symbol("pool_state").store(0)
     f.ret()
     return f
 
