@@ -54,6 +54,24 @@ def overlapping_slices(x, y):
     x[:] = np.minimum(x, x[:, :1] + x[1])
 
 
+def reading_ahead(x, y):
+    x[:-1, :-1] += x[1:, 1:] + x[:-1, 1:]
+    y[:0:-1] -= y[-2::-1]
+    y[0, :-2] = y[0, 2:] + y[1, 2:]
+
+
+def reading_ahead_and_behind(x, y):
+    x[:-1, 1:] += x[1:, :-1] + x[:-1, :-1]
+    y[:, -1] = y[:, -2]
+    y[0] = y[:, 0].sum() + y[1]
+
+
+def short_rows_and_columns(x, y):
+    cube = x[:3, None, :7] * y[None, :3, :7]
+    pairs = x[:, :1] - x[:, 1] + y[:, 2]
+    return cube.sum((0, 1)), cube.max(1), x[:3, :5].sum(0), np.cumsum(y, 0), pairs, pairs.sum(1)
+
+
 def read_before_a_store(x, y):
     doubled = x * 2
     x[0] = 5
@@ -103,6 +121,9 @@ def small_linear_algebra(x, y):
 ONE_KERNEL = [softmax, layer_norm, several_outputs, through_views, rolled, in_place, masked_update]
 OTHERS = [
     overlapping_slices,
+    reading_ahead,
+    reading_ahead_and_behind,
+    short_rows_and_columns,
     read_before_a_store,
     totals_along_every_axis,
     distances,
@@ -203,3 +224,15 @@ def test_a_product_of_integers_fuses_whatever_their_strides(variants):
         pipeline.specialised(compiled.program(a), variants[-1]), inputs_are_apart=True
     )
     assert not plan.objects - {*plan.steps[-1].needs}
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int8, np.uint64, bool])
+def test_the_first_extreme_wins_whichever_lane_it_is_in(dtype):
+    def function(x):
+        return x.argmax(), x.argmin(), x.argmax(0), x.argmin(0), x.argmax(1), x.argmin(1)
+
+    compiled, rng = dy2st.to_static(function, full_graph=True), np.random.default_rng(0)
+    for shape in [(9, 21), *SHAPES]:
+        for choices in ([0], [0, 1, 2], [-np.inf], [0, 1, 2, 3, 4, 5, np.inf, np.nan]):
+            if np.dtype(dtype).kind == "f" or np.isfinite(choices).all():
+                assert_as_numpy(compiled, function, [rng.choice(choices, shape).astype(dtype)])

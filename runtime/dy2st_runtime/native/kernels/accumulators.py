@@ -20,12 +20,11 @@ from dy2st_runtime.native.kernels.elements import (
 )
 from dy2st_runtime.native.kernels.ufuncs import identity_of, own_code
 from dy2st_runtime.native.llvm.function import Function
-from dy2st_runtime.native.llvm.types import U8, U16
-from dy2st_runtime.native.llvm.values import Int, Val, select, smaller
+from dy2st_runtime.native.llvm.types import I64, U8, U16
+from dy2st_runtime.native.llvm.values import Val, select
 
 # A lane adds so many terms plainly, the fewest that NumPy does. Those sums are added exactly.
 BLOCK_TRIPS = 8
-_NOWHERE = 2**63 - 1
 
 
 class Total:
@@ -36,7 +35,7 @@ class Total:
         self._identity = elements.constant(f, dtype, identity_of(ufunc, dtype), lanes)
         self._running = Register(f, self._identity)
 
-    def add(self, element: Element, position: Int) -> None:
+    def add(self, element: Element) -> None:
         self._running.set(self._combine(self._running.get(), self._padded(element)))
 
     def result(self, lanes: int) -> Element:
@@ -98,8 +97,8 @@ class Count(Total):
         super().__init__(f, np.add, np.dtype(np.uint8), lanes)
         self._count = f.variable(elements.constant(f, dtype, 0))
 
-    def add(self, element: Element, position: Int) -> None:
-        super().add(element.to(U8), position)
+    def add(self, element: Element) -> None:
+        super().add(element.to(U8))
 
     def end_block(self) -> None:
         block, count = self._running.get().to(U16), self._count.get()
@@ -111,23 +110,31 @@ class Count(Total):
         return self._count.get()
 
 
-class Extreme:
-    """The first position of the largest or the smallest. NaN beats all."""
+class Extreme(Total):
+    """In each lane, the first position of the largest or the smallest. NaN beats all."""
 
-    def __init__(self, f: Function, largest: bool, dtype: DType) -> None:
-        self._beats = operator.gt if largest else operator.lt
-        start = identity_of(np.maximum if largest else np.minimum, dtype)
-        self._best = f.variable(elements.constant(f, dtype, start))
-        self._position, self._first_nan = f.variable(0), f.variable(_NOWHERE)
+    def __init__(self, f: Function, largest: bool, dtype: DType, lanes: int) -> None:
+        super().__init__(f, np.maximum if largest else np.minimum, dtype, lanes)
+        self._is_within = operator.le if largest else operator.ge
+        self._position = f.variable(f.constant(I64.with_lanes(lanes), 0))
 
-    def add(self, element: Val, position: Int) -> None:
-        best = self._best.get()
-        self._position.set(select(self._beats(element, best), position, self._position.get()))
-        self._best.set(select(self._beats(element, best), element, best))
-        if element.ty.kind == "f":
-            nan_here = select(element.is_nan(), position, _NOWHERE)
-            self._first_nan.set(smaller(nan_here, self._first_nan.get()))
+    def add_at(self, element: Val, position: Val) -> None:
+        best, element = self._running.get(), self._padded(element)
+        lanes = range(best.ty.lanes)
+        position = position.shuffle([min(lane, position.ty.lanes - 1) for lane in lanes])
+        beats = self._beats(element, best)
+        self._position.set(select(beats, position, self._position.get()))
+        self._running.set(select(beats, element, best))
 
-    def result(self) -> Val:
-        first_nan = self._first_nan.get()
-        return select(first_nan == _NOWHERE, self._position.get(), first_nan)
+    def result(self, lanes: int) -> Val:
+        best, position = self._running.get(), self._position.get()
+        while (half := best.ty.lanes // 2) >= lanes:
+            halves = [range(start, start + half) for start in (0, half)]
+            (one, other), (here, there) = ([x.shuffle(h) for h in halves] for x in (best, position))
+            wins = self._beats(other, one) | (~self._beats(one, other) & (there < here))
+            best, position = select(wins, other, one), select(wins, there, here)
+        return position
+
+    def _beats(self, element: Val, best: Val) -> Val:
+        beats: Val = ~self._is_within(element, best)
+        return beats & ~best.is_nan() if best.ty.kind == "f" else beats

@@ -81,6 +81,11 @@ class Cursor:
             is_first &= self.f.int64(self.indices[loop]) == self._starts[loop]
         return is_first
 
+    def positions(self, loop: int) -> Val:
+        """Its index, or one for each lane if they lie along it."""
+        lanes = self.lanes if self._path[loop] is self._across else 1
+        return self.f.int64(self.indices[loop]).splat(lanes) + self.f.ramp(lanes)
+
     def vector(self, expr: Expr) -> Element:
         return elements.splat(self._element(expr), self.lanes)
 
@@ -124,10 +129,9 @@ class Cursor:
             case Position(depth=0):
                 return f.int64(0)
             case Position(depth=depth, size=size):
-                loop = self._path[depth - 1]
-                lanes = self.lanes if loop is self._across else 1
-                factor = f.size(stretch_factor(size, loop.extent))
-                position = f.int64(self.indices[depth - 1]).splat(lanes) + f.ramp(lanes)
+                factor = f.size(stretch_factor(size, self._path[depth - 1].extent))
+                position = self.positions(depth - 1)
+                lanes = position.ty.lanes
                 return position * (factor if isinstance(factor, int) else factor.splat(lanes))
             case Read(access=access):
                 return self.read(access)

@@ -149,9 +149,9 @@ class _Writer:
                 else:
                     accumulator = Total(self.f, ufunc, dtype, lanes)
             case ArgReduce(largest):
-                accumulator = Extreme(self.f, largest, dtype)
+                accumulator = Extreme(self.f, largest, dtype, lanes)
             case Accumulate():
-                accumulator = Register(self.f, elements.constant(self.f, dtype, 0))
+                accumulator = Register(self.f, elements.constant(self.f, dtype, 0, lanes))
             case _:
                 accumulator = self.f.variable(0)
         self._accumulators[statement] = accumulator
@@ -163,7 +163,7 @@ class _Writer:
         elif isinstance(statement.op, Reduce):
             self._contribute(statement, accumulator.result(self.cursor.lanes))
         elif isinstance(statement.op, ArgReduce):
-            self.cursor.write(statement.target, accumulator.result())
+            self.cursor.write(statement.target, accumulator.result(self.cursor.lanes))
 
     def _statement(self, statement: Statement) -> None:
         element, target = self.cursor.vector(statement.value), statement.target
@@ -179,14 +179,16 @@ class _Writer:
                 self.cursor.write(target, accumulator.get())
             case ListTrue() if accumulator is not None:
                 self._list(element, self.f.address(target.array), accumulator)
-            case Reduce() | ArgReduce() if accumulator is not None:
-                accumulator.add(element, self.cursor.indices[-1])
+            case ArgReduce() if accumulator is not None:
+                accumulator.add_at(element, self.cursor.positions(len(statement.sizes) - 1))
+            case Reduce() if accumulator is not None:
+                accumulator.add(element)
                 if statement.combines_chunks and isinstance(accumulator, LongSum):
                     accumulator.end_block()
             case Reduce():
                 self._contribute(statement, element)
             case ArgReduce():  # along an axis of size 1
-                self.cursor.write(target, self.f.int64(0))
+                self.cursor.write(target, self.f.int64(0).splat(self.cursor.lanes))
             case _:
                 self.cursor.write(target, element)
 
@@ -228,7 +230,7 @@ def _may_overlap_last_vector(loop: Loop) -> bool:
     for statement in loop.statements():
         read.update(access.array for access in statement.reads)
         accumulates = loop.depth in statement.reduced or statement.totals_in_memory
-        if accumulates or statement.target.array in read:
+        if accumulates or statement.reads_ahead or statement.target.array in read:
             return False
     return bool(has_tail)
 

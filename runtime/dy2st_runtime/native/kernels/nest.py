@@ -10,6 +10,7 @@ import numpy as np
 from dy2st_ops.ir import Value
 from dy2st_ops.layouts import dense_order, dense_strides
 from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.reductions import Accumulate, ArgReduce
 from dy2st_ops.sizes import Shape, Size, at_most, floordiv, product_of
 from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.interface import chunks_for
@@ -127,16 +128,24 @@ class Nest:
             self._shape(each)
 
     def _takes_the_vectors(self, loop: Loop, inner: list[Loop]) -> bool:
-        """Whether each lane can run the short reductions inside by itself."""
+        """Whether each lane had better run the short or strided reductions inside by itself."""
         statements = [statement for each in inner for statement in each.statements()]
-        only_reduce = all(s.reduced == set(range(loop.depth + 1, len(s.sizes))) for s in statements)
-        are_short = all(
-            s.adds_plainly or (len(s.reduced) == 1 and at_most(s.sizes[-1], SHORT_AXIS))
-            for s in statements
-        )
+        if any(s.reduced != set(range(loop.depth + 1, len(s.sizes))) for s in statements):
+            return False
         accesses = (access for statement in loop.statements() for access in statement.accesses)
         is_regular = all(self.is_regular(access, loop) for access in accesses)
-        return are_short and only_reduce and is_regular and not at_most(loop.trips, 3)
+        return (
+            is_regular
+            and not at_most(loop.trips, 3)
+            and not any(map(self._suits_vectors, statements))
+        )
+
+    def _suits_vectors(self, statement: Statement) -> bool:
+        last = self.loops_of[statement][-1]
+        is_short = len(statement.reduced) == 1 and at_most(last.extent, SHORT_AXIS)
+        is_in_order = statement.adds_plainly or isinstance(statement.op, ArgReduce | Accumulate)
+        is_strided = not all(self.is_regular(access, last) for access in statement.accesses)
+        return not is_short and not (is_in_order and is_strided)
 
     def _are_one(self, outer: Loop, inner: Loop) -> bool:
         depths = {outer.depth, inner.depth}
@@ -167,9 +176,11 @@ class Nest:
         cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
         # Lanes that are loaded one by one still pay if each keeps a total of its own.
         has_totals = any(loop.depth == s.register_depth < len(s.sizes) for s in statements)
-        if any(s.is_sequential for s in statements) or (cost < 4 * irregular and not has_totals):
+        is_sequential = any(statement.is_sequential for statement in loop.own_statements)
+        if is_sequential or (cost < 4 * irregular and not has_totals):
             return 1
         dtypes = [each.dtype for each in (*expressions, *(s.value for s in statements))]
+        dtypes += [s.target.array.type.dtype for s in statements if isinstance(s.op, ArgReduce)]
         widest = max(min(dtype.itemsize, 8) for dtype in dtypes)
         is_short = cost <= _SHORT_BODY_COST and not irregular
         # A step waits for the one before it, unless more vectors fill the time.

@@ -69,6 +69,20 @@ class Boxes:
         pairs = zip(first.spans, second.spans, strict=True) if first.owner is second.owner else ()
         return not any(at_most(a.high + 1, b.low) or at_most(b.high + 1, a.low) for a, b in pairs)
 
+    def is_ahead(self, read: Value, written: Value) -> bool:
+        """Whether one view is the other, moved on along the axes that both walk."""
+        one, other = self.of(read), self.of(written)
+        is_alike = one.owner is other.owner and read.type.shape == written.type.shape
+        if not is_alike or not self.is_plain(written):
+            return False
+        return all(
+            a
+            and b
+            and (a.axis, a.step) == (b.axis, b.step)
+            and at_most(0, (a.start - b.start) * a.step)
+            for a, b in zip(one.walks, other.walks, strict=True)
+        )
+
     def _whole(self, array: Value) -> Box:
         shape = array.type.shape
         if array.node is None or not self._windows.is_window(array):

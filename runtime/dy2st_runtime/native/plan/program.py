@@ -15,7 +15,7 @@ from dy2st_runtime.native.plan.counting import Counted
 from dy2st_runtime.native.plan.flat_lists import FlatLists
 from dy2st_runtime.native.plan.fusion import Kernel, Scheduler
 from dy2st_runtime.native.plan.independence import Slab, slabs_of
-from dy2st_runtime.native.plan.inlining import Inliner
+from dy2st_runtime.native.plan.inlining import work_of
 from dy2st_runtime.native.plan.recurrences import recurrences
 from dy2st_runtime.native.plan.repetition import Repetition, repetition_of
 from dy2st_runtime.native.plan.steps import Step, works_on_memory
@@ -81,7 +81,7 @@ class Plan:
             for start in range(0, len(nodes), _LONGEST_RUN):
                 scheduler = Scheduler(self.windows, self._aliases, self._boxes)
                 run = nodes[start : start + _LONGEST_RUN]
-                for work in Inliner(run, self.windows, self._aliases, self._boxes).work():
+                for work in work_of(run, self.windows, self._aliases, self._boxes):
                     scheduler.add(work)
                 ordered = [*map(Step, scheduler.in_order())]
                 local = {made for step in ordered for made in step.made if _is_raw(step.work)}

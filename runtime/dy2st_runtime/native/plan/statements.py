@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from dy2st_ops.ir import Location, Value
 from dy2st_ops.library.indexing import Scatter
-from dy2st_ops.library.reductions import Accumulate, ArgReduce
+from dy2st_ops.library.reductions import Accumulate
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import Shape, Size, Symbol, product_of
 from dy2st_ops.types import DType
@@ -104,6 +104,7 @@ class Statement:
     chunk_count: Symbol | None = None  # it defines this, if its target has a row for each chunk
     combines_chunks: bool = False  # those rows into the result
     adds_plainly: bool = False  # as NumPy does along any axis but the last
+    reads_ahead: bool = False  # elements that it writes later, so its trips keep their order
     is_scalar: bool = False  # its last loop takes one element at a time
 
     @functools.cached_property
@@ -134,12 +135,12 @@ class Statement:
     @property
     def is_sequential(self) -> bool:
         """Whether the trips of its last loop must run one by one."""
-        return self.is_scalar or isinstance(self.op, Scatter | ArgReduce | Accumulate)
+        return self.is_scalar or isinstance(self.op, Scatter | Accumulate)
 
     @property
     def is_divisible(self) -> bool:
         """Whether threads can share its first loop."""
-        if not self.sizes or isinstance(self.op, Scatter):
+        if not self.sizes or self.reads_ahead or isinstance(self.op, Scatter):
             return False
         return 0 not in self.reduced or self.chunk_count is not None
 

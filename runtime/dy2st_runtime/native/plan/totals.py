@@ -8,7 +8,6 @@ from dy2st_ops.ir import Node, Value
 from dy2st_ops.layouts import dense_strides
 from dy2st_ops.library.elementwise import Cast
 from dy2st_ops.library.numbers import Constant
-from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.sizes import as_symbol, at_most, product_of, symbol
 from dy2st_ops.types import Array, DType, Scalar
 from dy2st_runtime.native.kernels.ufuncs import identity_of
@@ -30,25 +29,11 @@ from dy2st_runtime.native.support.threads import most_chunks
 
 _FEW_ELEMENTS = 2048  # a reduction of no more is not split among threads
 _MOST_PARTIAL_ELEMENTS = 4096
-_LONGEST_ROW_BYTES, _MOST_CACHED_BYTES = 256, 2**14
 
 
 def keeps_its_order(ufunc: np.ufunc, dtype: DType) -> bool:
     """In another order, one part of a product could overflow and another reach 0."""
     return ufunc is np.multiply and dtype.kind == "f"
-
-
-def order_for_registers(x: Array, order: list[int], op: Reduce) -> list[int] | None:
-    """A short last axis moves outside the reduced ones, so that its totals need no memory."""
-    *outer, last = [axis for axis in order if x.shape[axis] != 1] or [0]
-    reduced = [axis for axis in outer if axis in op.axes]
-    if not reduced or last in op.axes or keeps_its_order(op.ufunc, x.dtype):
-        return None
-    row, terms = x.shape[last] * x.dtype.itemsize, product_of(x.shape[axis] for axis in reduced)
-    is_short = at_most(4, x.shape[last]) and at_most(row, _LONGEST_ROW_BYTES)
-    if not is_short or not at_most(terms * row, _MOST_CACHED_BYTES):
-        return None
-    return [*(axis for axis in order if axis not in reduced), *reduced]
 
 
 def statements_of_total(whole: Statement, ufunc: np.ufunc) -> list[Statement]:
