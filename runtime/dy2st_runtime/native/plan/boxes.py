@@ -66,7 +66,10 @@ class Boxes:
         if one is other or self._aliases.may_fold(one):
             return True
         first, second = self.of(one), self.of(other)
-        pairs = zip(first.spans, second.spans, strict=True) if first.owner is second.owner else ()
+        # Even an empty window counts as a part of its owner, which then cannot shrink to a register.
+        if first.owner is not second.owner or first.owner in (one, other):
+            return True
+        pairs = zip(first.spans, second.spans, strict=True)
         return not any(at_most(a.high + 1, b.low) or at_most(b.high + 1, a.low) for a, b in pairs)
 
     def is_ahead(self, read: Value, written: Value) -> bool:
