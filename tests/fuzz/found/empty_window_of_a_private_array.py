@@ -5,7 +5,7 @@ from fuzz.values import array
 
 
 def f(a0):
-    for i4 in a0:
+    for _ in a0:
         a0 = a0 % np.fmin(a0, a0)[:1]
 
 

@@ -33,6 +33,7 @@ class ArraySteps:
     def __init__(self, frame: Frame, exits: Exits, plan: Plan, kernels: Module) -> None:
         self._frame, self._f, self._exits = frame, frame.f, exits
         self._plan, self.kernels = plan, kernels
+        self.inlines = False  # the tiny kernels, as a loop with short trips wants
         self._allocator = Allocator(frame)
         self._carried: dict[Node, tuple[Register, Variable]] = {}  # and whether it is there yet
 
@@ -74,7 +75,7 @@ class ArraySteps:
 
     def kernel(self, kernel: Kernel, repetition: Repetition | None = None) -> None:
         frame = self._frame
-        is_inlined = self._exits.clock.loop_depth and not repetition and _is_tiny(kernel)
+        is_inlined = self.inlines and not repetition and _is_tiny(kernel)
         module = self._f.module if is_inlined else self.kernels
         launch = fused_kernel(module, kernel, frame.windows, repetition)
         made = [value for statement in kernel.statements for value in statement.creates]

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
-from dy2st_ops.ir import Program, Value
+from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Loop
 from dy2st_ops.sizes import as_symbol, product_of
 from dy2st_ops.types import Array, Number, Object
@@ -21,7 +21,9 @@ from dy2st_runtime.native.main.body import Body
 from dy2st_runtime.native.main.boxing import unboxed
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
+from dy2st_runtime.native.plan.counting import has_short_trips
 from dy2st_runtime.native.plan.program import Plan
+from dy2st_runtime.native.plan.steps import walk
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.native.support import layout
 from dy2st_runtime.native.support.objects import ANY
@@ -42,8 +44,10 @@ def compile_entry(
     module.define("entry", f)
 
     libraries = [support.link(kernels, Effort.AS_WRITTEN)] if kernels.exports else []
-    has_loops = any(isinstance(node.op, Loop) for node in program.body.walk())
-    effort = Effort.SCALAR_LOOPS if has_loops else Effort.QUICK
+    loops = (
+        s for s in walk(plan.steps) if isinstance(s.work, Node) and isinstance(s.work.op, Loop)
+    )
+    effort = Effort.SCALAR_LOOPS if any(map(has_short_trips, loops)) else Effort.QUICK
     main = support.link(module, effort, libraries[0].addresses if libraries else None)
     return support.builtin_function(main.addresses["entry"], (*frame.kept, main, *libraries))
 

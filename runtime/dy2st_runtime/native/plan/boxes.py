@@ -66,7 +66,7 @@ class Boxes:
         if one is other or self._aliases.may_fold(one):
             return True
         first, second = self.of(one), self.of(other)
-        # Even an empty window counts as a part of its owner, which then cannot shrink to a register.
+        # Even an empty window is a part of its owner, which then cannot shrink to a register.
         if first.owner is not second.owner or first.owner in (one, other):
             return True
         pairs = zip(first.spans, second.spans, strict=True)

@@ -11,7 +11,7 @@ from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Load, StoreElement
 from dy2st_ops.library.numbers import Arithmetic, Constant, Math, SizeOf
 from dy2st_ops.records import record
-from dy2st_ops.sizes import Size, substitute, symbols_of
+from dy2st_ops.sizes import Size, at_most, substitute, symbols_of
 from dy2st_ops.types import Number
 from dy2st_runtime.native.counters import header_test, synonyms
 from dy2st_runtime.native.kernels.ufuncs import LOOP_COST, cost_of
@@ -22,6 +22,7 @@ from dy2st_runtime.passes.aliases import is_memory
 _INSTRUCTIONS_IN_A_NANOSECOND = 4
 _LONGEST_STEP = 2**32
 _MOST_LIGHT_NANOSECONDS = 15
+_MANY_ELEMENTS = 10_000
 
 
 @record()
@@ -87,6 +88,12 @@ def _is_scalar(work: Kernel | Node) -> bool:
         return False
     takes_memory = isinstance(work.op, Load | StoreElement | Checkpoint) or work.op.is_terminator
     return takes_memory or not any(map(is_memory, (*work.operands, *work.results)))
+
+
+def has_short_trips(loop: Step) -> bool:
+    """Whether its own code could count beside that of its kernels."""
+    kernels = (step.work for step in loop.body if isinstance(step.work, Kernel))
+    return not any(at_most(_MANY_ELEMENTS, s.elements) for k in kernels for s in k.statements)
 
 
 def scalar_nanoseconds(steps: Sequence[Step]) -> int:

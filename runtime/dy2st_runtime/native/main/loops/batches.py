@@ -133,7 +133,7 @@ class InBatches(CountedLoop):
             frame, exits, plan, WorkerSteps(frame, exits, plan, self.body.arrays.kernels)
         )
         worker.unshared = self.body.unshared
-        exits.clock.loop_depth = 1
+        worker.arrays.inlines, exits.clock.loop_depth = self._has_short_trips, 1
         outcome, done = f.address(self._outcomes) + f.chunk * 8, f.label()
         with f.counting(*f.share(f.size(self._trips))) as trip:
             for parameter, move in self.count.moves.items():

@@ -10,7 +10,7 @@ from dy2st_ops.library.control import RESTART
 from dy2st_runtime.native.llvm.types import U64
 from dy2st_runtime.native.llvm.values import Int, Val, select, smaller
 from dy2st_runtime.native.main.division import divide, short_divisor
-from dy2st_runtime.native.plan.counting import Counted, scalar_nanoseconds
+from dy2st_runtime.native.plan.counting import Counted, has_short_trips, scalar_nanoseconds
 from dy2st_runtime.native.plan.steps import Step
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import header_checkpoint
@@ -28,6 +28,7 @@ class PlainLoop:
         self.clock = body.exits.clock
         self.node, self.steps = step.work, step.body
         self.again = self.f.label()
+        self._has_short_trips = has_short_trips(step)
 
     def write(self) -> None:
         jumps, node = self.body.jumps, self.node
@@ -41,7 +42,9 @@ class PlainLoop:
         self.f.jump(header)
         jumps.arrive(node)
         self.begin_trip()
+        outer, self.body.arrays.inlines = self.body.arrays.inlines, self._has_short_trips
         self.body.steps(self.steps)
+        self.body.arrays.inlines = outer
         self.clock.loop_depth -= 1
 
     def enter(self) -> None:
