@@ -13,7 +13,9 @@ import llvmlite.binding as llvm
 
 from dy2st_ops.records import record
 from dy2st_runtime.native import cache
-from dy2st_runtime.native.llvm.function import Module
+from dy2st_runtime.native.llvm.function import Function, Module
+from dy2st_runtime.native.llvm.types import ty
+from dy2st_runtime.native.llvm.values import Val
 
 
 @record()
@@ -50,6 +52,12 @@ class Library:
     tracker: Any
 
 
+_WIDE_DIVISIONS = {
+    "__udivti3": ("u", Val.__truediv__),
+    "__divti3": ("i", Val.__truediv__),
+    "__umodti3": ("u", Val.remainder),
+    "__modti3": ("i", Val.remainder),
+}
 _numbers = itertools.count()
 _LIBRARIES_OF_A_LINKER = 64  # it keeps some kilobytes for each, until all of them are gone
 
@@ -67,12 +75,28 @@ def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
     addresses = {**known, **module.imports}
     for name in module.declarations.keys() & addresses.keys():
         builder.import_symbol(name, addresses[name])
+    for name in _WIDE_DIVISIONS.keys() - module.exports:
+        if name.encode() in image:
+            builder.import_symbol(name, _wide_divisions().addresses[name])
     for name in module.exports:
         builder.export_symbol(name)
     number = next(_numbers)
     linker = _linker(number // _LIBRARIES_OF_A_LINKER)
     tracker = builder.link(linker, f"dy2st{number}")
     return Library({name: tracker[name] for name in module.exports}, tracker)
+
+
+@functools.cache
+def _wide_divisions() -> Library:
+    """LLVM may count a loop's trips in 128 bits, and then expects these of a C runtime."""
+    module = Module()
+    for name, (kind, operation) in _WIDE_DIVISIONS.items():
+        wide = ty(kind, 128)
+        f = Function(module, wide, [wide, wide])
+        # It writes a yet wider division out itself.
+        f.ret(operation(*(operand.to(ty(kind, 256)) for operand in f.parameters)).to(wide))
+        module.define(name, f)
+    return load(module, Effort.QUICK, {})
 
 
 def _compile(text: str, effort: Effort) -> bytes:
