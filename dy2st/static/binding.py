@@ -18,7 +18,7 @@ class Binder:
 
     def __init__(self, function: types.FunctionType) -> None:
         self.code = code = function.__code__
-        self._function = function
+        self.function = function
         count = parameter_count(code)
         self.variables = "".join(f"{argument_name(position)}, " for position in range(count))
         source = f"lambda {self.variables}: ({self.variables})"
@@ -35,8 +35,8 @@ class Binder:
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...] | None:
         """None if the function refuses the call. Defaults are read anew, since they can change."""
-        binding = types.FunctionType(self._binding, {}, None, self._function.__defaults__)
-        binding.__kwdefaults__ = self._function.__kwdefaults__
+        binding = types.FunctionType(self._binding, {}, None, self.function.__defaults__)
+        binding.__kwdefaults__ = self.function.__kwdefaults__
         try:
             parameters: tuple[Any, ...] = binding(*args, **kwargs)
         except TypeError:

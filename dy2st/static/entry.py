@@ -24,7 +24,7 @@ from dy2st_runtime.passes import optimise
 from dy2st_runtime.runner import Backend, Runner, take_outcome
 
 if TYPE_CHECKING:
-    from dy2st.static.shortcut import Route
+    from dy2st.static.steps import Route
 
 _INLINE_RETURNS = 4
 
@@ -93,10 +93,9 @@ class Entry:
 
     def route(self, variables: str, prologue: Sequence[str], names: Mapping[str, Any]) -> Route:
         """What `function` does, for native code. Only a plain return needs no Python."""
-        from dy2st.static.shortcut import Route
+        from dy2st.static.steps import Route
 
-        read = (line.partition(" = ")[0] for line in self._outside.lines if line[:3] != "if ")
-        signature = ", ".join(["outcome", *read, variables])
+        signature = ", ".join(["outcome", *self._outside.variables, variables])
         taking = [
             "if isinstance(outcome, BaseException):",
             "    thrown, outcome = outcome, take_outcome(outcome)",
@@ -104,17 +103,10 @@ class Entry:
             "        raise thrown",
         ]
         finish = self._define(signature, [*taking, *self._leaving()], names)
-        quick_return = ["if not (None is True): raise Miss"]
-        for number, statements, result in self._returns()[:1]:
-            if not statements and " if " not in result:
-                quick_return = [
-                    f"if not (outcome[0] == {number}): raise Miss",
-                    f"result = {result}",
-                ]
         return Route(
             guards=[*prologue, *self._outside.lines],
             run=f"outcome = runner.call({self._inputs})",
-            quick_return=quick_return,
+            returns=[(number, result) for number, lines, result in self._returns() if not lines],
             leave=f"result = finish({signature})",
             constants={**self._outside.constants, "runner": self.runner, "finish": finish, **names},
         )

@@ -28,6 +28,7 @@ from dy2st.static.input_spec import (
     positional_names,
 )
 from dy2st.static.resuming import Resumer
+from dy2st.static.shortcuts import Shortcuts
 from dy2st.trace.capture import at_call
 from dy2st.trace.exits import ExitKind, Reason
 from dy2st.trace.libraries import LEFT_TO_PYTHON, is_library_object
@@ -35,6 +36,7 @@ from dy2st.trace.plan import Plan
 from dy2st.trace.polyfills.protocols import forwarding
 from dy2st.trace.values import Transparent
 from dy2st_ops.ir import Location, Program
+from dy2st_runtime.faults import report_fault
 from dy2st_runtime.locking import COMPILING
 from dy2st_runtime.runner import Backend
 
@@ -43,12 +45,14 @@ _SUSPENDS = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 
 
 class StaticFunction(Transparent):
-    """`__call__` is a slot: it holds the newest entry, which hands a miss on to the one before."""
+    """`__call__` is a slot. A call tries the shortcuts and then the entries, the newest first."""
 
     __slots__ = ("__call__", "__dict__", "__weakref__")
 
     __call__: Callable[..., Any]
     __wrapped__: Callable[..., Any]
+    _first: Callable[..., Any]
+    _newest: Callable[..., Any]  # of the entries
 
     def __init__(
         self, target: Callable[..., Any], options: Options, input_spec: Sequence[Any] | None
@@ -112,13 +116,17 @@ class StaticFunction(Transparent):
             cause = f"`{code.co_name}` is a generator or a coroutine"
             way_out = "compile the function that consumes it"
             self._entrance.refusal = Reason(self._entrance.location, cause, way_out)
+        self._shortcuts = Shortcuts(
+            self._binder, self._entrance, self._resumer.resume, self._call_without_shortcut
+        )
         self._install(self._call_unseen)
 
     def _install(self, newest: Callable[..., Any]) -> None:
-        self._newest = newest = (
-            self._call_eagerly if self._compilation.is_too_fragmented else newest
-        )
-        call = newest if self._input_spec is None else self._call_checked
+        if self._compilation.is_too_fragmented:
+            self._first = self._newest = self._call_eagerly
+        else:
+            self._first, self._newest = self._shortcuts.first or newest, newest
+        call = self._first if self._input_spec is None else self._call_checked
         self.__call__ = functools.partial(GATE.supervisor, self, call) if GATE.supervisor else call
 
     def _give_up(self) -> None:
@@ -129,7 +137,7 @@ class StaticFunction(Transparent):
     def _call_checked(self, /, *args: Any, **kwargs: Any) -> Any:
         if GATE.enabled and (parameters := self._binder.bind(args, kwargs)) is not None:
             check_arguments(self._described(parameters))
-        return self._newest(*args, **kwargs)
+        return self._first(*args, **kwargs)
 
     def _call_eagerly(self, /, *args: Any, **kwargs: Any) -> Any:
         self.stats.eager_calls += 1
@@ -142,39 +150,23 @@ class StaticFunction(Transparent):
         parameters = self._binder.bind(args, kwargs)
         if parameters is None or not GATE.admits():
             return self._call_eagerly(*args, **kwargs)
-        if entry := self._find_or_capture(parameters):
+        if self._find_or_capture(parameters):
             self._last_captured = outline_of((args, kwargs))
-            newest = self._newest
-            self._install(functools.partial(self._call_again, entry, newest))
-            return newest(*args, **kwargs)
+            return self._newest(*args, **kwargs)
         assert self._entrance.refusal is not None
         self._compilation.note_break(self._entrance.refusal)
         return self._call_eagerly(*args, **kwargs)
 
-    def _call_again(
-        self, entry: Entry, following: Callable[..., Any], /, *args: Any, **kwargs: Any
-    ) -> Any:
-        """A function that is called only once has no use for a shortcut."""
-        is_newest = getattr(self._newest, "args", ())[:1] == (entry,)
-        if is_newest and self._binder.bind(args, kwargs) is not None:
+    def _call_without_shortcut(self, /, *args: Any, **kwargs: Any) -> Any:
+        """The end of the chain of shortcuts. The first few calls behind a capture may add one."""
+        if self._shortcuts.tries_left:
             with COMPILING:
-                self._install(self._shortcut(entry, following, len(args), tuple(kwargs)))
-        return following(*args, **kwargs)
-
-    def _shortcut(
-        self, entry: Entry, following: Callable[..., Any], count: int, keywords: tuple[str, ...]
-    ) -> Callable[..., Any]:
-        spelled = self._binder.spelled(count, keywords)
-        if spelled is None or not entry.runner.is_native:
-            return following
-        from dy2st.static.shortcut import shortcut
-
-        arguments, defaults = spelled
-        prologue = ["if not (error_state() is gate.open_for): raise Miss", *defaults]
-        names = {"error_state": error_state, "gate": GATE, "function": self._function}
-        names["resume"] = self._resumer.resume
-        route = entry.route(self._binder.variables, prologue, names)
-        return shortcut(route, arguments, keywords, following)
+                try:
+                    self._shortcuts.try_to_add(args, kwargs)
+                except Exception as error:
+                    report_fault(f"making a shortcut to `{self._compilation.name}`", error)
+                self._install(self._newest)
+        return self._newest(*args, **kwargs)
 
     def _entry_for(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], has_examples: bool = True
@@ -204,6 +196,7 @@ class StaticFunction(Transparent):
                 plan = Plan(declared=declared, has_examples=has_examples)
                 entry = self._compilation.add_entry(self._entrance, start, parameters, plan)
                 if entry is not None:
+                    self._shortcuts.note_capture()
                     self._install(self._chained(entry))
         return entry
 

@@ -13,6 +13,7 @@ from dy2st.trace.values import Ref, Source
 class Guards:
     def __init__(self) -> None:
         self.lines: list[str] = []
+        self.variables: list[str] = []  # that the lines assign
         self.constants: dict[str, Any] = {}
         self.facts: dict[str, str] = {}  # by path, to tell the user what changed
         self._examples: dict[Source, Any] = {}
@@ -80,6 +81,7 @@ class Guards:
         source = Source(f"v{len(self._examples)}", path)
         self._examples[source] = example
         self.lines.append(f"{source.variable} = {expression}")
+        self.variables.append(source.variable)
         return source
 
     def _field(self, source: Source, name: str) -> Source:

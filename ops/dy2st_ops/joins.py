@@ -48,6 +48,7 @@ class TypeJoin:
         if key not in self._symbols:
             # Knowing that an axis is neither empty nor a broadcast settles most questions.
             least = next((n for n in (2, 1) if all(at_most(n, size) for size in present)), 0)
+            # An int gets no `least`, which would also say that it is as small as an axis.
             self._symbols[key] = symbol(least if is_shape else None)
         return self._symbols[key]
 

@@ -102,3 +102,16 @@ def held_by_another(x, n):
 @pytest.mark.parametrize("function", [ints_and_floats, sorted_by_python, held_by_another])
 def test_other_lists_stay_pythons(function):
     assert assert_as_python(function)
+
+
+def test_a_saved_program_sets_a_row(tmp_path):
+    def function(x):
+        pairs = []
+        for i in range(len(x)):
+            pairs.append((i, i))
+            pairs[i // 2] = (i, 7)
+        return np.array(pairs)
+
+    dy2st.save(function, tmp_path / "f.dy2st", [dy2st.InputSpec(["n"], "float64")])
+    loaded = dy2st.load(tmp_path / "f.dy2st")
+    np.testing.assert_array_equal(loaded(np.ones(5)), function(np.ones(5)), strict=True)

@@ -3,6 +3,8 @@
 import copy
 import ctypes
 import math
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -139,8 +141,10 @@ def rows(a, x, out):
 
 
 def columns_backwards(a, x, out):
+    made = a.copy()
     for j in range(a.shape[1] - 1, -1, -1):
-        a[:, j] = a[:, j] * x[j] + out.max()
+        made[:, j] = made[:, j] % 7 * x[j] + out.max()
+    return made
 
 
 def scratch_and_branches(a, x, out):
@@ -226,8 +230,7 @@ def test_trips_keep_their_order_if_one_argument_is_the_other():
 
 
 @with_threads
-@pytest.mark.parametrize("order", "CF")
-def test_a_batch_that_fails_leaves_what_python_would(order, batches_begun):
+def test_a_batch_that_fails_leaves_what_python_would(batches_begun):
     def function(out, picks, x):
         for i in range(len(out)):
             out[i, 0] += 1
@@ -235,7 +238,7 @@ def test_a_batch_that_fails_leaves_what_python_would(order, batches_begun):
 
     picks = np.random.default_rng(0).integers(50, size=(4000, 300))
     picks[2500, 7] = 50
-    assert_exact(function, [np.ones((4000, 2), order=order), picks, whole_numbers(50)])
+    assert_exact(function, [np.ones((4000, 2)), picks, whole_numbers(50)])
     assert batches_begun.value
 
 
@@ -250,6 +253,34 @@ def test_an_int_that_outgrows_64_bits_on_a_thread(batches_begun):
 
     assert_exact(function, [np.ones(1000), 50])
     assert batches_begun.value
+
+
+@with_threads
+def test_ctrl_c_stops_a_batch_whose_late_trips_are_long():
+    @dy2st.to_static
+    def function(out, x, first):
+        for i in range(len(out)):
+            if i >= first:
+                out[i] = np.sin(x * i).sum()
+
+    out, x = np.zeros(130_000), np.ones(2_000_000)
+    function(out, x, len(out))
+    threading.Timer(0.2, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        function(out, x, 100_000)
+    done = np.flatnonzero(out)
+    np.testing.assert_array_equal(done, np.arange(100_000, 100_000 + len(done)))
+    assert len(done) < 10_000
+
+
+def writes_columns_of_an_argument(a, b):
+    for j in range(1, a.shape[1]):
+        a[:, j] = b[j] * 2
+
+
+def test_no_batch_could_undo_what_another_thread_writes_between_its_slabs(ways):
+    assert_exact(writes_columns_of_an_argument, [whole_numbers(300, 300), whole_numbers(300, 300)])
+    assert "InBatches" not in ways
 
 
 def logistic(x, c, n):

@@ -1,5 +1,6 @@
 """From its second call on, native code takes a function's guards. They hold all the same."""
 
+import concurrent.futures
 import sys
 import types
 
@@ -115,3 +116,24 @@ def test_other_exits_and_no_references_left_behind():
             compiled(x, box)
     assert box.calls == 42
     assert (sys.getrefcount(x), sys.getrefcount(box)) == references
+
+
+def test_each_capture_and_each_way_of_passing_gets_one():
+    def function(x, mode="plus"):
+        return x + 1 if mode == "plus" else x - 1
+
+    compiled, calls = dy2st.to_static(function), [(X,), (X, "plus"), (X, "minus")]
+    for arguments in calls * 2:
+        compiled(*arguments)
+    assert [python_calls(compiled, *arguments) for arguments in calls] == [[], [], []]
+
+
+def test_threads_that_add_shortcuts_lose_no_capture():
+    for _ in range(5):
+        compiled = dy2st.to_static(lambda x: np.roll(x, 1) + x.max())
+        compiled(X)
+        arrays = [X.astype(dtype) for dtype in "fddddi"]
+        with concurrent.futures.ThreadPoolExecutor(len(arrays)) as threads:
+            results = [*threads.map(compiled, arrays), *map(compiled, arrays)]
+        assert [result.tolist() for result in results] == [[6, 3, 4, 5]] * 12
+        assert (compiled.stats.captures, compiled.stats.eager_calls) == (3, 0)

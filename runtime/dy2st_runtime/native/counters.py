@@ -22,7 +22,7 @@ _ORDERS = {"lt": (True, 1), "le": (True, 0), "gt": (False, 1), "ge": (False, 0)}
 
 @op
 class Within(Op):
-    """The operand, under a symbol that knows its bounds."""
+    """The operand, under a symbol that knows its bounds. It stands behind the test of them."""
 
     low: Size | None
     high: Size | None

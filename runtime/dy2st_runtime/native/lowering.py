@@ -28,7 +28,7 @@ from dy2st_runtime.native.support.lapack import lapack_loop
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
 
-_LARGE_BYTES, _LONGEST_ROW = 2**21, 4096
+_LARGE_BYTES, _SHORTEST_ROW, _LONGEST_ROW = 2**21, 256, 4096
 
 
 def laid_out(array: Value, strides: Strides | None = None) -> Value:
@@ -145,7 +145,9 @@ def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
 def _is_row_by_large_matrix(left: Array, right: Array) -> bool:
     """Its time goes into reading the matrix, so it gains by sharing a pass with other work."""
     is_plain = right.ndim == 2 and right.dtype in (np.float32, np.float64) and is_dense_in(right)
-    if not is_plain or left.shape[:-1] != (1,) or not at_most(right.shape[1], _LONGEST_ROW):
+    if not is_plain or left.shape[:-1] != (1,):
+        return False
+    if not at_most(_SHORTEST_ROW, right.shape[1]) or not at_most(right.shape[1], _LONGEST_ROW):
         return False
     return at_most(_LARGE_BYTES, right.size * right.dtype.itemsize)
 

@@ -138,7 +138,7 @@ class ArraySteps:
             address = address.stepped(index, frame.size(stride * array.type.dtype.itemsize))
         return address
 
-    def launch(self, launch: Launch) -> None:
+    def launch(self, launch: Launch, *, keeps_the_gil: bool = False) -> None:
         """Each way has a block of arguments of its own, which melts if the kernel is inlined."""
         f, frame = self._f, self._frame
         kernel, chunks = f.symbol(launch.name), frame.size(launch.chunks)
@@ -153,12 +153,12 @@ class ArraySteps:
         if launch.chunks == 1:
             f.run_inlined(launch.name, block(), 0, 1)
         elif isinstance(launch.chunks, int):
-            self._run_in_chunks(kernel, block(), chunks)
+            self._run_in_chunks(kernel, block(), chunks, keeps_the_gil)
         else:
             with f.when(chunks == 1):
                 f.run_inlined(launch.name, block(), 0, 1)
             with f.when(chunks != 1):
-                self._run_in_chunks(kernel, block(), chunks)
+                self._run_in_chunks(kernel, block(), chunks, keeps_the_gil)
         self._exits.clock.spend(frame.size(launch.nanoseconds))
 
     def _argument(self, argument: Argument) -> Element:
@@ -169,8 +169,8 @@ class ArraySteps:
             return frame.number(argument)
         return self._f.int64(frame.size(argument))
 
-    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int) -> None:
-        self._f.run("launch", kernel, block, chunks, thread_count())
+    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int, keeps_the_gil: bool) -> None:
+        self._f.run("launch", kernel, block, chunks, thread_count(), keeps_the_gil)
 
 
 def _is_tiny(kernel: Kernel) -> bool:

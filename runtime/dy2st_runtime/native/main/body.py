@@ -86,7 +86,7 @@ class Body:
                 self._blames = number == BLAME
                 self.exits.failed = self.exits.checkpoint(number, node.operands)
             case Fail():
-                self.exits.fail()
+                f.jump(self.exits.failed)
             case Require(relation):
                 left, right = (f.int64(frame.size(s)) for s in (relation.left, relation.right))
                 self.exits.fail_if(~holds(relation.comparison, left, right))

@@ -29,9 +29,6 @@ class Exits:
         self._next_poll = frame.f.variable(_NANOSECONDS_BETWEEN_POLLS)
         self.failed = self.checkpoint(RESTART, [])  # the label of the checkpoint in force
 
-    def fail(self) -> None:
-        self._f.jump(self.failed)
-
     def fail_if(self, condition: Val) -> None:
         self._f.leave_if(condition, self.failed)
 
@@ -40,7 +37,7 @@ class Exits:
         label = frame.keep(number)
         self._f.run("Py_IncRef", label)
         outcome = new_tuple(frame, [label, *box_all(frame, values)])
-        if any(rows := [None, *map(self._rows.get, values)]):
+        if rows := [(at, self._rows[v]) for at, v in enumerate(values, start=1) if v in self._rows]:
             convert = frame.keep(functools.partial(with_real_lists, rows))
             outcome = self._f.call(PTR, "call_with", convert, outcome)
         self.result.set(outcome)

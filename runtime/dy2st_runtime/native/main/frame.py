@@ -180,10 +180,6 @@ class Frame:
     def _release_all(self) -> None:
         self.f.run("release_all", self._slot_array, len(self._slots))
 
-    @property
-    def has_slots(self) -> bool:
-        return bool(self._slots)
-
     def take_block(self, size: Int) -> Val:
         return self.f.call(PTR, "pool_take", self.f.null, size)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from dy2st_ops.ir import Node, Value
+from dy2st_ops.ir import Node, Region, Value
 from dy2st_ops.library.control import Checkpoint, Loop
 from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Load, StoreElement
@@ -58,7 +58,7 @@ def counted(step: Step) -> Counted | None:
     loop = step.work
     assert isinstance(loop, Node)
     test = header_test(loop)
-    if test is None:
+    if test is None or any(node.target is loop for node in Region([], [test.branch]).walk()):
         return None
     moves = _constant_moves(loop)
     is_rising = moves.get(test.small, 0) > 0

@@ -17,7 +17,12 @@ from dy2st_ops.records import record
 from dy2st_ops.types import Array, Number, Object, Scalar, Type, type_of
 
 WORD = 8
-_CLASSES = (int, float, np.int64, np.float64)
+_FORMATS: dict[type, Any] = {
+    int: "q",
+    float: "d",
+    np.int64: np.dtype(np.int64).char,
+    np.float64: "d",
+}
 
 
 class Use(enum.Enum):
@@ -44,18 +49,18 @@ class Row:
         return WORD * len(self.classes)
 
     def real_list(self, buffer: bytearray) -> list[Any]:
-        table = np.frombuffer(buffer, np.int64).reshape(-1, len(self.classes))
-        columns = [
-            column.view(cls).tolist() if cls in (int, float) else list(column.view(cls))
-            for cls, column in zip(self.classes, table.T, strict=True)
-        ]
+        words = memoryview(buffer)
+        columns = []
+        for place, cls in enumerate(self.classes):
+            typed = words.cast(_FORMATS[cls])[place :: len(self.classes)]
+            columns.append(typed.tolist() if cls in (int, float) else list(np.asarray(typed, cls)))
         return list(zip(*columns, strict=True)) if self.is_tuple else columns[0]
 
 
 def numbers_in(item: Any) -> list[Any]:
-    is_packed = isinstance(item, Value) and item.op == Pack(tuple)
-    numbers: list[Any] = item.node.operands if is_packed else [item]
-    return numbers
+    if isinstance(item, Value) and item.node and item.op == Pack(tuple):
+        return item.node.operands
+    return list(item) if type(item) is tuple else [item]
 
 
 def arguments_of(node: Node) -> Sequence[Any]:
@@ -78,7 +83,9 @@ class FlatLists:
                 seen |= (family := self._family_of(items))
                 self._flatten(family, program.body.parameters)
         for node in nodes:
-            if node.op == Pack(tuple) and all(user in self.uses for user in users[node.result]):
+            takers = (self.uses.get(user) for result in node.results for user in users[result])
+            # What can fail is run again by Python, for its error, and needs the real tuple.
+            if node.op == Pack(tuple) and all(use in (Use.MAKE, Use.APPEND) for use in takers):
                 self.uses[node] = Use.ROW
 
     def _family_of(self, items: Value) -> set[Value]:
@@ -160,7 +167,7 @@ def _items(node: Node, use: Use) -> Iterator[Any]:
 def _row_of(item: Any) -> Row | None:
     numbers = numbers_in(item)
     classes = tuple(map(_class_of, numbers))
-    is_flat = classes and all(cls in _CLASSES for cls in classes)
+    is_flat = classes and all(cls in _FORMATS for cls in classes)
     return Row(classes, numbers[0] is not item) if is_flat else None
 
 
@@ -183,10 +190,12 @@ def _class_in(type_: Type) -> Any:
     return type_.dtype.type if isinstance(type_, Scalar) else None
 
 
-def with_real_lists(rows: Sequence[Row | None], *outcome: Any) -> tuple[Any, ...]:
-    """`rows` has an entry for each part of the outcome. One buffer becomes one list."""
-    buffers = {
-        id(x): (row, x) for row, x in zip(rows, outcome, strict=True) if row and x is not None
-    }
-    real = {key: row.real_list(buffer) for key, (row, buffer) in buffers.items()}
-    return tuple(real.get(id(part), part) for part in outcome)
+def with_real_lists(rows: Sequence[tuple[int, Row]], *outcome: Any) -> tuple[Any, ...]:
+    """`rows` has the positions of the buffers. One that comes twice becomes one list."""
+    parts = list(outcome)
+    made: dict[int, Any] = {id(None): None}  # which stands for a list that this path does not have
+    for position, row in rows:
+        if id(buffer := outcome[position]) not in made:
+            made[id(buffer)] = row.real_list(buffer)
+        parts[position] = made[id(buffer)]
+    return tuple(parts)

@@ -18,7 +18,7 @@ from dy2st_runtime.native.plan.boxes import Box, Boxes
 from dy2st_runtime.native.plan.counting import Counted
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.steps import Step, walk, works_on_memory
-from dy2st_runtime.passes.aliases import Aliases, is_memory
+from dy2st_runtime.passes.aliases import Aliases, is_fresh, is_memory
 
 
 @record()
@@ -52,10 +52,17 @@ def slabs_of(loop: Counted, aliases: Aliases, boxes: Boxes) -> list[Slab] | None
         if not is_plain or any(box.owner is not owner for box in near):
             return None
         slab = next(_common_slabs(loop, owner, near), None)
-        if slab is None:
+        if slab is None or not (is_fresh(owner) or _is_contiguous(slab)):
             return None
         slabs.append(slab)
     return slabs or None
+
+
+def _is_contiguous(slab: Slab) -> bool:
+    """Or else undoing it would write to other slabs too, which others may be at work on."""
+    array = slab.owner.type
+    is_outermost: bool = array.strides[slab.axis] * array.shape[slab.axis] == array.size
+    return is_outermost
 
 
 def _needs_no_python(work: Kernel | Node, labels: set[Kernel | Node]) -> bool:

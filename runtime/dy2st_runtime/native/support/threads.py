@@ -13,7 +13,7 @@ from collections.abc import Callable
 
 from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.machine import processor
-from dy2st_runtime.native.llvm.types import I32, I64, PTR
+from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
 from dy2st_runtime.native.llvm.values import Int, Val, select
 
 MOST_THREADS = 64
@@ -127,13 +127,15 @@ def _start_workers(module: Module) -> Function:
 
 
 def _launch(module: Module) -> Function:
-    """Run `kernel(arguments, chunk, chunks)` for each chunk. Other Python threads run meanwhile."""
-    f = Function(module, None, [PTR, PTR, I64, I64])
-    kernel, arguments, chunks, threads = f.parameters
+    """Run `kernel(arguments, chunk, chunks)` for each chunk."""
+    f = Function(module, None, [PTR, PTR, I64, I64, BOOL])
+    kernel, arguments, chunks, threads, keeps_the_gil = f.parameters
     state = f.symbol("thread_state")
     with f.when((state + _THREADS).load(I64) == 0):  # at first, and again after a fork
         f.run("start_workers", threads)
-    python = f.call(PTR, "PyEval_SaveThread")
+    python = f.variable(f.null)
+    with f.when(~keeps_the_gil):
+        python.set(f.call(PTR, "PyEval_SaveThread"))
     done = f.label()
     with f.when(_update(state + _BUSY, "xchg", 1) != 0):
         with f.counting(0, chunks) as chunk:
@@ -156,6 +158,7 @@ def _launch(module: Module) -> Function:
         _wait_a_moment(f, lambda: _read(state + _UNFINISHED) == 0, finished)
     _publish(state + _BUSY, 0)
     f.fall_into(done)
-    f.run("PyEval_RestoreThread", python)
+    with f.when(~keeps_the_gil):
+        f.run("PyEval_RestoreThread", python.get())
     f.ret()
     return f

@@ -1,7 +1,8 @@
 """Threads run a loop's independent trips in batches, once a few have shown what they cost.
 
 If one of them gives up, the batch is undone and the loop goes on by itself. It then fails, leaves
-or polls at the very trip at which it always would.
+or polls at the very trip at which it always would. The GIL is kept meanwhile, so that undoing a
+batch cannot undo what another thread has written beside it.
 """
 
 from __future__ import annotations
@@ -48,7 +49,7 @@ class InBatches(CountedLoop):
         self._first = self.f.variable(self.frame.number(count.start))
         body.unshared.update(inner.work for inner in walk(count.trip))
         body.own_code[count.branch] = self._try_batch_behind
-        self._launch, self._may_give_up = self._kernel()
+        self._launch = self._kernel()
 
     def _try_batch_behind(self, branch: Step) -> None:
         f, spent = self.f, self.clock.now - self._since.get()
@@ -84,7 +85,7 @@ class InBatches(CountedLoop):
         for size, number in ((self._trips, trips), (self._chunks, chunks)):
             [name] = size.symbols
             frame.define_symbol(name, number)
-        self.body.arrays.launch(self._launch)
+        self.body.arrays.launch(self._launch, keeps_the_gil=True)
         with f.counting(0, chunks) as chunk:
             nanoseconds = (outcomes + chunk * 8).load(I64)
             f.leave_if(nanoseconds == _GAVE_UP, failed)
@@ -93,9 +94,6 @@ class InBatches(CountedLoop):
     @contextlib.contextmanager
     def _undone_on_failure(self, trips: Val, nanoseconds: Val, declined: str) -> Iterator[str]:
         f, frame = self.f, self.frame
-        if not self._may_give_up:
-            yield declined
-            return
         parts = [self._part(slab, trips) for slab in self._slabs]
         sizes: list[Int] = [size for _, size in parts]
         *offsets, total = itertools.accumulate(sizes, initial=0)
@@ -124,8 +122,7 @@ class InBatches(CountedLoop):
         size = larger(whole - (length - behind + low) * stride, 0)
         return frame.data(slab.owner) + low * stride, size
 
-    def _kernel(self) -> tuple[Launch, bool]:
-        """With whether it may give up."""
+    def _kernel(self) -> Launch:
         f, plan = KernelFunction(self.f.module), self.body.plan
         frame = WorkerFrame(f, plan.windows)
         exits = WorkerExits(frame)
@@ -139,6 +136,7 @@ class InBatches(CountedLoop):
             for parameter, move in self.count.moves.items():
                 frame.define_number(parameter, f.scalar(parameter) + trip * move, self.node.horizon)
             exits.clock.spend(scalar_nanoseconds(self.count.trip))
+            exits.poll(done)
             worker.jumps.prepare(self.node)
             worker.steps(self.count.trip)
             f.place(worker.jumps.labels[self.node])
@@ -148,4 +146,4 @@ class InBatches(CountedLoop):
         outcome.store(_GAVE_UP)
         f.fall_into(done)
         frame.close()
-        return f.finish(self._chunks, 0, []), exits.may_give_up or frame.has_slots
+        return f.finish(self._chunks, 0, [])

@@ -15,7 +15,7 @@ from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.windows import Windows
 
-_MOST_NANOSECONDS = 400_000_000  # Ctrl-C has to wait for this
+_MOST_NANOSECONDS = 150_000_000  # of one chunk: Ctrl-C has to wait for a few
 
 
 class WorkerFrame(Frame):
@@ -52,19 +52,10 @@ class WorkerFrame(Frame):
 
 class WorkerExits(Exits):
     def __init__(self, frame: Frame) -> None:
-        self.may_give_up = False
         super().__init__(frame, {})
 
-    def fail_if(self, condition: Val) -> None:
-        self.may_give_up = True
-        super().fail_if(condition)
-
     def leave(self, number: int | Node, values: Sequence[Value]) -> None:
-        self.fail()
-
-    def fail(self) -> None:
-        self.may_give_up = True
-        super().fail()
+        self._f.jump(self.failed)
 
     def checkpoint(self, number: int | Node, values: Sequence[Value]) -> str:
         return self._frame.out_of_memory
@@ -81,7 +72,7 @@ class WorkerSteps(ArraySteps):
     def _allocate_or_fail(self, array: Value) -> None:
         self.allocate(array)
 
-    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int) -> None:
+    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int, keeps_the_gil: bool) -> None:
         """In the same chunks as elsewhere, so that a sum has the same order."""
         with self._f.counting(0, chunks) as chunk:
             self._f.run(kernel, block, chunk, chunks)

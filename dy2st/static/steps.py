@@ -1,7 +1,7 @@
 """An entry's guards and its usual return, translated from their Python into native steps.
 
-A shortcut serves one way of passing the arguments. It may miss where the entry would not, since it
-hands every miss to that.
+A shortcut serves one way of passing the arguments. It may miss where the entry would not, since
+every miss comes to the entries in the end.
 """
 
 from __future__ import annotations
@@ -26,11 +26,11 @@ _CALLED_TESTS = {ast.IsNot: operator.is_not, ast.NotIn: lambda item, items: item
 
 @record()
 class Route:
-    """In the lines of generated Python. `run` sets `outcome`, and the last two set `result`."""
+    """In the lines of generated Python. `run` sets `outcome`, and `leave` sets `result`."""
 
     guards: Sequence[str]
     run: str
-    quick_return: Sequence[str]
+    returns: Sequence[tuple[int, str]]  # the exits that are a mere expression, by their numbers
     leave: str
     constants: Mapping[str, Any]
 
@@ -46,7 +46,7 @@ def shortcut(
     header = {Header.POSITIONAL: len(arguments) - len(keywords), Header.ARGUMENTS: len(arguments)}
     header[Header.GUARDS] = writer.section(route.guards)
     header[Header.RUN] = writer.section([route.run])
-    header[Header.RETURN] = writer.section(route.quick_return)
+    header[Header.RETURN] = writer.section(_quick_return(route))
     header[Header.LEAVE] = writer.section([route.leave])
     header[Header.OUTCOME], header[Header.RESULT] = writer.registers["outcome"], writer.finish()
     header[Header.REGISTERS] = header[Header.RESULT] + 1 + writer.most_operands
@@ -54,6 +54,14 @@ def shortcut(
     writer.constants[Constant.TABLE] = np.array(writer.words, np.int64)
     kept = tuple(writer.constants)
     return support.builtin_function(support.dispatch_address(), kept, takes_keywords=True)
+
+
+def _quick_return(route: Route) -> list[str]:
+    """Steps have no branches, so they serve one exit, whose result has no choice in it."""
+    for number, result in route.returns:
+        if not any(isinstance(part, ast.IfExp) for part in ast.walk(ast.parse(result))):
+            return [f"if not (outcome[0] == {number}): raise Miss", f"result = {result}"]
+    return ["raise Miss"]
 
 
 class _StepWriter:
@@ -72,6 +80,8 @@ class _StepWriter:
             match statement:
                 case ast.If(test=ast.UnaryOp(op=ast.Not(), operand=condition)):
                     self._require(condition)
+                case ast.Raise():
+                    self._emit(Kind.SAME, 0, self._constant(True), self._constant(False))
                 case ast.Assign(targets=[ast.Name(id="result")], value=value):
                     self._step(Kind.COPY, self._value(value))
                     self._results.append(len(self.words) - 3)
