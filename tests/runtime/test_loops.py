@@ -143,7 +143,7 @@ def rows(a, x, out):
 def columns_backwards(a, x, out):
     made = a.copy()
     for j in range(a.shape[1] - 1, -1, -1):
-        made[:, j] = made[:, j] % 7 * x[j] + out.max()
+        made[:, j] = made[:, j] % 7 % 5 % 3 * x[j] + out.max()
     return made
 
 
