@@ -1,14 +1,17 @@
 """Sums whose terms are so large that the order of adding decides whether they overflow.
 
 Such a sum has up to four right answers: the exact one, and what becomes of it when a partial sum
-overflows upwards, downwards or both. A matrix product with fused multiply-adds is one of them.
+overflows upwards, downwards or both. Matrix products and complex products are such sums, in which
+a term that would overflow does not if its multiply and its add are fused.
 """
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from dy2st.verification.comparison import Difference, are_alike, distances
 from dy2st.verification.rounding import Noise, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
+from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.stretching import ReduceAs
@@ -33,43 +37,69 @@ class Overflow(Noise):
         self.has_met_one = False  # a sum that can overflow
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
-        if _adds_in_any_order(node.op) and results[0].dtype.kind in "fc":
+        if len(results) == 1 and isinstance(results[0], np.ndarray | np.inexact):
             total = np.asarray(results[0])
             with np.errstate(all="ignore"):
-                if total.dtype.kind == "f":
-                    self._overflow(total, node.op, operands)
-                elif not isinstance(node.op, Matmul):  # a complex one is left to NumPy
-                    terms, *sizes = operands
-                    self._overflow(total.real, node.op, [terms.real, *sizes])
-                    self._overflow(total.imag, node.op, [terms.imag, *sizes])
-            results = [total if isinstance(results[0], np.ndarray) else total[()]]
+                for part, summands in _real_sums(node.op, operands, total):
+                    self._overflow(part, summands)
+            results = [results[0] if isinstance(results[0], np.ndarray) else total[()]]
         return super().applied(node, operands, results)
 
-    def _overflow(self, total: Any, op: Op, operands: Sequence[Any]) -> None:
-        can_overflow = {sign: np.isinf(_total_of_one_sign(op, operands, sign)) for sign in (1, -1)}
+    def _overflow(self, total: Any, summands: Sequence[_Summand]) -> None:
+        can_overflow = {
+            sign: np.isinf(sum(each.terms_of_one_sign(sign) for each in summands))
+            for sign in (1, -1)
+        }
         is_open = can_overflow[1] | can_overflow[-1]
         if is_open.any():
             self.has_met_one = True
-            answer = op.kernel(*(in_higher_precision("", each) for each in operands))
+            answer = sum(each.precise() for each in summands)
             for sign in self._directions:
                 answer = answer + np.where(can_overflow[sign], sign * np.inf, 0)
             np.copyto(total, answer, where=is_open)
 
 
-def _adds_in_any_order(op: Op) -> bool:
-    return isinstance(op, Matmul | ReduceAs) or (isinstance(op, Reduce) and op.ufunc is np.add)
+class _Summand(NamedTuple):
+    """A real op that is linear in each of its factors."""
+
+    op: Op
+    factors: Sequence[Any]
+    sizes: Sequence[int] = ()
+
+    def precise(self) -> Any:
+        return self.op.kernel(*(in_higher_precision("", x) for x in self.factors), *self.sizes)
+
+    def terms_of_one_sign(self, sign: int) -> Any:
+        """The magnitude of the finite ones together, which no partial sum exceeds."""
+        choices = itertools.product((1, -1), repeat=len(self.factors))
+        return sum(
+            self.op.kernel(*map(_magnitudes_of_sign, self.factors, signs), *self.sizes)
+            for signs in choices
+            if math.prod(signs) == sign
+        )
 
 
-def _total_of_one_sign(op: Op, operands: Sequence[Any], sign: int) -> Any:
-    """The magnitude of the finite terms of that sign, which no partial sum exceeds."""
+def _magnitudes_of_sign(array: Any, sign: int) -> Any:
+    return np.where(np.isfinite(array), np.maximum(sign * array, 0), 0)
 
-    def part(array: Any, sign: int) -> Any:
-        return np.where(np.isfinite(array), np.maximum(sign * array, 0), 0)
 
-    first, *others = operands
-    if isinstance(op, Matmul):
-        return sum(op.kernel(part(first, each), part(others[0], each * sign)) for each in (1, -1))
-    return op.kernel(part(first, sign), *others)
+def _real_sums(op: Op, operands: Sequence[Any], total: Any) -> list[tuple[Any, list[_Summand]]]:
+    """The parts of a result that are added in no fixed way, each with what is added."""
+    match op, total.dtype.kind:
+        case Reduce(np.add) | ReduceAs(), "f" | "c":
+            terms, *sizes = operands
+            parts = (np.real, np.imag) if total.dtype.kind == "c" else (np.real,)
+            return [(part(total), [_Summand(op, [part(terms)], sizes)]) for part in parts]
+        case Matmul(), "f":
+            return [(total, [_Summand(op, operands)])]
+        case Ufunc(np.square), "c":
+            return _real_sums(Ufunc(np.multiply), [*operands, *operands], total)
+        case Matmul() | Ufunc(np.multiply), "c":
+            a, b = operands
+            real = [_Summand(op, [a.real, b.real]), _Summand(op, [-a.imag, b.imag])]
+            imaginary = [_Summand(op, [a.real, b.imag]), _Summand(op, [a.imag, b.real])]
+            return [(total.real, real), (total.imag, imaginary)]
+    return []
 
 
 def unexplained_by_overflow(
@@ -84,8 +114,10 @@ def unexplained_by_overflow(
     for path in _float_paths(expected, actual):
         wanted, got = expected[path].value, actual[path].value
         kinds = [_kinds(run[path].value) for run, paths in comparable if path in paths]
+        if not kinds:
+            continue
         are_possible = [np.any([_kinds(x) == kind for kind in kinds], 0) for x in (wanted, got)]
-        is_excused = (_kinds(wanted) != _kinds(got)) & are_possible[0] & are_possible[1]
+        is_excused = (_kinds(wanted) != _kinds(got)).any(axis=0) & np.all(are_possible, (0, 1))
         settled[path] = replace(actual[path], value=np.where(is_excused, wanted, got))
     witnesses = ((plain, _without_leaps(run, plain)) for run in runs)
     return unexplained(found, expected, settled, witnesses)
@@ -112,6 +144,6 @@ def _float_paths(one: Facts, other: Facts) -> set[str]:
 
 
 def _kinds(array: Any) -> Any:
-    if array.dtype.kind == "c":
-        return _kinds(array.real) + 1j * _kinds(array.imag)
-    return np.select([np.isnan(array), array == np.inf, array == -np.inf], [1, 2, 3], 0)
+    """Of the real parts, and of the imaginary ones."""
+    parts = np.stack([array.real, array.imag])
+    return np.select([np.isnan(parts), parts == np.inf, parts == -np.inf], [1, 2, 3], 0)

@@ -86,3 +86,16 @@ def test_a_term_of_a_matrix_product_may_overflow_unless_it_is_fused(factor, is_r
         other_answer = -INF if np.isnan(product(left, right)) else NAN
 
     assert is_accepted(product, [[other_answer]], left, right) == is_right
+
+
+@pytest.mark.parametrize("product", [np.multiply, np.matmul])
+def test_a_complex_product_may_be_what_its_two_sums_allow(product):
+    def squared(z):
+        return product(z, z)
+
+    z = np.complex64([[2e30 + 1e30j]])
+    with np.errstate(all="ignore"):
+        other_real_part = INF if np.isnan(squared(z).real) else NAN
+
+    assert is_accepted(squared, [[complex(other_real_part, INF)]], z)
+    assert not is_accepted(squared, [[complex(NAN, 4e30)]], np.complex64([[2e30 + 1j]]))
