@@ -19,6 +19,7 @@ from dy2st.verification.divergence import op_label
 from dy2st.verification.report import Culprit
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
+from dy2st_ops.library.elementwise import Cast, Ufunc
 from dy2st_runtime.interpreter import Observer
 
 _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
@@ -50,7 +51,9 @@ def check_gradients(function: Function, example: Arguments, seed: int) -> Gradie
         along = functools.partial(_moved, loss.evaluate, loss.point, position, direction)
         claimed = _inner(np.asarray(gradient), direction)
         slope = _slope_to_judge(claimed, along)
-        if slope is None:
+        if slope is None or (
+            not slope.admits(claimed) and _climbs_stairs(loss, position, direction)
+        ):
             check.undecided.append(path)
             continue
         check.largest_error = max(check.largest_error or 0, slope.relative_error(claimed))
@@ -62,6 +65,33 @@ def check_gradients(function: Function, example: Arguments, seed: int) -> Gradie
         loss.run(to_static(weighted_loss, backend="interpreter"), loss.point, rules)
         check.culprit = rules.culprit
     return check
+
+
+def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
+    """Whether even the least step changes a rounded value: many small stairs look like a slope."""
+    interpreted = to_static(weighted_loss, backend="interpreter")
+
+    def stairs_at(point: Any) -> Any:
+        loss.run(interpreted, point, stairs := _Stairs())
+        return stairs.heights
+
+    one, other = (_moved(stairs_at, loss.point, position, direction, s) for s in (0, min(_STEPS)))
+    return one != other
+
+
+class _Stairs(Observer):
+    def __init__(self) -> None:
+        self.heights: list[bytes] = []
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        match node.op:
+            case Ufunc(np.floor | np.ceil | np.rint | np.trunc | np.floor_divide):
+                self.heights.append(np.asarray(results[0]).tobytes())
+            case Ufunc(np.remainder | np.fmod):
+                self.heights.append(np.floor_divide(*operands).tobytes())
+            case Cast(dtype) if dtype.kind in "iu":
+                self.heights.append(np.asarray(results[0]).tobytes())
+        return results
 
 
 class _Loss:

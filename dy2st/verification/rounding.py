@@ -25,6 +25,7 @@ from dy2st_runtime.interpreter import Observer
 Witness = tuple[Facts, Facts]  # without the change, and with it
 
 _MARGIN = 8
+_COLLAPSE = 256
 _NOISE_ULP = 4
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
 _EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
@@ -79,7 +80,14 @@ def _explains(witness: Witness, difference: Difference, expected: Facts, actual:
     if one.dtype.kind not in "fc":
         return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
     allowed = _MARGIN * noise[np.isfinite(noise)].max(initial=0)
-    return bool(np.all((error <= allowed) | np.isinf(noise)))
+    is_at_a_pole = _is_at_a_pole(before.value, after.value) & ~np.isfinite(other)
+    return bool(np.all((error <= allowed) | np.isinf(noise) | is_at_a_pole))
+
+
+def _is_at_a_pole(plain: Any, noisy: Any) -> Any:
+    """A divisor that is all noise makes its quotients collapse, and might as well have been 0."""
+    collapses = (np.abs(noisy) * _COLLAPSE < np.abs(plain)) & (noisy != 0)
+    return collapses | ((plain == 0) & collapses.any())
 
 
 class Noise(Observer):

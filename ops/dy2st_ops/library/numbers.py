@@ -57,12 +57,15 @@ class Constant(Op):
 
 @op
 class Undefined(Op):
-    """What a jump passes for a value that its path does not have. Nothing reads it."""
+    """What a jump passes for a value that its path does not have. No code that runs reads it."""
 
     type: Type
 
     def infer(self) -> Type:
         return map_sizes(self.type, lambda _: 0)
+
+    def prototypes(self) -> list[Prototype]:
+        return []
 
     def kernel(self) -> None:
         return None

@@ -7,6 +7,7 @@ from collections import defaultdict
 from dy2st_ops.ir import Program, Value
 from dy2st_ops.library.control import Exit, Jump, Loop
 from dy2st_ops.library.host import Host
+from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.memory import IsContiguous, StrideOf
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.types import Array
@@ -32,6 +33,8 @@ def order_shows_in(program: Program) -> set[Value]:
                 follows[receiver].append(value)
         elif isinstance(node.op, Exit | Host | StrideOf | IsContiguous):
             pending += node.operands
+        elif node.op == Scatter(None):  # the order decides which of equal indices wins
+            pending += node.operands[1:]
         elif isinstance(node.op, Reshape):  # which shares memory or not, by the order
             is_exposed = not exposed_origins.isdisjoint(aliases.origins(node.result))
             pending += node.operands[:1] if is_exposed else []

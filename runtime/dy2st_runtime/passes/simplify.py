@@ -12,6 +12,7 @@ from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
 from dy2st_ops.library.elementwise import Iota
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.memory import SameObject
+from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.op import Op
 from dy2st_ops.types import Array, Number, Object
@@ -93,7 +94,8 @@ class Simplifier(Rewriter):
 
     def _by_size(self, value: Value) -> Value:
         """Ints of one normal form are one int."""
-        if isinstance(value.type, Number) and value.type.size is not None:
+        is_int = isinstance(value.type, Number) and value.type.size is not None
+        if is_int and not isinstance(value.op, Undefined):
             return self.known.setdefault(value.type, [value])[0]
         return value
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dy2st_ops.ir import Node, Value
+from dy2st_ops.layouts import is_dense_in
 from dy2st_ops.library.elementwise import Iota, Pointwise, Ufunc
 from dy2st_ops.library.indexing import Gather, Scatter
 from dy2st_ops.library.memory import Store
@@ -35,8 +36,13 @@ def _has_kernel_code(node: Node) -> bool:
         return False
     dtypes: list[Any] = [getattr(operand.type, "dtype", None) for operand in node.operands]
     match node.op:
-        case Iota() | Gather() | Store() | ListTrue() | Scatter(None):
+        case Iota() | Gather() | Store() | ListTrue():
             return True
+        case Scatter(None):
+            # Of equal indices the last wins, but NumPy may go by their order in memory.
+            value, *indices = (operand.type for operand in node.operands[1:])
+            is_one_vector = [index.ndim for index in indices] == [1]
+            return not value.shape or is_one_vector or all(map(is_dense_in, indices))
         case Pointwise():
             return bool(arrays) and code_for(node.op, dtypes) is not None
         case Reduce(ufunc, axes):
