@@ -50,7 +50,8 @@ def _count(x: Any, axes: tuple[int, ...], keepdims: Any, where: ArrayLike) -> An
 
 def _divided(total: Any, count: Any) -> Any:
     """The quotient in the dtype of `total`, even one that is too narrow to hold the count."""
-    working = _FLOAT64 if total.dtype == np.float16 else inexact(total.dtype)
+    # NumPy always divides in double precision, which makes no difference to a float32.
+    working = total.dtype if total.dtype == np.float32 else np.promote_types(total.dtype, _FLOAT64)
     quotient = call_ufunc(np.true_divide, cast(total, working), cast(count, working))
     return cast(quotient, total.dtype)
 
