@@ -81,7 +81,10 @@ def _explains(witness: Witness, difference: Difference, expected: Facts, actual:
         return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
     allowed = _MARGIN * noise[np.isfinite(noise)].max(initial=0)
     is_at_a_pole = _is_at_a_pole(before.value, after.value) & ~np.isfinite(other)
-    return bool(np.all((error <= allowed) | np.isinf(noise) | is_at_a_pole))
+    left = (error > allowed) & ~np.isinf(noise) & ~is_at_a_pole
+    # Where rounding turns numbers into NaN and back, it is chance which elements it hits.
+    flips_as_often = np.count_nonzero(left) <= _MARGIN * np.count_nonzero(np.isinf(noise))
+    return bool(flips_as_often and np.isinf(error[left]).all())
 
 
 def _is_at_a_pole(plain: Any, noisy: Any) -> Any:
