@@ -23,7 +23,7 @@ from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shap
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import Shape, at_most, differ
 from dy2st_ops.types import Array, Strides
-from dy2st_runtime.native.own_ops import CompareMagnitude, ListTrue
+from dy2st_runtime.native.own_ops import CompareMagnitude, ListTrue, SumOfProducts
 from dy2st_runtime.native.support.lapack import lapack_loop
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.identities import IDENTITIES, Rewritten, Rule
@@ -131,7 +131,7 @@ def sum_of_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
     if wanted.shape[-1] == 1 and wanted.dtype in (np.float32, np.float64):
         row = builder.one(Transpose((*batch, column, inner)), right)
         products = _terms(builder, left, row)
-        total = builder.one(Reduce(np.add, (wanted.ndim - 1,), True), products)
+        total = builder.one(SumOfProducts(np.add, (wanted.ndim - 1,), True), products)
     elif wanted.dtype.kind in "iu" or _is_row_by_large_matrix(left.type, right.type):
         terms = builder.one(Transpose((*range(left.type.ndim), None)), left)
         factors = builder.one(Transpose((*batch, None, inner, column)), right)

@@ -8,6 +8,7 @@ import numpy as np
 
 from dy2st_ops.library.elementwise import Pointwise
 from dy2st_ops.library.memory import Write
+from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.op import op
 from dy2st_ops.sizes import symbol
 from dy2st_ops.types import Array, Number, Scalar
@@ -39,3 +40,8 @@ class CompareMagnitude(Pointwise):
 
     def kernel(self, z: Any, limit: Any) -> Any:
         return self.comparison(np.absolute(z), limit)
+
+
+@op
+class SumOfProducts(Reduce):
+    """A sum that NumPy leaves to BLAS, which adds its terms plainly."""

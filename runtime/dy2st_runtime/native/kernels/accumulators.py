@@ -38,6 +38,11 @@ class Total:
     def add(self, element: Element) -> None:
         self._running.set(self._combine(self._running.get(), self._padded(element)))
 
+    def add_where(self, mask: Val, element: Element) -> None:
+        before = self._running.get()
+        self.add(element)
+        self._running.set(elements.choose(mask, self._running.get(), before))
+
     def result(self, lanes: int) -> Element:
         return self._folded(self._running.get(), lanes)
 

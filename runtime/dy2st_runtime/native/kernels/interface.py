@@ -14,7 +14,7 @@ from dy2st_runtime.native.llvm.types import I64, PTR
 from dy2st_runtime.native.llvm.values import Int, Val, quotient
 from dy2st_runtime.native.support.threads import most_chunks
 
-_CHUNK_NANOSECONDS = 5000  # less work does not pay for a second thread
+_CHUNK_NANOSECONDS = 4096  # less work does not pay for a second thread
 
 
 @record()

@@ -35,6 +35,8 @@ from dy2st_runtime.native.plan.repetition import Repetition
 from dy2st_runtime.native.plan.statements import Statement
 from dy2st_runtime.native.plan.windows import Windows
 
+_MOST_COPIED_EXPRESSIONS = 6
+
 
 def fused_kernel(
     module: Module, kernel: Kernel, windows: Windows, repetition: Repetition | None
@@ -116,8 +118,30 @@ class _Writer:
         if isinstance(high, int):
             self._trip(loop, low, start, high - low)
             return
-        with self.f.counting(low, high) as index:
+        f, behind = self.f, self.f.label()
+        if self._only_adds_up(loop):
+            # One more vector, without the lanes that are done, spares a loop of uncertain length.
+            with (
+                f.when(high >= loop.lanes),
+                self.cursor.trip(loop, high - loop.lanes, start, loop.lanes),
+            ):
+                is_new = self.cursor.positions(loop.depth) >= low.splat(loop.lanes)
+                for statement in loop.own_statements:
+                    self._accumulators[statement].add_where(
+                        is_new, self.cursor.vector(statement.value)
+                    )
+                f.jump(behind)
+        with f.counting(low, high) as index:
             self._trip(loop, index, start, 1)
+        f.fall_into(behind)
+
+    def _only_adds_up(self, loop: Loop) -> bool:
+        """And does so little that a second copy of its body costs no time to compile."""
+        totals = [
+            s for s in loop.own_statements if isinstance(s.op, Reduce) and s in self._accumulators
+        ]
+        is_short = len(loop.own_expressions()) <= _MOST_COPIED_EXPRESSIONS
+        return totals == loop.body and is_short and not totals[0].combines_chunks
 
     def _trip(self, loop: Loop, index: Int, start: Int, lanes: int) -> None:
         with self.cursor.trip(loop, index, start, lanes):

@@ -72,7 +72,9 @@ class Nest:
         self._shape(self.root)
 
         steps = repetition.steps if repetition else 1
-        self.nanoseconds = floordiv(self._picoseconds(self.root) * steps, 1000)
+        self.nanoseconds = floordiv(
+            self._picoseconds(self.root) * steps, 1024
+        )  # a shift is near enough
         self.divided = self._outermost()
         is_divisible = all(statement.is_divisible for statement in kernel.statements)
         most = floordiv(self.divided.trips, self.divided.lanes) if is_divisible else 1
@@ -197,9 +199,12 @@ class Nest:
         cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
         widest = max((expr.dtype.itemsize for expr in expressions), default=1)
         lanes = min(loop.lanes * lanes_around, max(processor().vector_bits // (8 * widest), 1))
-        in_memory = [a for a in accesses if a.array not in self.kernel.in_registers]
+        # What each pass of the first loop reads again comes from the nearest cache.
+        streamed = {
+            a.array for a in accesses if 0 in a.loops or a.indices
+        } - self.kernel.in_registers
         trip: Size = 200 * (cost + len(accesses)) // lanes
-        trip += 12 * sum(access.array.type.dtype.itemsize for access in in_memory)
+        trip += 12 * sum(array.type.dtype.itemsize for array in streamed)
         for item in loop.body:
             trip += self._picoseconds(item, lanes) + 1000 // lanes if isinstance(item, Loop) else 0
         return trip * loop.trips

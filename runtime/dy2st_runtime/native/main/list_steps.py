@@ -15,6 +15,8 @@ from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.flat_lists import WORD, FlatLists, Use, arguments_of, numbers_in
 from dy2st_runtime.native.support import layout
 
+_LEAST_ROOM = 256
+
 
 class ListSteps:
     def __init__(self, frame: Frame, exits: Exits, lists: FlatLists) -> None:
@@ -63,9 +65,12 @@ class ListSteps:
         self._frame.define_object(node.result, made, node.horizon)
 
     def _resize(self, items: Value, count: Val) -> None:
-        size = count * self._lists.rows[items].size
-        status = self._f.call(I32, "PyByteArray_Resize", self._frame.object(items), size)
-        self._f.leave_if(status != 0, self._frame.error)
+        """Its room only ever doubles, where Python's own way would move it again and again."""
+        f, buffer, size = self._f, self._frame.object(items), count * self._lists.rows[items].size
+        with f.when(size >= (buffer + layout.ROOM).load(I64)):
+            status = f.call(I32, "PyByteArray_Resize", buffer, size * 2 + _LEAST_ROOM)
+            f.leave_if(status != 0, self._frame.error)
+        (buffer + layout.LENGTH).store(size)
 
     def _address(self, items: Value, position: Int) -> Val:
         data = self._f.call(PTR, "PyByteArray_AsString", self._frame.object(items))

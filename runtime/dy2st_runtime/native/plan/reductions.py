@@ -9,6 +9,7 @@ from dy2st_ops.ir import Node
 from dy2st_ops.library.reductions import Accumulate, Reduce
 from dy2st_ops.sizes import Shape, at_most, product_of
 from dy2st_ops.types import Array
+from dy2st_runtime.native.own_ops import SumOfProducts
 from dy2st_runtime.native.plan.domains import (
     loops_over,
     memory_order,
@@ -24,6 +25,7 @@ from dy2st_runtime.native.plan.totals import keeps_its_order, statements_of_tota
 from dy2st_runtime.native.plan.windows import Axes
 
 _LONGEST_ROW_BYTES, _MOST_CACHED_BYTES = 256, 2**14
+_MOST_PLAIN_PRODUCTS = 512
 
 
 def statements_of_reduction(node: Node, expressions: Expressions) -> Iterator[Statement]:
@@ -42,7 +44,10 @@ def statements_of_reduction(node: Node, expressions: Expressions) -> Iterator[St
         yield from _copies_for(node, expressions, sizes, loops, reduced)
     target = Access(result, tuple(None if axis is None else loops[axis] for axis in kept))
     whole = Statement(sizes, target, expressions.of(x, loops), node.location, op, reduced, [result])
-    whole.adds_plainly = bool(for_registers)
+    is_short_product = isinstance(op, SumOfProducts) and at_most(
+        x.type.shape[-1], _MOST_PLAIN_PRODUCTS
+    )
+    whole.adds_plainly = bool(for_registers) or is_short_product
     yield from statements_of_total(whole, op.ufunc) if isinstance(op, Reduce) else [whole]
 
 

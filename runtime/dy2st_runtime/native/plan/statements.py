@@ -103,7 +103,7 @@ class Statement:
     creates: list[Value] = field(default_factory=list)  # arrays to allocate, and scalar results
     chunk_count: Symbol | None = None  # it defines this, if its target has a row for each chunk
     combines_chunks: bool = False  # those rows into the result
-    adds_plainly: bool = False  # as NumPy does along any axis but the last
+    adds_plainly: bool = False  # as BLAS does, and NumPy along any axis but the last
     reads_ahead: bool = False  # elements that it writes later, so its trips keep their order
     is_scalar: bool = False  # its last loop takes one element at a time
 

@@ -15,6 +15,7 @@ REFERENCES, TYPE = 0, 8
 SCALAR_VALUE = _HEAD  # of a float, a complex or a NumPy scalar
 TUPLE_ITEMS = tuple.__basicsize__
 LENGTH = _HEAD  # of a tuple or a bytearray
+ROOM = _HEAD + 8  # the bytes that a bytearray has taken
 
 DATA, NDIM, SHAPE, STRIDES, DESCR, FLAGS = (_HEAD + offset for offset in (0, 8, 16, 24, 40, 48))
 WRITEABLE = 0x400
@@ -54,6 +55,7 @@ def is_as_assumed() -> bool:
         and (_int32(descr + TYPE_NUMBER), _word(descr + ITEM_SIZE)) == (array.dtype.num, 4)
         and (_word(id(scalar) + SCALAR_VALUE), _word(id(items) + TUPLE_ITEMS)) == (7, at)
         and (_word(id(items) + LENGTH), _word(id(buffer) + LENGTH)) == (1, 3)
+        and _word(id(buffer) + ROOM) == buffer.__alloc__()
         and _int32(id(np.add) + _LOOP_COUNT) == np.add.ntypes
     )
 

@@ -18,7 +18,7 @@ from dy2st_runtime.native.llvm.values import Int, Val, select
 
 MOST_THREADS = 64
 _CHUNKS_PER_THREAD = 4
-_LOOKS, _SPINS = 64, 200  # a worker sleeps after some 400 microseconds without work
+_LOOKS, _SPINS = 64, 1000  # a worker sleeps after some 2 milliseconds without work
 _LINE = 64
 
 # The state, with a cache line for all that different threads write.

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 _TRIAL_NANOSECONDS = 3_000
 _SHORTEST_NANOSECONDS, _LONGEST_NANOSECONDS = 15_000, 40_000_000  # the second for each thread
-_MOST_GROWTH = 128  # in trips, from one batch to the next: later ones may cost more
+_MOST_GROWTH = 512  # in trips, from one batch to the next: later ones may cost more
 _SAVED_BYTES_IN_A_NANOSECOND = 2  # of the batch's own work, at most
 _NEVER = 2**62
 _GAVE_UP = -1
