@@ -23,9 +23,9 @@ _ELEMENTWISE = frozenset(
     "log10 log1p log2 maximum minimum power sign sin sinh sqrt square tan tanh".split()
 )
 _NOT_ARRAYS = frozenset(["dtype", "item", "ndim", "shape", "size", "tolist"])
-_PASSING_ON = frozenset(
+_PASSING_ON = {"copy.copy", "copy.deepcopy"} | {
     f"builtins.{name}" for name in "abs enumerate list max min reversed sum tuple zip".split()
-)
+}
 
 
 class Holds(enum.IntEnum):

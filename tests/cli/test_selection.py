@@ -26,6 +26,7 @@ def selected(tmp_path):
         "def f(a, b): return (a @ b + a) * 2 - b",
         "def f(a: np.ndarray):\n for i in range(9): a[i] = i",
         "def f(a):\n for i in range(9): a[i] = i\nf(np.zeros(9))",
+        "import copy\ndef f(a):\n for i in range(9): a[i] = i\nf(copy.deepcopy(np.zeros(9)))",
         "from numpy import *\ndef f(x): return sqrt(sin(x) + cos(x))",
         "import time\ndef f(x):\n t = time.time()\n for _ in range(9): x = np.sin(x) * 2",
         f"import functools\n@functools.lru_cache(8)\ndef f(x): {HEAVY}",

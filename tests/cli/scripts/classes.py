@@ -7,6 +7,7 @@ import numpy as np
 class Settings:
     dt: float = 0.01
     softening: float = 0.1
+    drag: float = 0.05
 
 
 class Cluster:
@@ -29,6 +30,7 @@ class Cluster:
     def step(self):
         offsets, distances = self.separations(self.position, self.settings.softening)
         self.velocity += self.settings.dt * (offsets / distances[..., None] ** 3).mean(axis=1)
+        self.velocity *= 1 - self.settings.drag
         self.position += self.settings.dt * self.velocity
         self.steps += 1
 

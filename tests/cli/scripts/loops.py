@@ -16,7 +16,7 @@ for step in range(steps):
         print(f"step {step}: {u.max():.6f}")
 
 position = 0
-while u[position] < 0.5:
+while u[position] < u.max() / 2:
     position += 1
 
 print(step, position, flux.shape, np.round(peaks, 6))
