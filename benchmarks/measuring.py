@@ -40,11 +40,11 @@ def _is_close(actual, wanted):
     return np.allclose(actual, wanted, tolerance, tolerance * largest / 10, equal_nan=True)
 
 
-def _arrays_in(value):
+def arrays_in(value):
     if isinstance(value, dict):
         value = [value[key] for key in sorted(value)]
     if isinstance(value, list | tuple):
-        return [array for item in value for array in _arrays_in(item)]
+        return [array for item in value for array in arrays_in(item)]
     return [np.array(value)]
 
 
@@ -78,7 +78,7 @@ def _measure(program_name, contender, scale, seconds):
         warm.append(timed())
     memory = _peak_bytes() - before
     return Measurement(
-        first, statistics.median(warm), memory, _arrays_in([function(*others), others])
+        first, statistics.median(warm), memory, arrays_in([function(*others), others])
     )
 
 
