@@ -237,7 +237,7 @@ class _Writer:
         """No array changes its shape, and no float is stored as an integer."""
         holes = self.holes(form, self.random.randint(0, 1))
         line, scopes = form.format(**holes), copy.deepcopy(self.scopes)
-        target, _, value = line.partition("= ")
+        target, value = (side.format(**holes) for side in form.split("= ", 1))
         self.run(line, scopes, "exec")
         old, new = self.run(holes["v"]), self.run(holes["v"], scopes)
         is_cut = old[0].dtype.kind in "iu" and np.result_type(self.run(value)[0]).kind == "f"
