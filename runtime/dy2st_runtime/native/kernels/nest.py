@@ -25,6 +25,7 @@ from dy2st_runtime.native.plan.statements import (
     Position,
     Read,
     Statement,
+    cost_in,
     expressions_in,
 )
 from dy2st_runtime.native.plan.windows import Windows, stretch_factor
@@ -175,7 +176,7 @@ class Nest:
         irregular = sum(
             not (self.is_regular(a, loop) or self.is_shifted(a, loop)) for a in accesses
         )
-        cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
+        cost = cost_in(expressions)
         # Lanes that are loaded one by one still pay if each keeps a total of its own.
         has_totals = any(loop.depth == s.register_depth < len(s.sizes) for s in statements)
         is_sequential = any(statement.is_sequential for statement in loop.own_statements)
@@ -196,7 +197,7 @@ class Nest:
 
     def _picoseconds(self, loop: Loop, lanes_around: int = 1) -> Size:
         expressions, accesses = self._varying(loop, loop.own_statements)
-        cost = sum(expr.cost for expr in expressions if isinstance(expr, Apply))
+        cost = cost_in(expressions)
         widest = max((expr.dtype.itemsize for expr in expressions), default=1)
         lanes = min(loop.lanes * lanes_around, max(processor().vector_bits // (8 * widest), 1))
         # What each pass of the first loop reads again comes from the nearest cache.

@@ -21,7 +21,7 @@ from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
 from dy2st_runtime.native.plan.repetition import Repetition
-from dy2st_runtime.native.plan.statements import Apply, Statement
+from dy2st_runtime.native.plan.statements import Statement
 from dy2st_runtime.native.support.threads import thread_count
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
@@ -175,7 +175,5 @@ class ArraySteps:
 
 def _is_tiny(kernel: Kernel) -> bool:
     """Whether it is one short loop, beside which a call would count."""
-    expressions = [expr for statement in kernel.statements for expr in statement.expressions]
-    cost = sum(expr.cost if isinstance(expr, Apply) else 1 for expr in expressions)
     is_flat = all(len(statement.sizes) <= 1 for statement in kernel.statements)
-    return is_flat and cost <= _MOST_INLINED_COST
+    return is_flat and kernel.cost <= _MOST_INLINED_COST

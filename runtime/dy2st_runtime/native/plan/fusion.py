@@ -13,7 +13,7 @@ from dy2st_ops.sizes import Symbol, symbols_of
 from dy2st_ops.types import Array, named_sizes, symbols_in
 from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.boxes import Boxes
-from dy2st_runtime.native.plan.statements import Access, Statement, Uniform
+from dy2st_runtime.native.plan.statements import Access, Apply, Statement, Uniform
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases, is_memory, written_by
 from dy2st_runtime.passes.checkpoints import may_fail
@@ -31,6 +31,12 @@ class Kernel:
     shared: list[int]
     in_registers: set[Value] = field(default_factory=set)
     rows: dict[Value, frozenset[int]] = field(default_factory=dict)  # the axes that need no memory
+
+    @property
+    def cost(self) -> int:
+        """Of one element of each statement, with its reads."""
+        expressions = (expr for statement in self.statements for expr in statement.expressions)
+        return sum(expr.cost if isinstance(expr, Apply) else 1 for expr in expressions)
 
 
 @dataclass(eq=False, slots=True)

@@ -59,12 +59,6 @@ class Repetition:
         parts = sum(1 + (read.array.type.dtype.kind == "c") for read in self.state)
         return parts <= 2 and self.guards is None
 
-    @property
-    def cost(self) -> int:
-        """Of one step on one element."""
-        expressions = (expr for s in self.kernel.statements for expr in s.expressions)
-        return sum(expr.cost if isinstance(expr, Apply) else 1 for expr in expressions)
-
 
 def repetition_of(loop: Counted, boxes: Boxes) -> Repetition | None:
     works = [step.work for step in loop.trip]

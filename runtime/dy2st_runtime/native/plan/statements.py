@@ -90,6 +90,11 @@ def expressions_in(roots: Iterable[Expr]) -> list[Expr]:
     return list(found)
 
 
+def cost_in(expressions: Iterable[Expr]) -> int:
+    """Of the arithmetic among them."""
+    return sum(expr.cost for expr in expressions if isinstance(expr, Apply))
+
+
 @dataclass(eq=False)
 class Statement:
     """`op` says how values combine along the `reduced` loops. Without one, each is stored."""

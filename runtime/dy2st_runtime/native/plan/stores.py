@@ -16,10 +16,10 @@ from dy2st_runtime.native.plan.domains import (
 from dy2st_runtime.native.plan.expressions import Expressions, reads_in
 from dy2st_runtime.native.plan.statements import (
     Access,
-    Apply,
     Expr,
     Read,
     Statement,
+    cost_in,
     expressions_in,
 )
 
@@ -62,7 +62,7 @@ def statements_of_store(node: Node, expressions: Expressions, boxes: Boxes) -> I
 
 def _can_read_ahead(value: Expr, reads: list[Access], target: Access, boxes: Boxes) -> bool:
     """It saves a pass but rules out threads, so it is for stores that wait on memory."""
-    cost = sum(expr.cost for expr in expressions_in([value]) if isinstance(expr, Apply))
+    cost = cost_in(expressions_in([value]))
     if target.indices or cost > _MOST_SERIAL_COST:
         return False
     walk_alike = all(read.loops == target.loops and not read.indices for read in reads)

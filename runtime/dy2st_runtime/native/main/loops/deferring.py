@@ -43,7 +43,9 @@ class Deferring(CountedLoop):
         for place, scalar in enumerate(repetition.scalars):
             elements.store(table + (noted * row_bytes + place * SCALAR_BYTES), frame.number(scalar))
 
-        work = larger(frame.size(repetition.kernel.statements[0].elements), 1) * repetition.cost
+        work = (
+            larger(frame.size(repetition.kernel.statements[0].elements), 1) * repetition.kernel.cost
+        )
         most = smaller(quotient(_MOST_INSTRUCTIONS, work), MOST_STEPS)
         with f.when((noted + 1 < most) & (self.trips_left(2) == 2)), frame.scope():
             self._noted.set(noted + 1)
