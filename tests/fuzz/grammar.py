@@ -33,6 +33,7 @@ WORDS = {
     "inplace": "+ + - * * / // % & |",
     "int": "int8 int16 int32 int64",
     "literal": "0 1 2 3 (-1) (-2) 7 0.5 2.0 (-1.5) 0.1 1e-3 0.0 True",
+    "padding": "constant constant edge wrap reflect symmetric",
     "power": "2 2 3 0.5 -1 0 1 1.5",
     "predicate": "isnan isfinite isinf signbit logical_not",
     "reduction": "sum sum sum max min mean prod any all argmax argmin var",
@@ -115,6 +116,11 @@ ARRAYS = _forms(_VIEWS) | _forms("""
     1 np.tile({a}, 2)
     1 np.repeat({a}, 2, axis={axis})
     1 np.pad({a}, 1)
+    1 (np.pad({v}, ({small}, {small2}), mode="{padding}")[{slice}] {arithmetic} {x})
+    1 (np.pad({v}, 1)[2:, 1:-1] + np.pad({v}, 1, mode="{padding}")[1:-1, :-2] - {v})
+    1 (np.concatenate([{v}[..., 1:], {v}[..., :1]], axis=-1) {arithmetic} {x})
+    1 np.concatenate([{v}, {v2}], axis={axis})[{slice}].{reduction}(axis={axis2})
+    1 np.diff(np.concatenate([{v}[:1], {v}, {v2}]), axis=0)
     1 np.diff({a}, axis={axis})
     1 np.triu({a})
     1 np.sort({a}, axis={axis})

@@ -18,6 +18,7 @@ from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.subjects import Subject
 from dy2st_runtime.native.main.loops import batches, deferring, strips
+from dy2st_runtime.native.plan import overlaying
 
 _EAGER_SECONDS = 0.1
 _COMPILED_SECONDS = 20
@@ -28,6 +29,8 @@ _HASTY = [
     (batches, "_SAVED_BYTES_IN_A_NANOSECOND", 10**6),
     (strips, "_TRIPS", 3),
     (deferring, "MOST_STEPS", 4),
+    (overlaying, "_SMALL_BYTES", 0),
+    (overlaying, "_SHORT_ROW", 0),
 ]
 
 
@@ -71,7 +74,7 @@ def load(source):
 
 
 def judge(source, ways):
-    """With one of the readers, loops go into batches, strips and steps after a trip or two."""
+    """With one of the readers, what is meant for long loops and large arrays starts at once."""
     with contextlib.ExitStack() as patches:
         for module, name, value in _HASTY if Way("ast", "native") in ways else ():
             patches.enter_context(mock.patch.object(module, name, value))

@@ -256,7 +256,11 @@ def test_an_int_that_outgrows_64_bits_on_a_thread(batches_begun):
 
 
 @with_threads
-def test_ctrl_c_stops_a_batch_whose_late_trips_are_long():
+def test_ctrl_c_stops_a_batch_whose_late_trips_are_long(request):
+    # A process that a shell starts in the background ignores the signal.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+
     @dy2st.to_static
     def function(out, x, first):
         for i in range(len(out)):

@@ -116,14 +116,20 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **options: Any
     for axis in reversed(range(x.ndim)):
         views.insert(0, window(views[0], axis, widths[axis][0], sizes(x)[axis]))
     filled(views[0], x)
-    for axis, (inner, outer) in enumerate(itertools.pairwise(views)):
+    for axis, outer in enumerate(views[1:]):
         before, after = widths[axis]
         borders = ((-before, before), (sizes(x)[axis], after))
         for (start, width), value in zip(borders, values[axis], strict=True):
             if width == 0:
                 continue
             if mode != "constant":
-                value = _continued(inner, axis, start, width, mode)
+                # From `x` alone, so that a back end is free never to copy the middle.
+                value = _continued(x, axis, start, width, mode)
+                for earlier in range(axis):
+                    if widths[earlier] != (0, 0):
+                        value = _continued(
+                            value, earlier, -widths[earlier][0], shape[earlier], mode
+                        )
             window(outer, axis, before + start, width)[...] = as_numeric(value)
     return views[-1]
 

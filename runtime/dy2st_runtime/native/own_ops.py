@@ -9,9 +9,10 @@ import numpy as np
 from dy2st_ops.library.elementwise import Pointwise
 from dy2st_ops.library.memory import Write
 from dy2st_ops.library.reductions import Reduce
-from dy2st_ops.op import op
+from dy2st_ops.library.views import shape_from
+from dy2st_ops.op import Op, op
 from dy2st_ops.sizes import symbol
-from dy2st_ops.types import Array, Number, Scalar
+from dy2st_ops.types import Array, Number, Numeric, Scalar
 
 
 @op
@@ -40,6 +41,23 @@ class CompareMagnitude(Pointwise):
 
     def kernel(self, z: Any, limit: Any) -> Any:
         return self.comparison(np.absolute(z), limit)
+
+
+@op
+class Overlay(Op):
+    """The part of `x` that has a start and a size on each axis. Beyond `x`, `below` shows."""
+
+    def infer(self, x: Array, below: Numeric, *numbers: Number) -> Array:
+        return Array(x.dtype, shape_from(numbers[x.ndim :]))
+
+    def kernel(self, x: Any, below: Any, *numbers: int) -> Any:
+        starts, shape = numbers[: x.ndim], numbers[x.ndim :]
+        result = np.full(shape, below)
+        part = x[tuple(slice(max(start, 0), None) for start in starts)]
+        place = result[tuple(slice(max(-start, 0), None) for start in starts)]
+        common = tuple(map(slice, map(min, part.shape, place.shape)))
+        place[common] = part[common]
+        return result
 
 
 @op

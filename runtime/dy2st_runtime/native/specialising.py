@@ -22,6 +22,7 @@ from dy2st_ops.types import Array, Number
 from dy2st_runtime.native.choosing import choose_without_branching
 from dy2st_runtime.native.counters import CounterBounding
 from dy2st_runtime.native.lowering import LOWERINGS, laid_out
+from dy2st_runtime.native.plan.overlaying import read_through_copies
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.passes import TIDYING, run_passes
 from dy2st_runtime.passes.aliases import Aliases, root_of
@@ -36,7 +37,9 @@ def specialised(program: Program, signature: Signature) -> Program:
         special.body.parameters += _strides_as_inputs(signature)
         return special
 
-    return run_passes(program, (specialise, *TIDYING, choose_without_branching))
+    return run_passes(
+        program, (specialise, *TIDYING, read_through_copies, choose_without_branching)
+    )
 
 
 def _strides_as_inputs(signature: Signature) -> list[Value]:

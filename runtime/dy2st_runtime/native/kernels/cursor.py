@@ -12,7 +12,8 @@ from dy2st_ops.ir import Value
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.kernels.interface import KernelFunction
-from dy2st_runtime.native.kernels.nest import Loop, Nest
+from dy2st_runtime.native.kernels.nest import Loop, Nest, changes_with
+from dy2st_runtime.native.kernels.overlays import Track, load_within
 from dy2st_runtime.native.kernels.ufuncs import code_for
 from dy2st_runtime.native.llvm.values import Int, Val, select
 from dy2st_runtime.native.plan.statements import (
@@ -20,6 +21,7 @@ from dy2st_runtime.native.plan.statements import (
     Access,
     Apply,
     Expr,
+    Overlaid,
     Position,
     Read,
     Uniform,
@@ -126,13 +128,14 @@ class Cursor:
             case Uniform(value=value):
                 known = constant_of(value)
                 return f.scalar(value) if known is None else elements.constant(f, expr.dtype, known)
-            case Position(depth=0):
-                return f.int64(0)
-            case Position(depth=depth, size=size):
-                factor = f.size(stretch_factor(size, self._path[depth - 1].extent))
-                position = self.positions(depth - 1)
-                lanes = position.ty.lanes
-                return position * (factor if isinstance(factor, int) else factor.splat(lanes))
+            case Position():
+                first, move = self._course(expr)
+                if isinstance(move, int) and not move:
+                    return first
+                steps = f.ramp(self.lanes) * f.int64(move).splat(self.lanes)
+                return first.splat(self.lanes) + steps
+            case Overlaid():
+                return self._overlaid(expr)
             case Read(access=access):
                 return self.read(access)
         assert isinstance(expr, Apply)
@@ -140,6 +143,34 @@ class Cursor:
         operands = [*map(self._element, expr.operands)]
         lanes = max(map(elements.lanes_of, operands))
         return code(*(elements.splat(operand, lanes) for operand in operands))
+
+    def _course(self, position: Position) -> tuple[Val, Int]:
+        """What it is in the first lane, and by how much it rises with each."""
+        start = self.f.int64(self.f.size(position.start))
+        if position.depth == 0:
+            return start, 0
+        loop = self._path[position.depth - 1]
+        factor = self.f.size(stretch_factor(position.size, loop.extent))
+        return start + self.indices[loop.depth] * factor, factor if loop is self._across else 0
+
+    def _overlaid(self, expr: Overlaid) -> Element:
+        f, access, across = self.f, expr.access, self._across
+        lanes = self.lanes if across and changes_with(expr, across.depth) else 1
+        address = self._row(access, len(self._path))
+        step = self._bytes(access, across.depth, across.extent) if across else 0
+        tracks = []
+        for axis, position in enumerate(access.indices):
+            assert isinstance(position, Position)
+            first, move = self._course(position)
+            stride = f.size(self._nest.strides(access.array)[axis] * expr.dtype.itemsize)
+            address, step = address + first * stride, step + move * stride
+            tracks.append(Track(first, move, f.size(access.array.type.shape[axis])))
+
+        def below() -> Element:
+            with self.scope():
+                return elements.splat(self._element(expr.below), lanes)
+
+        return load_within(address, step, tracks, expr.dtype, lanes, below)
 
     def _load(self, access: Access) -> Element:
         dtype, addresses = access.array.type.dtype, self._addresses(access)

@@ -102,14 +102,14 @@ class Nest:
 
     def is_regular(self, access: Access, loop: Loop) -> bool:
         """Whether a vector of its elements lies side by side, or is one element."""
-        if any(_changes_with(index, loop.depth) for index in access.indices):
+        if any(changes_with(index, loop.depth) for index in access.indices):
             return False
         is_register = access.array in self.kernel.in_registers
         return is_register or self.step(access, loop.depth, loop.extent) in (0, 1)
 
     def is_shifted(self, access: Access, loop: Loop) -> bool:
         """Whether a gather reads elements side by side, but where it passes from -1 to 0."""
-        moving = [(a, i) for a, i in enumerate(access.indices) if _changes_with(i, loop.depth)]
+        moving = [(a, i) for a, i in enumerate(access.indices) if changes_with(i, loop.depth)]
         if len(moving) != 1 or loop.depth in access.loops:
             return False
         [(axis, index)] = moving
@@ -217,7 +217,7 @@ def _row_strides(array: Value, shared: frozenset[int]) -> Shape:
     return tuple(0 if axis in shared else stride for axis, stride in enumerate(strides))
 
 
-def _changes_with(expr: Expr, loop: int) -> bool:
+def changes_with(expr: Expr, loop: int) -> bool:
     return any(
         each.depth - 1 == loop if isinstance(each, Position) else loop in each.access.loops
         for each in expressions_in([expr])
@@ -229,7 +229,7 @@ def _counts_up(index: Expr, loop: Loop) -> bool:
     """Whether it is the loop's position, give or take what stays the same along the loop."""
     if isinstance(index, Apply) and index.op in (Ufunc(np.add), Ufunc(np.subtract)):
         first, second = index.operands
-        return _counts_up(first, loop) and not _changes_with(second, loop.depth)
+        return _counts_up(first, loop) and not changes_with(second, loop.depth)
     return isinstance(index, Position) and (index.depth - 1, index.size) == (
         loop.depth,
         loop.extent,

@@ -181,11 +181,7 @@ class _Writer:
     def _load(self, address: Val, mask: Val | None) -> Val:
         if mask is None:
             return address.load(self._vector)
-        callee, zero = (
-            f"llvm.masked.load.{self._vector.suffix}.p0",
-            self.f.constant(self._vector, 0),
-        )
-        return self.f.call(self._vector, callee, address, self.f.constant(I32, 1), mask, zero)
+        return address.load_where(mask, self.f.constant(self._vector, 0))
 
     def _packed(self, source: Val, depth: Int, remaining: Int) -> Val:
         f = self.f

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias, overload
 
-from dy2st_runtime.native.llvm.types import BOOL, I64, PTR, U64, Ty, ty
+from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR, U64, Ty, ty
 
 if TYPE_CHECKING:
     from dy2st_runtime.native.llvm.function import Function
@@ -200,6 +200,11 @@ class Val:
 
     def load(self, type_: Ty) -> Val:
         return self.function.value(type_, f"load {type_.text}, {self}, align 1")
+
+    def load_where(self, mask: Val, other: Val) -> Val:
+        """The lanes outside the mask are `other`'s, and their memory is not touched."""
+        callee, alignment = f"llvm.masked.load.{other.ty.suffix}.p0", self.function.constant(I32, 1)
+        return self.function.call(other.ty, callee, self, alignment, mask, other)
 
     def store(self, value: Val | int) -> None:
         """A Python int is stored in 64 bits."""

@@ -10,7 +10,10 @@ from dy2st_ops.library.elementwise import Pointwise
 from dy2st_ops.library.indexing import Gather, Scatter, selected_shape
 from dy2st_ops.sizes import Shape
 from dy2st_ops.types import Array, DType
+from dy2st_runtime.native.own_ops import Overlay
 from dy2st_runtime.native.plan.windows import Axes
+
+Mapped = Pointwise | Gather | Overlay  # each element of the result can be computed by itself
 
 
 def domain_of(node: Node) -> Shape:
@@ -18,7 +21,7 @@ def domain_of(node: Node) -> Shape:
     first = node.operands[0].type
     if isinstance(node.op, Scatter):
         return selected_shape(first, [index.type for index in node.operands[2:]])
-    shape: Shape = (node.result.type if isinstance(node.op, Pointwise | Gather) else first).shape
+    shape: Shape = (node.result.type if isinstance(node.op, Mapped) else first).shape
     return shape
 
 

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Iota
 from dy2st_ops.library.indexing import Gather
-from dy2st_ops.sizes import Shape, at_most, product_of
+from dy2st_ops.sizes import Shape, Size, at_most, product_of
 from dy2st_ops.types import Array
+from dy2st_runtime.native.own_ops import Overlay
 from dy2st_runtime.native.plan.domains import (
     aligned,
     dense_array,
@@ -19,6 +22,7 @@ from dy2st_runtime.native.plan.statements import (
     Access,
     Apply,
     Expr,
+    Overlaid,
     Position,
     Read,
     Statement,
@@ -67,7 +71,9 @@ class Expressions:
     def computed(self, node: Node, loops: Axes) -> Expr:
         dtype = node.result.type.dtype
         if isinstance(node.op, Iota):
-            return Position(dtype, 0 if loops[0] is None else loops[0] + 1, node.result.type.size)
+            return _position(loops[0], node.result.type.size)
+        if isinstance(node.op, Overlay):
+            return self._overlaid(node, loops)
         if isinstance(node.op, Gather):
             access = self.indexed(node.operands[0], node.operands[1:], loops)
             return Read(dtype, access.depth, access)
@@ -79,6 +85,18 @@ class Expressions:
         split = len(loops) - (array.type.ndim - len(indices))
         positions = tuple(self.of(index, loops[:split]) for index in indices)
         return Access(array, (*[None] * len(indices), *loops[split:]), positions)
+
+    def _overlaid(self, node: Node, loops: Axes) -> Expr:
+        """Trailing axes that it covers wholly are walked as any array's are."""
+        x, below, *numbers = node.operands
+        shape, starts = node.result.type.shape, [number.type.size for number in numbers]
+        count = len(shape)
+        while count > 1 and (starts[count - 1], shape[count - 1]) == (0, x.type.shape[count - 1]):
+            count -= 1
+        positions = tuple(map(_position, loops[:count], shape, starts))
+        access = Access(x, (*[None] * count, *loops[count:]), positions)
+        other = self.of(below, loops)
+        return Overlaid(x.type.dtype, max(access.depth, other.depth), access, other)
 
     def set_aside(self, read: Access, user: Node, fastest: int | None = None) -> Statement:
         """Copy what a read walks, in the order of its loops, and have it read the copy."""
@@ -108,6 +126,10 @@ class Expressions:
                 copying = self.set_aside(read, user)
                 self._dense_copies[read.array] = copying.target.array
                 yield copying
+
+
+def _position(loop: int | None, size: Size, start: Size = 0) -> Position:
+    return Position(np.dtype(np.int64), 0 if loop is None else loop + 1, size, start)
 
 
 def reads_in(value: Expr) -> list[Access]:

@@ -9,7 +9,7 @@ from typing import Any
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.numbers import Constant, SizeOf, Undefined
-from dy2st_ops.sizes import Symbol, symbols_of
+from dy2st_ops.sizes import Symbol
 from dy2st_ops.types import Array, named_sizes, symbols_in
 from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.boxes import Boxes
@@ -92,9 +92,7 @@ class Scheduler:
         target = statement.target.array
         changes = set() if target in statement.creates else {target}
         scalars = [expr.value for expr in statement.expressions if isinstance(expr, Uniform)]
-        symbols = [name for size in statement.sizes for name in symbols_of(size)]
-        symbols += [n for e in statement.expressions for n in symbols_of(getattr(e, "size", 0))]
-        needed = self._dependences([*scalars, *symbols], set(), set())
+        needed = self._dependences([*scalars, *statement.symbols], set(), set())
         after = needed | self._dependences(touches, touches, changes)
 
         unit = self._joinable(statement, after, needed)

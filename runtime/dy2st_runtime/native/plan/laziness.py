@@ -16,8 +16,9 @@ from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.ufuncs import code_for, cost_of, identity_of, own_code
-from dy2st_runtime.native.own_ops import ListTrue
+from dy2st_runtime.native.own_ops import ListTrue, Overlay
 from dy2st_runtime.native.plan.domains import (
+    Mapped,
     domain_of,
     rank_of,
 )
@@ -27,6 +28,7 @@ from dy2st_runtime.passes.aliases import Aliases
 
 _MOST_INLINED_OPS = 100
 _CHEAP_COST = 4  # so little is computed again for each use
+_FIXED_COSTS = {Iota: 0, Overlay: 1, Gather: _CHEAP_COST + 1}
 
 
 def _has_kernel_code(node: Node) -> bool:
@@ -36,7 +38,7 @@ def _has_kernel_code(node: Node) -> bool:
         return False
     dtypes: list[Any] = [getattr(operand.type, "dtype", None) for operand in node.operands]
     match node.op:
-        case Iota() | Gather() | Store() | ListTrue():
+        case Iota() | Gather() | Overlay() | Store() | ListTrue():
             return True
         case Scatter(None):
             # Of equal indices the last wins, but NumPy may go by their order in memory.
@@ -57,7 +59,8 @@ def _has_kernel_code(node: Node) -> bool:
 
 
 def _needs_memory_for(node: Node, operand: Value) -> bool:
-    return isinstance(node.op, Gather | Store | Scatter | ListTrue) and node.operands[0] is operand
+    addresses = isinstance(node.op, Gather | Overlay | Store | Scatter | ListTrue)
+    return addresses and node.operands[0] is operand
 
 
 @dataclass(slots=True)
@@ -86,7 +89,7 @@ class Laziness:
 
     def defer(self, node: Node) -> bool:
         """Leave its result to the nodes that use it, if that pays."""
-        if not isinstance(node.op, Pointwise | Gather):
+        if not isinstance(node.op, Mapped):
             return False
         found = [*self._consumers(node.result)]
         consumers = [consumer for consumer in found if consumer is not None]
@@ -141,9 +144,8 @@ class Laziness:
         return value
 
     def _described(self, node: Node, last_use: int) -> _Lazy:
-        if isinstance(node.op, Gather | Iota):
-            cost = _CHEAP_COST + 1 if isinstance(node.op, Gather) else 0
-        else:
+        cost = _FIXED_COSTS.get(type(node.op))
+        if cost is None:
             cost = cost_of(node.op, [operand.type.dtype for operand in node.operands])
         lazy = _Lazy(set(), 1, cost, last_use)
         arrays = [operand for operand in node.operands if isinstance(operand.type, Array)]

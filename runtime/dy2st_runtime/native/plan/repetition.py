@@ -15,7 +15,7 @@ from dy2st_ops.library.control import Checkpoint
 from dy2st_ops.library.elementwise import Select
 from dy2st_ops.library.memory import Load
 from dy2st_ops.records import record
-from dy2st_ops.sizes import Expression, Symbol, symbol, symbols_of
+from dy2st_ops.sizes import Expression, Symbol, symbol
 from dy2st_ops.types import Array, symbols_in
 from dy2st_runtime.native.counters import Within
 from dy2st_runtime.native.main.numbers import scalar_code
@@ -106,7 +106,7 @@ def _ignores(node: Node, loop: Counted, kernel: Kernel, boxes: Boxes) -> bool:
 
 def _symbols_of(kernel: Kernel) -> Iterator[Symbol]:
     for statement in kernel.statements:
-        yield from (name for size in statement.sizes for name in symbols_of(size))
+        yield from statement.symbols
         for view in (view for access in statement.accesses for view in chain_of(access.array)):
             is_view = view.node is not None and view.node.op.is_view
             yield from view.node.symbols() if view.node and is_view else symbols_in(view.type)

@@ -11,7 +11,7 @@ from dy2st_ops.ir import Location, Value
 from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.reductions import Accumulate
 from dy2st_ops.op import Op
-from dy2st_ops.sizes import Shape, Size, Symbol, product_of
+from dy2st_ops.sizes import Shape, Size, Symbol, product_of, symbols_of
 from dy2st_ops.types import DType
 from dy2st_runtime.native.kernels.ufuncs import cost_of
 
@@ -51,9 +51,10 @@ class Uniform(Expr):
 
 @dataclass(eq=False, slots=True)
 class Position(Expr):
-    """The index of loop `depth - 1`, along an axis of this size."""
+    """The index of loop `depth - 1`, along an axis of this size, counted from `start`."""
 
     size: Size
+    start: Size = 0
 
 
 @dataclass(eq=False, slots=True)
@@ -63,6 +64,17 @@ class Read(Expr):
     @property
     def children(self) -> tuple[Expr, ...]:
         return self.access.indices
+
+
+@dataclass(eq=False, slots=True)
+class Overlaid(Read):
+    """Its indices are positions. Where one lies outside its axis, the element is `below`."""
+
+    below: Expr
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return *self.access.indices, self.below
 
 
 @dataclass(eq=False, slots=True)
@@ -123,6 +135,13 @@ class Statement:
     @property
     def accesses(self) -> list[Access]:
         return [self.target, *self.reads]
+
+    @property
+    def symbols(self) -> list[Symbol]:
+        """Of its loops and positions. Those of its arrays are not among them."""
+        positions = [expr for expr in self.expressions if isinstance(expr, Position)]
+        sizes = [*self.sizes, *(size for each in positions for size in (each.size, each.start))]
+        return [name for size in sizes for name in symbols_of(size)]
 
     @property
     def register_depth(self) -> int:
