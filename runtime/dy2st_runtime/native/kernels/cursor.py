@@ -164,7 +164,8 @@ class Cursor:
             first, move = self._course(position)
             stride = f.size(self._nest.strides(access.array)[axis] * expr.dtype.itemsize)
             address, step = address + first * stride, step + move * stride
-            tracks.append(Track(first, move, f.size(access.array.type.shape[axis])))
+            size = f.int64(f.size(access.array.type.shape[axis]))
+            tracks.append(Track(first, move, size))
 
         def below() -> Element:
             with self.scope():

@@ -18,7 +18,7 @@ class Track(NamedTuple):
 
     first: Val
     move: Int
-    size: Int
+    size: Val
 
     def holds(self, lane: int) -> Val:
         position: Val = self.first + self.move * lane
@@ -31,7 +31,7 @@ class Track(NamedTuple):
     def mask(self, lanes: int) -> Val:
         f = self.first.function
         positions = self.first.splat(lanes) + f.ramp(lanes) * f.int64(self.move).splat(lanes)
-        return positions.to(U64) < f.int64(self.size).splat(lanes)
+        return positions.to(U64) < self.size.splat(lanes)
 
 
 def load_within(
