@@ -5,28 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.layouts import reshape_must_copy, reshaped_strides
 from dy2st_ops.library.control import Require
-from dy2st_ops.library.elementwise import Copy, Iota, Select, Ufunc
-from dy2st_ops.library.indexing import Gather, Scatter
-from dy2st_ops.library.memory import Allocation, Store
-from dy2st_ops.library.numbers import ToScalar, Undefined
+from dy2st_ops.library.elementwise import Copy
+from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import Reshape, shape_from
 from dy2st_ops.op import Op
 from dy2st_ops.relations import Relation
 from dy2st_ops.sizes import Atom, Expression, Size, as_symbol, at_most, product_of, terms_of
 from dy2st_ops.types import Array, Number
 from dy2st_runtime.native.choosing import choose_without_branching
-from dy2st_runtime.native.counters import CounterBounding
-from dy2st_runtime.native.lowering import LOWERINGS, laid_out
+from dy2st_runtime.native.fusible_writes import FusibleWriting
+from dy2st_runtime.native.lowering import laid_out
 from dy2st_runtime.native.plan.overlaying import read_through_copies
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.passes import TIDYING, run_passes
 from dy2st_runtime.passes.aliases import Aliases, root_of
-from dy2st_runtime.passes.masked_updates import MaskedUpdate, masked_updates
 from dy2st_runtime.passes.memory_order import order_shows_in
 from dy2st_runtime.passes.peeling import can_be_peeled, repeats_array_work, settles_after_first_trip
 
@@ -51,12 +46,10 @@ def _strides_as_inputs(signature: Signature) -> list[Value]:
     return [Value(Number(int, stride)) for stride in own]
 
 
-class _Specialising(CounterBounding):
+class _Specialising(FusibleWriting):
     def __init__(self, old: Program, signature: Signature) -> None:
-        super().__init__(old, LOWERINGS)
+        super().__init__(old)
         self._aliases = Aliases(old)
-        self._masked_updates = masked_updates(old)
-        self._first_fills = _first_fills(old)
         self._order_shows = order_shows_in(old)
         self._is_in_a_copy = False  # peeling there too would cost two to the power of the depth
 
@@ -80,12 +73,6 @@ class _Specialising(CounterBounding):
 
     def rewrite(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
         operands = [*map(self._pinned, operands)]
-        if node in self._masked_updates and self._select(node, self._masked_updates[node]):
-            return []
-        if node in self._first_fills and self._fill_by_copy(node, *operands):
-            return []
-        if op == Scatter(np.add) and self._add_rotated(node, *operands):
-            return []
         if isinstance(op, Require):
             self._learn_from(op.relation)
         if isinstance(op, Reshape) and self._copies(node, operands):
@@ -95,55 +82,6 @@ class _Specialising(CounterBounding):
             if _has_unknown_order(new) and old not in self._order_shows:
                 laid_out(new)
         return results
-
-    def _select(self, scatter: Node, update: MaskedUpdate) -> bool:
-        """Compute the update on whole arrays, if they all have the mask's shape."""
-        target, mask = self.values[scatter.operands[0]], self.values[update.mask]
-        whole = {selection: self.values[array] for selection, array in update.arrays.items()}
-        if any(array.type.shape != mask.type.shape for array in (target, *whole.values())):
-            return False
-
-        def widened(value: Value) -> Value:
-            return whole.get(value) or self.values[value]
-
-        for step in update.steps:
-            if isinstance(step.op, Store):
-                whole[step.operands[0]] = widened(step.operands[1])
-            else:
-                results = self.simplified(step, step.op, [*map(widened, step.operands)])
-                whole.update(zip(step.results, results, strict=True))
-        chosen = self.builder.one(Select(), mask, widened(scatter.operands[1]), target)
-        self.builder.emit(Store(), target, chosen)
-        self.note_writes(scatter)
-        return True
-
-    def _add_rotated(self, scatter: Node, target: Value, value: Value, *indices: Value) -> bool:
-        """The gradient of a roll: with each position once, the value can be gathered instead."""
-        index = scatter.operands[2]
-        if len(indices) > 1 or index.node is None or index.op != Ufunc(np.subtract):
-            return False
-        iota, shift = index.node.operands
-        is_rotation = isinstance(iota.op, Iota) and not shift.type.shape
-        is_whole = (
-            value.type.shape == target.type.shape and indices[0].type.shape == target.type.shape[:1]
-        )
-        if not is_rotation or not is_whole or any(map(self.exposure.may_change, (index, iota))):
-            return False
-        emit = self.builder.one
-        count = self.builder.size(target.type.shape[0])
-        back = emit(Ufunc(np.subtract), self.values[shift], emit(ToScalar(iota.type.dtype), count))
-        gathered = emit(Gather(), value, emit(Ufunc(np.add), emit(Iota(), count), back))
-        self.builder.emit(Store(), target, emit(Ufunc(np.add), target, gathered))
-        self.note_writes(scatter)
-        return True
-
-    def _fill_by_copy(self, store: Node, target: Value, value: Value) -> bool:
-        """A copy, unlike a store, can be left to the loops that read it."""
-        if value.type.shape != target.type.shape or None in target.type.known_strides:
-            return False
-        copy = self.builder.one(Copy("C"), value)
-        self.values[store.operands[0]] = laid_out(copy, target.type.strides)
-        return True
 
     def _learn_from(self, relation: Relation) -> None:
         """A slice of one element may also be empty, but often not behind the next check."""
@@ -173,20 +111,6 @@ class _Specialising(CounterBounding):
         root, exposure = root_of(reshape.result), self.exposure
         is_unseen = root not in exposure.seen_inside and not exposure.may_change(root)
         return reshape_must_copy(x, shape) or (is_unseen and exposure.is_private(root))
-
-
-def _first_fills(program: Program) -> set[Node]:
-    """The stores of an array that are the first to use a new one."""
-    fills = set()
-    for region in program.body.regions():
-        unused: set[Value] = set()
-        for node in region.nodes:
-            is_of_array = isinstance(node.op, Store) and isinstance(node.operands[1].type, Array)
-            if is_of_array and node.operands[0] in unused:
-                fills.add(node)
-            unused = set() if node.region else unused.difference(node.operands)
-            unused.update(node.results if isinstance(node.op, Allocation) else ())
-    return fills
 
 
 def _has_unknown_order(value: Value) -> bool:
