@@ -19,7 +19,7 @@ from dy2st.verification.divergence import op_label
 from dy2st.verification.report import Culprit
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Cast, Ufunc
+from dy2st_ops.library.elementwise import Ufunc
 from dy2st_runtime.interpreter import Observer
 
 _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
@@ -68,7 +68,10 @@ def check_gradients(function: Function, example: Arguments, seed: int) -> Gradie
 
 
 def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
-    """Whether even the least step changes a rounded value: many small stairs look like a slope."""
+    """Whether even the least step changes a rounded value or a condition.
+
+    The gradient is that of the path taken, which need not be the slope of the paths beside it.
+    """
     interpreted = to_static(weighted_loss, backend="interpreter")
 
     def stairs_at(point: Any) -> Any:
@@ -85,12 +88,12 @@ class _Stairs(Observer):
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         match node.op:
-            case Ufunc(np.floor | np.ceil | np.rint | np.trunc | np.floor_divide):
+            case Ufunc(np.floor | np.ceil | np.rint | np.trunc | np.floor_divide | np.sign):
                 self.heights.append(np.asarray(results[0]).tobytes())
             case Ufunc(np.remainder | np.fmod):
                 self.heights.append(np.floor_divide(*operands).tobytes())
-            case Cast(dtype) if dtype.kind in "iu":
-                self.heights.append(np.asarray(results[0]).tobytes())
+            case _ if any(map(is_float, operands)):
+                self.heights += (np.asarray(x).tobytes() for x in results if _is_whole(x))
         return results
 
 
@@ -245,6 +248,12 @@ class _RuleChecker(Observer):
                 if (slope := _slope_to_judge(claimed, along)) and not slope.admits(claimed):
                     return True
         return False
+
+
+def _is_whole(value: Any) -> bool:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.dtype.kind in "biu"
+    return isinstance(value, int)
 
 
 def _is_real(value: Any) -> bool:

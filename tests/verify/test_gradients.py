@@ -50,8 +50,17 @@ def test_a_function_that_only_writes_is_differentiated_by_what_it_leaves():
     np.testing.assert_array_equal(u, np.linspace(0, 1, 6))
 
 
-def test_a_kink_is_reported_as_unchecked():
-    report = verify_gradients(lambda x, y: np.abs(x).sum() + y**2, np.zeros(3), 1.5)
+@pytest.mark.parametrize(
+    "at_zero",
+    [
+        lambda x: np.abs(x).sum(),
+        lambda x: np.where(x == 0, 0, x).sum(),
+        lambda x: 0 * x[0] if float(x[0]) == 0 else x[0],
+        lambda x: (np.sign(x) ** 2 * x).sum(),
+    ],
+)
+def test_a_kink_or_a_path_of_one_point_is_reported_as_unchecked(at_zero):
+    report = verify_gradients(lambda x, y: at_zero(x) + y**2, np.zeros(3), 1.5)
 
     assert report.ok
     assert "gradient by x is unchecked" in str(report)
