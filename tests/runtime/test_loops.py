@@ -38,10 +38,10 @@ def ways(monkeypatch):
 def batches_begun(monkeypatch):
     count, run = ctypes.c_int64(), batches.InBatches._run_batch
 
-    def counted(self, trips, failed):
+    def counted(self, *arguments):
         address = self.f.imported(ctypes.addressof(count))
         address.store(address.load(I64) + 1)
-        run(self, trips, failed)
+        run(self, *arguments)
 
     monkeypatch.setattr(batches.InBatches, "_run_batch", counted)
     return count

@@ -138,7 +138,12 @@ class ArraySteps:
             address = address.stepped(index, frame.size(stride * array.type.dtype.itemsize))
         return address
 
-    def launch(self, launch: Launch, *, keeps_the_gil: bool = False) -> None:
+    def launch(self, launch: Launch) -> None:
+        estimate = self._frame.size(launch.nanoseconds)
+        self.run(launch, estimate)
+        self._exits.clock.spend(estimate)
+
+    def run(self, launch: Launch, estimate: Int, *, keeps_the_gil: bool = False) -> None:
         """Each way has a block of arguments of its own, which melts if the kernel is inlined."""
         f, frame = self._f, self._frame
         kernel, chunks = f.symbol(launch.name), frame.size(launch.chunks)
@@ -153,13 +158,12 @@ class ArraySteps:
         if launch.chunks == 1:
             f.run_inlined(launch.name, block(), 0, 1)
         elif isinstance(launch.chunks, int):
-            self._run_in_chunks(kernel, block(), chunks, keeps_the_gil)
+            self._run_in_chunks(kernel, block(), chunks, estimate, keeps_the_gil)
         else:
             with f.when(chunks == 1):
                 f.run_inlined(launch.name, block(), 0, 1)
             with f.when(chunks != 1):
-                self._run_in_chunks(kernel, block(), chunks, keeps_the_gil)
-        self._exits.clock.spend(frame.size(launch.nanoseconds))
+                self._run_in_chunks(kernel, block(), chunks, estimate, keeps_the_gil)
 
     def _argument(self, argument: Argument) -> Element:
         frame = self._frame
@@ -169,8 +173,10 @@ class ArraySteps:
             return frame.number(argument)
         return self._f.int64(frame.size(argument))
 
-    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int, keeps_the_gil: bool) -> None:
-        self._f.run("launch", kernel, block, chunks, thread_count(), keeps_the_gil)
+    def _run_in_chunks(
+        self, kernel: Val, block: Val, chunks: Int, estimate: Int, keeps_the_gil: bool
+    ) -> None:
+        self._f.run("launch", kernel, block, chunks, estimate, thread_count(), keeps_the_gil)
 
 
 def _is_tiny(kernel: Kernel) -> bool:

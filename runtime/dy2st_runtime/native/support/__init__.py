@@ -63,9 +63,8 @@ def link(module: Module, effort: Effort, more: dict[str, int] | None = None) -> 
 
 
 def _python_addresses(module: Module) -> dict[str, int]:
-    found = (
-        (name, layout.python_address(name)) for name in module.declarations if name[:2] == "Py"
-    )
+    names = (name for name in module.declarations if name.startswith(("Py", "_Py")))
+    found = ((name, layout.python_address(name)) for name in names)
     return {name: address for name, address in found if address}
 
 

@@ -15,6 +15,7 @@ from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.machine import processor
 from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
 from dy2st_runtime.native.llvm.values import Int, Val, select
+from dy2st_runtime.native.support import sharing
 
 MOST_THREADS = 64
 _CHUNKS_PER_THREAD = 4
@@ -26,7 +27,8 @@ _KERNEL, _ARGUMENTS, _CHUNKS, _EPOCH, _THREADS = range(0, 40, 8)
 _BUSY, _UNFINISHED, _WORKERS = _LINE, 2 * _LINE, 3 * _LINE
 _IS_ASLEEP, _LOCK = 0, 8  # in a worker's line
 _UNCLAIMED = _WORKERS + MOST_THREADS * _LINE
-STATE_BYTES = _UNCLAIMED + MOST_THREADS * _CHUNKS_PER_THREAD * _LINE
+_SHARING = _UNCLAIMED + MOST_THREADS * _CHUNKS_PER_THREAD * _LINE
+STATE_BYTES = _SHARING + sharing.STATE_BYTES
 
 
 @functools.cache
@@ -44,6 +46,7 @@ def most_chunks() -> int:
 
 
 def define_threads(module: Module) -> None:
+    sharing.define_sharing(module)
     module.define("claim_chunks", _claim_chunks(module))
     module.define("worker", _worker(module))
     module.define("start_workers", _start_workers(module))
@@ -80,6 +83,7 @@ def _claim_chunks(module: Module) -> Function:
     chunks = _read(state + _CHUNKS)
     first = chunks * thread / (state + _THREADS).load(I64)
     own = chunks * (thread + 1) / (state + _THREADS).load(I64) - first
+    finished = f.variable(0)
     with f.counting(0, chunks) as step:
         # Behind its own share, it takes the chunks that their owners would reach last.
         position = select(step < own, first + step, first + own - 1 - step)
@@ -88,7 +92,9 @@ def _claim_chunks(module: Module) -> Function:
         with f.when(_read(flag) != 0), f.when(_update(flag, "xchg", 0) != 0):
             arguments, count = (state + _ARGUMENTS).load(PTR), (state + _CHUNKS).load(I64)
             f.run((state + _KERNEL).load(PTR), arguments, chunk, count)
-            _update(state + _UNFINISHED, "sub", 1)
+            finished.set(finished.get() + 1)
+    with f.when(finished.get() != 0):
+        _update(state + _UNFINISHED, "sub", finished.get())
     f.ret()
     return f
 
@@ -128,19 +134,34 @@ def _start_workers(module: Module) -> Function:
 
 def _launch(module: Module) -> Function:
     """Run `kernel(arguments, chunk, chunks)` for each chunk."""
-    f = Function(module, None, [PTR, PTR, I64, I64, BOOL])
-    kernel, arguments, chunks, threads, keeps_the_gil = f.parameters
+    f = Function(module, None, [PTR, PTR, I64, I64, I64, BOOL])
+    kernel, arguments, chunks, estimate, threads, keeps_the_gil = f.parameters
     state = f.symbol("thread_state")
     with f.when((state + _THREADS).load(I64) == 0):  # at first, and again after a fork
         f.run("start_workers", threads)
     python = f.variable(f.null)
     with f.when(~keeps_the_gil):
         python.set(f.call(PTR, "PyEval_SaveThread"))
-    done = f.label()
-    with f.when(_update(state + _BUSY, "xchg", 1) != 0):
-        with f.counting(0, chunks) as chunk:
-            f.run(kernel, arguments, chunk, chunks)
-        f.jump(done)
+    has_the_pool = _update(state + _BUSY, "xchg", 1) == 0
+    start, is_shared = sharing.nanoseconds_now(f), f.variable(False)
+    with f.when(has_the_pool):
+        is_shared.set(~f.call(BOOL, "goes_alone", state + _SHARING, estimate))
+    with f.when(is_shared.get()):
+        _share(f, kernel, arguments, chunks)
+    with f.when(~is_shared.get()), f.counting(0, chunks) as chunk:
+        f.run(kernel, arguments, chunk, chunks)
+    with f.when(has_the_pool):
+        taken = sharing.nanoseconds_now(f) - start
+        f.run("note_time", state + _SHARING, kernel.to(I64), estimate, taken)
+        _publish(state + _BUSY, 0)
+    with f.when(~keeps_the_gil):
+        f.run("PyEval_RestoreThread", python.get())
+    f.ret()
+    return f
+
+
+def _share(f: Function, kernel: Val, arguments: Val, chunks: Val) -> None:
+    state = f.symbol("thread_state")
     (state + _KERNEL).store(kernel)
     (state + _ARGUMENTS).store(arguments)
     _publish(state + _CHUNKS, chunks)
@@ -148,7 +169,7 @@ def _launch(module: Module) -> Function:
     with f.counting(0, chunks) as chunk:
         _publish(state + (chunk * _LINE + _UNCLAIMED), 1)
     _update(state + _EPOCH, "add", 1)
-    with f.counting(1, threads) as thread:
+    with f.counting(1, (state + _THREADS).load(I64)) as thread:
         worker = state + (thread * _LINE + _WORKERS)
         is_asleep = worker + _IS_ASLEEP
         with f.when(_read(is_asleep) != 0), f.when(_update(is_asleep, "xchg", 0) != 0):
@@ -156,9 +177,3 @@ def _launch(module: Module) -> Function:
     f.run("claim_chunks", 0)
     with f.forever() as finished:
         _wait_a_moment(f, lambda: _read(state + _UNFINISHED) == 0, finished)
-    _publish(state + _BUSY, 0)
-    f.fall_into(done)
-    with f.when(~keeps_the_gil):
-        f.run("PyEval_RestoreThread", python.get())
-    f.ret()
-    return f

@@ -74,18 +74,18 @@ class InBatches(CountedLoop):
         self._since.set(self.clock.now)
         self._first.set(self.counter)
         with self._undone_on_failure(trips, trips * each, declined) as failed:
-            self._run_batch(trips, failed)
+            self._run_batch(trips, trips * each, failed)
         for parameter, move in self.count.moves.items():
             self.body.jumps.registers[parameter].set(self.frame.number(parameter) + trips * move)
 
-    def _run_batch(self, trips: Val, failed: str) -> None:
+    def _run_batch(self, trips: Val, estimate: Val, failed: str) -> None:
         f, frame = self.f, self.frame
         chunks, outcomes = smaller(trips, most_chunks()), f.stack(8 * most_chunks())
         frame.define_memory(self._outcomes, outcomes)
         for size, number in ((self._trips, trips), (self._chunks, chunks)):
             [name] = size.symbols
             frame.define_symbol(name, number)
-        self.body.arrays.launch(self._launch, keeps_the_gil=True)
+        self.body.arrays.run(self._launch, estimate, keeps_the_gil=True)
         with f.counting(0, chunks) as chunk:
             nanoseconds = (outcomes + chunk * 8).load(I64)
             f.leave_if(nanoseconds == _GAVE_UP, failed)

@@ -72,7 +72,9 @@ class WorkerSteps(ArraySteps):
     def _allocate_or_fail(self, array: Value) -> None:
         self.allocate(array)
 
-    def _run_in_chunks(self, kernel: Val, block: Val, chunks: Int, keeps_the_gil: bool) -> None:
+    def _run_in_chunks(
+        self, kernel: Val, block: Val, chunks: Int, estimate: Int, keeps_the_gil: bool
+    ) -> None:
         """In the same chunks as elsewhere, so that a sum has the same order."""
         with self._f.counting(0, chunks) as chunk:
             self._f.run(kernel, block, chunk, chunks)
