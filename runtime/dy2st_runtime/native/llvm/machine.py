@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 import itertools
 import platform
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -42,6 +43,7 @@ class Effort(enum.Enum):
     QUICK = "quick"  # code that runs once for each call
     AS_WRITTEN = "as written"  # kernels, which are written in vectors already
     SCALAR_LOOPS = "scalar loops"
+    CHOOSING_LOOPS = "choosing loops"  # scalar loops whose selects must not become branches
 
 
 @record()
@@ -108,7 +110,7 @@ def _compile(text: str, effort: Effort) -> bytes:
     tuning.loop_vectorization = tuning.loop_unrolling = True
     tuning.slp_vectorization = False
     builder = llvm.create_pass_builder(machine, tuning)
-    if effort is Effort.SCALAR_LOOPS:
+    if effort in (Effort.SCALAR_LOOPS, Effort.CHOOSING_LOOPS):
         passes = builder.getModulePassManager()
     else:
         passes = llvm.create_new_module_pass_manager()
@@ -117,8 +119,23 @@ def _compile(text: str, effort: Effort) -> bytes:
     # llvmlite never frees a module's pass manager itself.
     llvm.ffi.lib.LLVMPY_DisposeNewModulePassManger(passes)
     passes.detach()
-    image: bytes = machine.emit_object(module)
+    keeps_selects = effort is Effort.CHOOSING_LOOPS
+    with _selects_without_branches() if keeps_selects else contextlib.nullcontext():
+        image: bytes = machine.emit_object(module)
     return image
+
+
+@contextlib.contextmanager
+def _selects_without_branches() -> Iterator[None]:
+    """On x86, LLVM may bet that a select in a loop is predictable, and branch instead.
+
+    Marking a select does not stop it: the mark is gone once the select has become a `max`.
+    """
+    llvm.set_option("dy2st", "-x86-cmov-converter=false")
+    try:
+        yield
+    finally:
+        llvm.set_option("dy2st", "-x86-cmov-converter=true")  # Numba shares this LLVM
 
 
 @functools.cache

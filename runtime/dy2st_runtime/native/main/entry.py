@@ -8,10 +8,12 @@ from typing import Any, NoReturn
 
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Loop
+from dy2st_ops.op import Op
 from dy2st_ops.sizes import as_symbol, product_of
 from dy2st_ops.types import Array, Number, Object
 from dy2st_runtime.interpreter import Outcome
 from dy2st_runtime.native import OUTCOME_ATTRIBUTE, support
+from dy2st_runtime.native.choosing import Choose
 from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.machine import Effort
 from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR
@@ -23,7 +25,7 @@ from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.counting import has_short_trips
 from dy2st_runtime.native.plan.program import Plan
-from dy2st_runtime.native.plan.steps import walk
+from dy2st_runtime.native.plan.steps import Step, walk
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.native.support import layout
 from dy2st_runtime.native.support.objects import ANY
@@ -44,12 +46,19 @@ def compile_entry(
     module.define("entry", f)
 
     libraries = [support.link(kernels, Effort.AS_WRITTEN)] if kernels.exports else []
-    loops = (
-        s for s in walk(plan.steps) if isinstance(s.work, Node) and isinstance(s.work.op, Loop)
-    )
-    effort = Effort.SCALAR_LOOPS if any(map(has_short_trips, loops)) else Effort.QUICK
-    main = support.link(module, effort, libraries[0].addresses if libraries else None)
+    main = support.link(module, _effort(plan), libraries[0].addresses if libraries else None)
     return support.builtin_function(main.addresses["entry"], (*frame.kept, main, *libraries))
+
+
+def _effort(plan: Plan) -> Effort:
+    loops = [loop for loop in _steps_with(Loop, plan.steps) if has_short_trips(loop)]
+    if any(_steps_with(Choose, loop.body) for loop in loops):
+        return Effort.CHOOSING_LOOPS
+    return Effort.SCALAR_LOOPS if loops else Effort.QUICK
+
+
+def _steps_with(kind: type[Op], steps: Sequence[Step]) -> list[Step]:
+    return [s for s in walk(steps) if isinstance(s.work, Node) and isinstance(s.work.op, kind)]
 
 
 def _take_inputs(frame: Frame, inputs: Sequence[Value], signature: Signature, missed: str) -> None:
