@@ -236,3 +236,14 @@ def test_the_first_extreme_wins_whichever_lane_it_is_in(dtype):
         for choices in ([0], [0, 1, 2], [-np.inf], [0, 1, 2, 3, 4, 5, np.inf, np.nan]):
             if np.dtype(dtype).kind == "f" or np.isfinite(choices).all():
                 assert_as_numpy(compiled, function, [rng.choice(choices, shape).astype(dtype)])
+
+
+@pytest.mark.parametrize("shape", [(3, 7, 5), (300, 2, 4), (2, 300, 21), (40, 64), (9, 9, 130)])
+def test_bools_are_counted_along_any_axes_whichever_loop_has_the_vectors(shape):
+    def function(mask):
+        leading = tuple(range(mask.ndim - 1))
+        return mask.sum(leading), np.count_nonzero(~mask, 0), mask.sum((0, -1)), mask.sum(-1)
+
+    mask = np.random.default_rng(0).random(shape) < 0.95
+    for laid_out in (mask, np.asfortranarray(mask)):
+        assert_as_numpy(dy2st.to_static(function, full_graph=True), function, [laid_out])

@@ -98,16 +98,16 @@ class LongSum(Total):
 class Count(Total):
     """Counts a block in bytes, so that a vector has as many lanes as it has bools."""
 
-    def __init__(self, f: Function, dtype: DType, lanes: int) -> None:
+    def __init__(self, f: Function, dtype: DType, lanes: int, results: int) -> None:
         super().__init__(f, np.add, np.dtype(np.uint8), lanes)
-        self._count = f.variable(elements.constant(f, dtype, 0))
+        self._count = f.variable(elements.constant(f, dtype, 0, results))
 
     def add(self, element: Element) -> None:
         super().add(element.to(U8))
 
     def end_block(self) -> None:
         block, count = self._running.get().to(U16), self._count.get()
-        self._count.set(count + self._folded(block, 1).to(count.ty))
+        self._count.set(count + self._folded(block, count.ty.lanes).to(count.ty))
         self._running.set(self._identity)
 
     def result(self, lanes: int) -> Element:

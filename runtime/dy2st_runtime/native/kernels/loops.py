@@ -157,7 +157,8 @@ class _Writer:
         accumulator: Any
         match statement.op:
             case Reduce() if dtype != statement.target.array.type.dtype:
-                accumulator = Count(self.f, statement.target.array.type.dtype, lanes)
+                counted = statement.target.array.type.dtype
+                accumulator = Count(self.f, counted, lanes, self.cursor.lanes)
             case Reduce(ufunc):
                 terms = product_of(statement.sizes[statement.register_depth :])
                 is_long = statement.combines_chunks or not at_most(
