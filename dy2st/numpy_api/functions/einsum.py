@@ -1,8 +1,10 @@
-"""`einsum`, as diagonals, sums and matrix products of two operands at a time."""
+"""`einsum`, as diagonals, sums and products: of two operands at a time, where that is safe."""
 
 from __future__ import annotations
 
+import functools
 import itertools
+import operator
 import string
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -17,12 +19,12 @@ from dy2st.numpy_api.functions.products import sum_of_products
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, apply, class_of, require
-from dy2st.numpy_api.ufuncs import result_dtype
+from dy2st.numpy_api.traced import ArrayLike, apply, class_of, from_size, require
+from dy2st.numpy_api.ufuncs import all_of, result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.views import Diagonal
 from dy2st_ops.relations import equal
-from dy2st_ops.sizes import Shape, product_of
+from dy2st_ops.sizes import Shape, Size, product_of
 
 Label: TypeAlias = str | int  # a letter, or a place in the ellipsis, counted from its end
 
@@ -65,14 +67,57 @@ def einsum(
     dtype = result_dtype(*arrays) if dtype is None else as_dtype(dtype)
     if not all(np.can_cast(array.dtype, dtype) for array in arrays):
         raise TypeError(f"einsum: an operand cannot safely be cast to {dtype}")
-    terms = [Term(cast(array, dtype), labels) for array, labels in terms]
+    working = np.dtype(np.float32) if dtype == np.float16 and len(terms) > 2 else dtype
+    terms = [Term(cast(array, working), labels) for array, labels in terms]
+    contract = _in_pairs if optimize or _suits_pairs(terms, output) else _all_at_once
+    return delivered(cast(as_operand(contract(terms, output).arranged(output)), dtype), out)
+
+
+def _suits_pairs(terms: Sequence[Term], output: list[Label]) -> bool:
+    """Whether sums may be taken before all factors are in, which NumPy's rule does not do."""
+    if terms[0].array.dtype.kind not in "fc" or len(terms) == 1:
+        return True
+    if len(terms) == 2:
+        # NumPy also sums one operand first, but gives 0 for no terms, even beside a NaN.
+        return bool(from_size(_count_of_lone_terms(terms[0], terms[1], output)) != 0)
+    labels = {label for term in terms for label in term.labels}
+    if any(len(term.labels) == len(labels) for term in terms):
+        return False  # pairs would save no work
+    return bool(functools.reduce(operator.and_, (_is_moderate(x, len(terms)) for x, _ in terms)))
+
+
+def _count_of_lone_terms(left: Term, right: Term, output: list[Label]) -> Size:
+    """Along the summed axes that only one of them has."""
+    return product_of(
+        size
+        for term, other in ((left, right), (right, left))
+        for label, size in zip(term.labels, sizes(term.array), strict=True)
+        if label not in output and label not in other.labels
+    )
+
+
+def _is_moderate(array: Any, factors: int) -> Any:
+    """Whether a sum of products of so many such numbers stays clear of overflow and underflow."""
+    limits, magnitude = np.finfo(array.dtype), abs(array)
+    least = (limits.smallest_normal / limits.eps) ** (1 / factors)
+    return all_of((magnitude == 0) | ((magnitude >= least) & (magnitude <= 1 / least)))
+
+
+def _all_at_once(terms: Sequence[Term], output: list[Label]) -> Term:
+    summed = dict.fromkeys(label for term in terms for label in term.labels if label not in output)
+    *first, last = (term.arranged([*output, *summed]) for term in terms)
+    axes = range(len(output), len(output) + len(summed))
+    return Term(sum_of_products(functools.reduce(operator.mul, first), last, axes), output)
+
+
+def _in_pairs(terms: list[Term], output: list[Label]) -> Term:
     while len(terms) > 1:
         pairs = itertools.combinations(range(len(terms)), 2)
         first, second = min(pairs, key=lambda pair: _rank_of_product(terms, pair, output))
         needed = _needed_after(terms, (first, second), output)
         right, left = terms.pop(second), terms.pop(first)
         terms.append(_product(left, right, needed))
-    return delivered(as_operand(_summed(terms[0], output).arranged(output)), out)
+    return _summed(terms[0], output)
 
 
 def _spelled(*interleaved: Any) -> tuple[str, tuple[Any, ...]]:
