@@ -1,8 +1,10 @@
 """What crosses between native code and Python: objects, numbers, errors and interrupts."""
 
+import ctypes
 import itertools
 import math
 import operator
+import platform
 import signal
 import sys
 
@@ -125,3 +127,24 @@ def test_vectors_that_overlap_are_copied_as_numpy_copies_them(backend):
     square = np.arange(25).reshape(5, 5)
     compiled = dy2st.to_static(function, full_graph=True, backend=backend)
     np.testing.assert_array_equal(compiled(square.copy()), function(square.copy()))
+
+
+@pytest.mark.skipif(
+    (sys.platform, platform.machine()) != ("linux", "x86_64"), reason="it names glibc's constants"
+)
+def test_all_threads_round_as_the_caller_does():
+    def function(x):
+        return np.sqrt(x) / 3
+
+    compiled, x = dy2st.to_static(function, full_graph=True), np.arange(2e6)
+    nearest = compiled(x)
+    libm, to_nearest, upward = ctypes.CDLL("libm.so.6"), 0, 0x800
+    libm.fesetround(upward)
+    try:
+        wanted = function(x)
+        are_equal = [np.array_equal(compiled(x), wanted) for _ in range(20)]
+    finally:
+        libm.fesetround(to_nearest)
+    assert all(are_equal)
+    assert not np.array_equal(wanted, nearest)
+    np.testing.assert_array_equal(compiled(x), nearest)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 import os
+import platform
 import sys
 from collections.abc import Callable
 
@@ -21,9 +22,10 @@ MOST_THREADS = 64
 _CHUNKS_PER_THREAD = 4
 _LOOKS, _SPINS = 64, 1000  # a worker sleeps after some 2 milliseconds without work
 _LINE = 64
+_IS_ARM = platform.machine().lower() in ("aarch64", "arm64")
 
 # The state, with a cache line for all that different threads write.
-_KERNEL, _ARGUMENTS, _CHUNKS, _EPOCH, _THREADS = range(0, 40, 8)
+_KERNEL, _ARGUMENTS, _CHUNKS, _EPOCH, _THREADS, _FLOAT_MODE = range(0, 48, 8)
 _BUSY, _UNFINISHED, _WORKERS = _LINE, 2 * _LINE, 3 * _LINE
 _IS_ASLEEP, _LOCK = 0, 8  # in a worker's line
 _UNCLAIMED = _WORKERS + MOST_THREADS * _LINE
@@ -76,6 +78,21 @@ def _wait_a_moment(f: Function, has_changed: Callable[[], Val], label: str) -> N
     f.call(I32, "SwitchToThread" if sys.platform == "win32" else "sched_yield")
 
 
+def _save_float_mode(place: Val) -> None:
+    """A library may have set the caller to flush subnormals, and NumPy would then do so too."""
+    if processor().is_x86:
+        place.function.run("llvm.x86.sse.stmxcsr", place)
+    elif _IS_ARM:
+        place.store(place.function.call(I64, "llvm.aarch64.get.fpcr"))
+
+
+def _adopt_float_mode(place: Val) -> None:
+    if processor().is_x86:
+        place.function.run("llvm.x86.sse.ldmxcsr", place)
+    elif _IS_ARM:
+        place.function.run("llvm.aarch64.set.fpcr", place.load(I64))
+
+
 def _claim_chunks(module: Module) -> Function:
     """A late worker may scan by an old count, but whatever it claims belongs to the current job."""
     f = Function(module, None, [I64])
@@ -90,6 +107,8 @@ def _claim_chunks(module: Module) -> Function:
         chunk = select(position < 0, position + chunks, position)
         flag = state + (chunk * _LINE + _UNCLAIMED)
         with f.when(_read(flag) != 0), f.when(_update(flag, "xchg", 0) != 0):
+            with f.when(thread != 0):
+                _adopt_float_mode(state + _FLOAT_MODE)
             arguments, count = (state + _ARGUMENTS).load(PTR), (state + _CHUNKS).load(I64)
             f.run((state + _KERNEL).load(PTR), arguments, chunk, count)
             finished.set(finished.get() + 1)
@@ -164,6 +183,7 @@ def _share(f: Function, kernel: Val, arguments: Val, chunks: Val) -> None:
     state = f.symbol("thread_state")
     (state + _KERNEL).store(kernel)
     (state + _ARGUMENTS).store(arguments)
+    _save_float_mode(state + _FLOAT_MODE)
     _publish(state + _CHUNKS, chunks)
     _publish(state + _UNFINISHED, chunks)
     with f.counting(0, chunks) as chunk:
