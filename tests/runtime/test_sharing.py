@@ -26,6 +26,9 @@ class Pool:
     def goes_alone(self, estimate):
         return bool(self._ask(self._state, estimate) & 1)
 
+    def note(self, kernel, taken):
+        self._note(self._state, kernel, ESTIMATE, taken)
+
     def slowdown(self, kernels, rounds=20_000, interruptions=0.0):
         """Against the better way. Each kernel is a pair of times: shared, and alone."""
         total = 0
@@ -35,7 +38,7 @@ class Pool:
                 total += taken
                 noise = self._random.uniform(0.8, 1.2)
                 stall = 4_000_000 * (self._random.random() < interruptions)
-                self._note(self._state, 4096 + 48 * number, ESTIMATE, int(taken * noise) + stall)
+                self.note(4096 + 48 * number, int(taken * noise) + stall)
         return total / rounds / min(map(sum, zip(*kernels, strict=True)))
 
 
@@ -58,6 +61,20 @@ def test_the_choice_follows_threads_that_move():
     pool = Pool()
     for shared in (6_000, 28_000, 6_000, 28_000):
         assert pool.slowdown([(shared, 11_000)]) < 1.15
+
+
+def test_a_pause_of_the_process_does_not_keep_other_kernels_alone_for_long():
+    pool = Pool()
+    while not pool.goes_alone(ESTIMATE):
+        pool.note(4096, 5_000)
+    while pool.goes_alone(ESTIMATE):
+        pool.note(4096, 40_000)
+    pool.note(4096, 60 * 10**9)
+    assert pool.goes_alone(ESTIMATE)
+    for _ in range(1000):
+        if pool.goes_alone(ESTIMATE):
+            pool.note(8192, 1_000_000)
+    assert not pool.goes_alone(ESTIMATE)
 
 
 def test_a_long_kernel_is_always_shared():

@@ -15,6 +15,7 @@ from dy2st_runtime.native.support.layout import python_address
 LONGEST_NANOSECONDS = 500_000  # a kernel with a higher estimate is always shared
 _MOST_LOSS = 250_000  # nanoseconds, enough for the data to move and for a worker to wake
 _PATIENCE = 64  # times the loss that ended the other way, until that is tried again
+_LONGEST_TURN = 500_000_000  # nanoseconds, since a great loss may be a pause of the whole process
 _UNIT = 1024  # a pace is the time for so many estimated nanoseconds
 _KERNELS = 251  # those that share a record blur it, alike for both ways
 
@@ -56,7 +57,7 @@ def _note_time(module: Module) -> Function:
         turn = larger((state + _LAST_LOSS).load(I64), _MOST_LOSS) * _PATIENCE
         (state + _LOSS).store(loss)
         (state + _SPENT).store(spent)
-        with f.when((loss > _MOST_LOSS) | (spent > turn)):
+        with f.when((loss > _MOST_LOSS) | (spent > smaller(turn, _LONGEST_TURN))):
             (state + _IS_ALONE).store(1 - way)
             (state + _LAST_LOSS).store(loss)
             (state + _LOSS).store(0)
