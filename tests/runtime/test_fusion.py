@@ -247,3 +247,12 @@ def test_bools_are_counted_along_any_axes_whichever_loop_has_the_vectors(shape):
     mask = np.random.default_rng(0).random(shape) < 0.95
     for laid_out in (mask, np.asfortranarray(mask)):
         assert_as_numpy(dy2st.to_static(function, full_graph=True), function, [laid_out])
+
+
+@pytest.mark.parametrize("shape", [(50, 31), (5, 8), (1100, 200)])
+@pytest.mark.parametrize("then", [np.cumsum, np.argmax, np.sum])
+def test_a_running_total_down_the_columns_is_read_again_in_the_same_kernel(shape, then):
+    def function(x, y):
+        return then(np.cumsum(x, 0), 0)
+
+    assert_as_numpy(dy2st.to_static(function, full_graph=True), function, arrays(shape))

@@ -135,6 +135,8 @@ class Nest:
         statements = [statement for each in inner for statement in each.statements()]
         if any(s.reduced != set(range(loop.depth + 1, len(s.sizes))) for s in statements):
             return False
+        if any(statement.target.array in self.kernel.rows for statement in statements):
+            return False  # all lanes would write the one row
         accesses = (access for statement in loop.statements() for access in statement.accesses)
         is_regular = all(self.is_regular(access, loop) for access in accesses)
         return (
