@@ -84,13 +84,17 @@ ARRAYS = _forms(_VIEWS) | _forms("""
     1 np.asarray({a}, np.{float})
     8 {a}.{reduction}(axis={axes})
     2 {a}.{reduction}(axis={axes}, keepdims=True)
+    2 {m}.sum(axis={axes})
     2 np.cumsum({a}, axis={axis})
+    1 np.cumsum(np.cumsum({a}, axis={axis}), axis={axis})
+    1 np.cumsum({a}, axis={axis}).{reduction}(axis={axis})
     1 np.{binary}.accumulate({a}, axis={axis})
     5 ({a} @ {a2})
     3 ({a}.T @ {a2})
     2 ({a} @ {a2}.T)
     1 np.outer({a}, {a2})
     1 np.einsum("ij,ij->i", {a}, {a2})
+    1 np.einsum("ij,jk,k->i", {v}, {v}.T, {v}[:, 0])
     3 {v}[{j} % len({v})]
     1 {v}[:, {j} % {v}.shape[1]]
     1 {v}[{j} % len({v}), {j2} % {v}.shape[1]]
