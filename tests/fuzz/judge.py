@@ -133,17 +133,40 @@ def _wrong_gradient(program):
     return f"values inputs{call}: {wrong[0]} {check.culprit or ''}" if wrong else None
 
 
+class _SignReader:
+    """Stands in for a ufunc that takes the sign of its last operand."""
+
+    def __init__(self, ufunc):
+        self._ufunc, self.met_nan = ufunc, False
+
+    def __call__(self, *operands):
+        return self._watched(self._ufunc(*operands), operands[-1])
+
+    def accumulate(self, array, axis):
+        return self._watched(self._ufunc.accumulate(array, axis), array)
+
+    def _watched(self, result, signs):
+        self.met_nan |= bool(np.any(signs != signs))
+        return result
+
+
 def _is_undefined(function, trial):
-    """Whether a float is cast to an integer that cannot hold it, where NumPy's loops disagree."""
+    """Whether it does what NumPy's own loops disagree on, from one processor to the next.
+
+    That is to cast a float to an integer that cannot hold it, or to take the sign of a NaN.
+    """
     messages = []
+    readers = {"signbit": _SignReader(np.signbit), "copysign": _SignReader(np.copysign)}
 
     def watched(*args):
         with np.errstate(invalid="warn"), warnings.catch_warnings(record=True) as warned:
             warnings.simplefilter("always")
             try:
-                function(*args)
+                with mock.patch.multiple(np, **readers):
+                    function(*args)
             finally:
                 messages.extend(str(each.message) for each in warned)
 
     trial.run(watched)
-    return "invalid value encountered in cast" in messages
+    met_nan = any(reader.met_nan for reader in readers.values())
+    return met_nan or "invalid value encountered in cast" in messages
