@@ -23,6 +23,7 @@ from dy2st_ops.library.elementwise import Ufunc
 from dy2st_runtime.interpreter import Observer
 
 _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
+_SCALES = (0.7, 0.9, 1.1, 1.3)
 _AGREEMENT = 1e-5  # relative; a slope that two steps give this closely is trusted
 _DISAGREEMENT = 1e-4
 _ROUNDING = 1e-14  # of a value, relative
@@ -44,16 +45,14 @@ def check_gradients(function: Function, example: Arguments, seed: int) -> Gradie
     """All is done in double precision, since differences of float32 values are mostly noise."""
     random = np.random.default_rng(seed)
     loss = _Loss(function, example.map(_in_double_precision), random)
-    gradients = loss.run(to_static(grad(weighted_loss)), loss.point)
+    gradients = loss.gradients()
     check = GradientCheck()
     for position, (path, gradient) in enumerate(zip(loss.paths, gradients, strict=True)):
         direction = _direction(loss.point[position], random)
         along = functools.partial(_moved, loss.evaluate, loss.point, position, direction)
         claimed = _inner(np.asarray(gradient), direction)
         slope = _slope_to_judge(claimed, along)
-        if slope is None or (
-            not slope.admits(claimed) and _climbs_stairs(loss, position, direction)
-        ):
+        if slope is None or _is_excused(claimed, slope, loss, position, direction):
             check.undecided.append(path)
             continue
         check.largest_error = max(check.largest_error or 0, slope.relative_error(claimed))
@@ -65,6 +64,16 @@ def check_gradients(function: Function, example: Arguments, seed: int) -> Gradie
         loss.run(to_static(weighted_loss, backend="interpreter"), loss.point, rules)
         check.culprit = rules.culprit
     return check
+
+
+def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:
+    """Whether they differ for a reason that is no fault of the gradient."""
+    if slope.admits(claimed):
+        return False
+    # Where large terms of the chain rule cancel, what remains changes with the weights' last bits.
+    again = (_inner(loss.gradients(scale)[position], direction) / scale for scale in _SCALES)
+    is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
+    return is_rounding or _climbs_stairs(loss, position, direction)
 
 
 def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
@@ -109,6 +118,13 @@ class _Loss:
         self._call = Call(function, example.args, example.kwargs)
         outputs = self._contained(lambda: float_outputs(self.point, self._call), False, None)
         self._weights = tuple(_direction(output, random, scaled=False) for output in outputs)
+        self._gradient = to_static(grad(weighted_loss))
+
+    def gradients(self, scale: float = 1.0) -> Any:
+        """Of the loss times `scale`."""
+        weights = tuple(scale * weight for weight in self._weights)
+        call = functools.partial(self._gradient, self.point, self._call, weights)
+        return self._contained(call, True, None)
 
     def evaluate(self, point: tuple[Any, ...]) -> float:
         try:
