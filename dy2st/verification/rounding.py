@@ -28,6 +28,7 @@ _MARGIN = 8
 _COLLAPSE = 256
 _NOISE_ULP = 4
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
+_EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 _EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
 _EXACT = _EXACT_ON_COMPLEX | {
     *("multiply", "mul", "divide", "truediv", "square", "sqrt", "reciprocal", "sign", "copysign"),
@@ -109,6 +110,8 @@ class Noise(Observer):
         dtype = np.result_type(result)
         if dtype.kind not in "fc":
             return results
+        if isinstance(node.op, Reduce) and node.op.ufunc in _EXTREMES and dtype.kind == "f":
+            return [self._with_either_zero(node.op, operands[0], result)]
         with np.errstate(all="ignore"):
             scale = _scale_of_error(node, operands, result)
             if scale is None:
@@ -121,6 +124,17 @@ class Noise(Observer):
             if isinstance(result, np.ndarray):
                 return [np.add(result, noise, out=result, where=step != 0, casting="same_kind")]
             return [type(result)(result + noise) if step else result]
+
+    def _with_either_zero(self, extreme: Reduce, terms: Any, result: Any) -> Any:
+        """Between 0.0 and -0.0 the order decides, and NumPy's depends on the processor."""
+        anywhere = Reduce(np.logical_or, extreme.axes, extreme.keepdims).kernel
+        is_zero, is_negative = terms == 0, np.signbit(terms)
+        is_tie = (result == 0) & anywhere(is_zero & is_negative) & anywhere(is_zero & ~is_negative)
+        zero = np.copysign(0.0, self._draw(np.shape(result)))
+        if isinstance(result, np.ndarray):
+            np.copyto(result, zero, where=is_tie, casting="same_kind")
+            return result
+        return type(result)(zero) if is_tie else result
 
     def _draw(self, shape: tuple[int, ...]) -> Any:
         return self._direction or self._random.uniform(-1, 1, shape)
