@@ -51,7 +51,11 @@ def main():
     for name, function in functions.items():
         print(f"a * b + c on 8 doubles, {name}: {call_nanoseconds(function):.0f} ns")
 
-    with tempfile.TemporaryDirectory() as os.environ["DY2ST_CACHE_DIR"]:
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["DY2ST_CACHE_DIR"] = os.path.join(scratch, "kernels")
+        # An installed package comes with its bytecode; a checkout may be kept from writing any.
+        os.environ["PYTHONPYCACHEPREFIX"] = os.path.join(scratch, "bytecode")
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         process_seconds(SOFTMAX)
         pairs = [(process_seconds("import numpy"), process_seconds(SOFTMAX)) for _ in range(11)]
     bare, ours = map(statistics.median, zip(*pairs, strict=True))
