@@ -53,7 +53,7 @@ class Application(Atom):
         super().__init__(least)
         self.function = function
         self.arguments = arguments
-        self.symbols = frozenset[Symbol]().union(*map(symbols_of, arguments))
+        self.symbols = _NO_SYMBOLS.union(*map(symbols_of, arguments))
         self.weight = 1 + sum(map(weight_of, arguments))
 
 
@@ -64,14 +64,23 @@ Terms: TypeAlias = dict[Product, int]
 class Expression:
     """A size that is not constant: a coefficient for each product of atoms."""
 
-    __slots__ = ("_hash", "symbols", "terms")
+    __slots__ = ("_hash", "_symbols", "terms")
 
     def __init__(self, terms: Terms) -> None:
         self.terms = terms
-        self.symbols = frozenset[Symbol]().union(*(a.symbols for p in terms for a in p))
-        self._hash = hash(frozenset(terms.items()))
+        # Most expressions are steps of a proof, and are never asked for these.
+        self._symbols: frozenset[Symbol] | None = None
+        self._hash: int | None = None
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        if self._symbols is None:
+            self._symbols = _NO_SYMBOLS.union(*[a.symbols for p in self.terms for a in p])
+        return self._symbols
 
     def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.terms.items()))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -81,16 +90,24 @@ class Expression:
         return format_size(self, lambda symbol: symbol.name or f"s{symbol.serial}")
 
     def __add__(self, other: Size) -> Size:
+        return self._plus(1, other)
+
+    def __sub__(self, other: Size) -> Size:
+        return self._plus(-1, other)
+
+    def _plus(self, factor: int, other: Size) -> Size:
         terms = dict(self.terms)
         for product, coefficient in terms_of(other).items():
-            terms[product] = terms.get(product, 0) + coefficient
+            terms[product] = terms.get(product, 0) + factor * coefficient
         return _from_terms(terms)
 
     def __mul__(self, other: Size) -> Size:
-        if other == 1:
-            return self
+        if not isinstance(other, Expression):
+            return (
+                self if other == 1 else _from_terms({p: c * other for p, c in self.terms.items()})
+            )
         terms: Terms = {}
-        for (left, a), (right, b) in itertools.product(self.terms.items(), terms_of(other).items()):
+        for (left, a), (right, b) in itertools.product(self.terms.items(), other.terms.items()):
             product = tuple(sorted(left + right, key=_age))
             terms[product] = terms.get(product, 0) + a * b
         return _from_terms(terms)
@@ -101,9 +118,6 @@ class Expression:
     def __neg__(self) -> Size:
         return self * -1
 
-    def __sub__(self, other: Size) -> Size:
-        return self + -other
-
     def __rsub__(self, other: Size) -> Size:
         return -self + other
 
@@ -112,6 +126,7 @@ Size: TypeAlias = int | Expression
 Shape: TypeAlias = tuple[Size, ...]
 Bounds: TypeAlias = tuple[Size | None, Size | None]
 
+_NO_SYMBOLS: frozenset[Symbol] = frozenset()
 _age = operator.attrgetter("serial")
 _applications: weakref.WeakValueDictionary[object, Application] = weakref.WeakValueDictionary()
 
@@ -132,7 +147,7 @@ def terms_of(size: Size) -> Terms:
 
 
 def symbols_of(size: Size | None) -> frozenset[Symbol]:
-    return size.symbols if isinstance(size, Expression) else frozenset()
+    return size.symbols if isinstance(size, Expression) else _NO_SYMBOLS
 
 
 def weight_of(size: Size) -> int:
@@ -160,7 +175,8 @@ def product_of(sizes: Iterable[Size]) -> Size:
 
 
 def _from_terms(terms: Terms) -> Size:
-    terms = {product: coefficient for product, coefficient in terms.items() if coefficient}
+    if 0 in terms.values():
+        terms = {product: coefficient for product, coefficient in terms.items() if coefficient}
     return Expression(terms) if any(terms) else terms.get((), 0)
 
 
@@ -385,7 +401,7 @@ FUNCTIONS: dict[str, Callable[..., Size]] = {
 
 def substitute(size: Size, known: Mapping[Symbol, Size]) -> Size:
     """`size` with the symbols in `known` replaced: an int if they all are ints."""
-    if isinstance(size, int):
+    if isinstance(size, int) or known.keys().isdisjoint(size.symbols):
         return size
     result: Size = 0
     for product, coefficient in size.terms.items():
