@@ -9,6 +9,7 @@ import pytest
 
 from dy2st import to_static
 from dy2st_runtime.native.llvm import machine
+from fuzz.values import array
 
 PLACE_OF_MAXIMUM = """
 define i64 @f(ptr %data, i64 %count) {
@@ -82,3 +83,13 @@ def test_only_a_loop_with_choices_is_kept_from_branching(function, effort, monke
     a, b = np.random.default_rng(0).integers(4, size=(2, 200))
     assert to_static(function)(a, b) == function(a, b)
     assert effort in efforts
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_choosing_the_last_element_reads_nothing_behind_it(dtype):
+    def choose(x, level):
+        return np.where(level > 0, x[-1], level)
+
+    before_a_trap = array(dtype, (5,), seed=1, style=0)
+    compiled = to_static(choose, backend="native", full_graph=True)
+    assert compiled(before_a_trap, dtype(1.5)) == before_a_trap[-1]

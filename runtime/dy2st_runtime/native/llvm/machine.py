@@ -7,6 +7,7 @@ import enum
 import functools
 import itertools
 import platform
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -66,7 +67,7 @@ _LIBRARIES_OF_A_LINKER = 64  # it keeps some kilobytes for each, until all of th
 
 def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
     """`known` has addresses for the names that the module uses, beyond the process's own."""
-    text = module.text()
+    text = _with_float_loads_apart(module.text()) if effort is Effort.QUICK else module.text()
     host = processor()
     key = "\n".join([str(llvm.llvm_version_info), host.name, host.features, effort.value, text])
     image = cache.read(key)
@@ -86,6 +87,11 @@ def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
     linker = _linker(number // _LIBRARIES_OF_A_LINKER)
     tracker = builder.link(linker, f"dy2st{number}")
     return Library({name: tracker[name] for name in module.exports}, tracker)
+
+
+def _with_float_loads_apart(text: str) -> str:
+    """In a hurry, LLVM folds a float's load into a blend, which reads 16 bytes and may trap."""
+    return re.sub(r"= load (float|double),", r"= load volatile \1,", text)
 
 
 @functools.cache
