@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -157,15 +158,32 @@ def _from_run_time_range(numbers: TracedRange, dtype: DType | None) -> Any:
 def _from_run_time_list(items: TracedList, dtype: DType | None) -> Any:
     if not items.kinds or not host(len, [items], returns=int):
         return apply(Empty(np.dtype(float) if dtype is None else dtype), 0)
-    examples = np.array([example_of(kind) for kind in items.kinds], dtype)
-    shape = [Unknown(axis) for axis in range(examples.ndim)]
-    return host(np.array, [items, dtype], {"order": "C"}, returns=array_of(examples.dtype, shape))
+    return joined_at_run_time(np.array, items, dtype=dtype, order="C")
 
 
-def example_of(kind: Any) -> Any:
+def joined_at_run_time(join: Callable[..., Any], items: Any, **keywords: Any) -> Any:
+    """What NumPy makes of a list, or of an array's rows, of a length unknown to capture."""
+    is_list = isinstance(items, TracedList)
+    try:
+        example = join(_example_of(items.kinds if is_list else items), **keywords)
+    except ValueError as error:
+        if is_list and _has_several(items.kinds):  # the real one may hold those that agree
+            raise Unsupported(
+                "a list that grew at run time holds items of several ranks"
+            ) from error
+        raise
+    result = array_of(example.dtype, [Unknown(axis) for axis in range(example.ndim)])
+    return host(join, [items], keywords, returns=result)
+
+
+def _has_several(kinds: Any) -> bool:
+    return isinstance(kinds, tuple) and (len(kinds) > 1 or any(map(_has_several, kinds)))
+
+
+def _example_of(kind: Any) -> Any:
     """A real value of the dtype and rank of a kind of item."""
     if kind is None:
         raise Unsupported("a list that grew at run time holds more than numbers and arrays")
     if isinstance(kind, tuple):
-        return [example_of(item) for item in kind]
+        return [_example_of(item) for item in kind]
     return np.zeros([1] * len(kind.shape), kind.dtype)

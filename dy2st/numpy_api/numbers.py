@@ -129,6 +129,7 @@ def _check_is_exact_as_float(number: Any) -> None:
         check(abs(number) <= _LARGEST_EXACT_INT, "an int is too large to be a float", OverflowError)
 
 
-def python_takes_it(left: Any, right: Any) -> bool:
+def python_takes_it(function: str, left: Any, right: Any) -> bool:
     """Whether `complex` answers before NumPy is asked: a `float64` is a `float` to it."""
-    return class_of(left) is complex and class_of(right) is np.float64
+    has_method = function in ("add", "sub", "mul", "truediv", "pow", "eq", "ne")
+    return has_method and class_of(left) is complex and class_of(right) is np.float64

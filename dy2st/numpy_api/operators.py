@@ -59,7 +59,7 @@ def _operate(name: str, *operands: Any, out: Any = None) -> Any:
     if np.ndarray not in classes and not holds_stand_in(operands):
         with np.errstate(all="ignore"):
             return getattr(operator, name)(*operands)
-    if len(operands) == 2 and python_takes_it(*operands):
+    if len(operands) == 2 and python_takes_it(name, *operands):
         operands = operands[0], to_float(operands[1])
     if all(map(is_number, operands)):
         return arithmetic(name, *operands)

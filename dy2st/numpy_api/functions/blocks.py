@@ -84,6 +84,8 @@ def delivered(result: Any, out: Any, casting: str | None = None) -> Any:
         return result
     if not isinstance(out, TracedArray) or (out.dtype != result.dtype and casting is None):
         raise Unsupported("`out=` is no array of the result's dtype", "assign the result to it")
+    if out.ndim != result.ndim:  # which only some of NumPy's functions refuse
+        raise Unsupported("`out=` has other axes than the result", "assign the result to it")
     require_equal_shapes(sizes(out), sizes(result), "the output has the wrong shape")
     return store_result(out, result, casting=casting or "no")
 

@@ -9,17 +9,15 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_dtype, cast, example_of
+from dy2st.numpy_api.conversion import as_array, as_dtype, cast, joined_at_run_time
 from dy2st.numpy_api.functions.arguments import axis_from, require_equal_shapes, sizes
 from dy2st.numpy_api.functions.blocks import delivered, filled, flattened, new_array_like, window
 from dy2st.numpy_api.functions.shapes import at_least_nd, expand_dims
-from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.numbers import is_number
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList
 from dy2st.numpy_api.ufuncs import result_dtype
-from dy2st_ops.library.host import Unknown
 from dy2st_ops.library.views import spliced
 from dy2st_ops.sizes import Size
 
@@ -66,22 +64,9 @@ def _is_counted(arrays: Any) -> bool:
 
 
 def _joined_by_numpy(function: Callable[..., Any], arrays: Any, **keywords: Any) -> Any:
-    if isinstance(arrays, TracedList):
-        examples = [example_of(kind) for kind in arrays.kinds]
-    else:
-        examples = example_of(arrays)
     if keywords.get("axis") is not None:
         keywords["axis"] = operator.index(keywords["axis"])
-    try:
-        example = function(examples, **keywords)
-    except ValueError as error:
-        if len(examples) > 1:  # at run time the list may hold only those kinds that agree
-            raise Unsupported(
-                "a list that grew at run time holds arrays of several ranks"
-            ) from error
-        raise
-    result = array_of(example.dtype, [Unknown(axis) for axis in range(example.ndim)])
-    return host(function, [arrays], keywords, returns=result)
+    return joined_at_run_time(function, arrays, **keywords)
 
 
 @implements(np.concatenate)

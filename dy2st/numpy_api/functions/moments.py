@@ -188,6 +188,8 @@ def nanmean(
 ) -> Any:
     x = as_operand(a)
     counted = x == x if where is True else (x == x) & checked_mask(where, x)
+    if dtype is None and x.dtype == np.float16:
+        dtype = x.dtype  # unlike `mean`, it rounds the sum before it divides
     return mean(x, axis, _able_to_hold_nan(x, dtype), out, keepdims, where=counted)
 
 

@@ -157,6 +157,8 @@ def put_along_axis(arr: Any, indices: Any, values: ArrayLike, axis: IntLike) -> 
 def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLike = True) -> None:
     if not isinstance(dst, TracedArray):
         raise TypeError("copyto() argument 1 must be a numpy.ndarray")
+    if as_numeric(where).ndim > dst.ndim:  # NumPy overlooks it if there is nothing to copy
+        raise Unsupported("`where=` has more axes than the destination")
     source = weak_or_operand(src)
     if class_of(source) in (int, float, complex):
         fits = casting == "unsafe" or result_dtype(dst, source) == dst.dtype

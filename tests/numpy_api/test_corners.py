@@ -1,0 +1,35 @@
+"""Calls that NumPy accepts, or computes, otherwise than their neighbours suggest."""
+
+import numpy as np
+
+from comparing import in_pieces, whole
+
+
+@whole
+def test_nanmean_of_halves_rounds_its_sum_to_a_half(x):
+    halves = (abs(x) * 100 + 40_000).astype(np.float16)
+    return np.nanmean(halves), np.mean(halves)
+
+
+@whole
+def test_a_float64_orders_itself_against_a_python_complex(x):
+    number = complex(x[0], x[1])
+    return number < x[1], number >= x[0], number + x[1]
+
+
+@in_pieces
+def test_matmul_spreads_its_result_over_an_out_with_more_axes(x):
+    out = np.zeros((2, 3))
+    return np.matmul(x, x, out=out)
+
+
+@in_pieces
+def test_copying_an_array_to_itself_ignores_the_mask(x, m):
+    np.copyto(x, x, where=m > 0)
+    return x
+
+
+@in_pieces
+def test_an_array_from_a_list_that_could_have_held_several_ranks(x, m):
+    items = [m[0] if len(x) > 100 else value for value in x]
+    return np.array(items)
