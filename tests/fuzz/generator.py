@@ -12,14 +12,14 @@ import warnings
 
 import numpy as np
 
-from fuzz import grammar
+from fuzz import callees, grammar
 from fuzz.values import array
 
 _MODULE = """\
 import math
 
 import numpy as np
-
+from fuzz.callees import *
 from fuzz.values import array
 
 
@@ -45,6 +45,7 @@ _NUMBERS = ["k", "n - 2", "0.5 * m", "-1.25", "np.float32(k)", "np.int64(m)", "k
 _EXAMPLES = ((7, 5, 3, 0), (101, 3, 4, 0))
 _MOST_ELEMENTS = 1700
 _TRIES = 12
+_GLOBALS = {"np": np, "math": math, **vars(callees)}
 
 
 class _Invalid(Exception):
@@ -109,7 +110,8 @@ class _Writer:
         makers = {self.definition: 10, self.write: 7, self.assignment: 3 + 5 * depth, self.swap: 1}
         if depth < 3:
             makers |= {self.branch: 3, self.for_loop: 3 - loops, self.while_loop: 1}
-            makers |= {self.sweep: 2, self.iteration: 1, self.listing: 0.5} if not loops else {}
+            makers |= {self.nest: 1.5}
+            makers |= {self.sweep: 2, self.iteration: 1, self.collecting: 0.7} if not loops else {}
         if depth:
             makers |= {self.leaving: 2, self.growth: 1}
         lines = []
@@ -138,7 +140,7 @@ class _Writer:
 
     @property
     def compounds(self):
-        return self.branch, self.for_loop, self.while_loop, self.sweep, self.iteration
+        return self.branch, self.for_loop, self.while_loop, self.sweep, self.iteration, self.nest
 
     def definition(self, depth, loops):
         value = self.composite(self.random.choice("aaaaaatssi"), self.random.randint(1, 4))
@@ -200,6 +202,16 @@ class _Writer:
             lines += ["else:", *self.body(depth, loops)]
         return lines
 
+    def nest(self, depth, loops):
+        form, lines = self.weighted(grammar.NESTS), []
+        holes = self.holes(form, 1)
+        for line in form.split("; "):
+            if line.endswith("..."):
+                lines += [line.removesuffix("...") + each for each in self.body(depth, loops)]
+            else:
+                lines.append(line.format(**holes))
+        return lines
+
     def for_loop(self, depth, loops):
         header = self.loop_header(grammar.SHORT_LOOPS if loops else grammar.LOOPS)
         return [header, *self.body(depth, loops + 1)]
@@ -216,8 +228,8 @@ class _Writer:
         steps = [self.step(grammar.ITERATIONS) for _ in range(self.random.randint(1, 3))]
         return [header, *_indented(steps)]
 
-    def listing(self, depth, loops):
-        form = self.weighted(grammar.LISTS).replace("{name}", self.new_name("v"))
+    def collecting(self, depth, loops):
+        form = self.weighted(grammar.CONTAINERS).replace("{name}", self.new_name("v"))
         before, self.scopes = self.scopes, copy.deepcopy(self.scopes)
         try:
             header = self.loop_header(grammar.SWEEP_LOOPS)
@@ -335,7 +347,7 @@ class _Writer:
     def run(self, text, scopes=None, mode="eval"):
         code = compile(text, "<piece>", mode)
         try:
-            return [eval(code, {"np": np, "math": math}, scope) for scope in scopes or self.scopes]
+            return [_evaluated(code, scope) for scope in scopes or self.scopes]
         except Exception:
             raise _Invalid from None
 
@@ -356,6 +368,16 @@ class _Writer:
     def new_name(self, prefix):
         self.count += 1
         return f"{prefix}{self.count}"
+
+
+def _evaluated(code, scope):
+    """The variables are globals meanwhile, for lambdas and comprehensions to see."""
+    namespace = _GLOBALS | scope
+    try:
+        return eval(code, namespace)
+    finally:
+        namespace.pop("__warningregistry__", None)
+        scope |= {name: value for name, value in namespace.items() if name not in _GLOBALS}
 
 
 def _is_array(value):

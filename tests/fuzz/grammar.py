@@ -10,22 +10,26 @@ A hole such as `{a}` stands for the same text throughout a form, and `{a2}` for 
 The other holes are picked from `WORDS`.
 """
 
+from fuzz import library
 
-def _forms(text):
+
+def _forms(text, scale=1):
     """One form a line, behind its weight."""
     rows = (line.strip().split(" ", 1) for line in text.strip().splitlines())
-    return {form.strip(): int(weight) for weight, form in rows}
+    return {form.strip(): scale * float(weight) for weight, form in rows}
 
 
-WORDS = {
+WORDS = library.WORDS | {
     "arithmetic": "+ + + - - * * * / / // %",
     "axis": "0 0 1 -1 -1 2",
     "axes": "0 1 -1 -1 (0,1) (0,-1) None",
     "binary": "maximum minimum maximum minimum fmax fmin arctan2 hypot copysign fmod logaddexp",
     "bitwise": "& | ^ & | ^ << >>",
     "compare": "< <= > >= == != < >",
+    "connective": "and or",
     "divisor": "3 5.0 (-7) 0.1 4",
     "dtype": "float32 float64 float32 float64 int32 int64 int8 uint8 bool_ float16 complex128",
+    "error": "ValueError IndexError KeyError",
     "exact": "abs negative sqrt square floor ceil rint trunc sign reciprocal conj real",
     "extreme": "max min",
     "float": "float32 float64",
@@ -37,6 +41,7 @@ WORDS = {
     "power": "2 2 3 0.5 -1 0 1 1.5",
     "predicate": "isnan isfinite isinf signbit logical_not",
     "reduction": "sum sum sum max min mean prod any all argmax argmin var",
+    "rounding": "int round math.floor math.ceil",
     "slice": ": 1: :-1 1:-1 2: :-2 ::2 1::2 ::-1 ::-2 :1 -1: :2 -3: -2::-1",
     "small": "0 1 2 3",
     "step": "1 2 -1 -2",
@@ -134,7 +139,16 @@ ARRAYS = _forms(_VIEWS) | _forms("""
     2 np.arange({v}.shape[{axis}])
     1 np.array([{s}, {s2}, {s3}])
     1 ({a} if {c} else {a2})
+    1 capped({a}, limit={s})
+    1 bump({a}.copy(), {i})
+    1 halved({a})
+    1 (lambda t, u={s}: t {arithmetic} u + {x})({a})
+    1 np.array([row.{reduction}() {arithmetic} {s} for row in {v}])
+    1 np.stack([{v}[{i} % len({v})] * times for times in range(1, 3)])
+    1 sum(row * {s} for row in {v}[:4])
+    0.3 through_bytes({a})
 """)
+ARRAYS |= _forms(library.ARRAYS, scale=0.3)
 
 TARGETS = _forms(_VIEWS)
 
@@ -174,6 +188,12 @@ SCALARS = _forms("""
     1 np.{float}({s})
     1 ({a} @ {a2})
     1 ({s} if {c} else {s2})
+    1 element_or({v}, {i}, {s})
+    1 sum(abs(right - left).max() for left, right in neighbours({v}[:5]))
+    1 {extreme}({v}[:4])
+    1 ({s} {connective} {s2})
+    1 {v}.item({i} % {v}.size)
+    1 {rounding}({s}) % 7
     2 {i}
 """)
 
@@ -198,6 +218,8 @@ CONDITIONS = _forms("""
     2 ({i} {compare} {i2})
     1 {m}.any()
     1 {m}.all()
+    1 ({s} < {s2} <= {s3})
+    1 any(row.{reduction}() > {s} for row in {v}[:4])
     1 ({c} and {c2})
     1 ({c} or not {c2})
 """)
@@ -227,6 +249,19 @@ WRITES = _forms("""
     2 np.multiply({a}, {x}, out={t})
     1 np.{exact}({a}, out={t})
     1 {t}.fill({s})
+    1 bump({t}, {i}, by={small})
+""")
+WRITES |= _forms(library.WRITES, scale=0.5)
+
+# Statements around bodies. Each `...` is one, indented under the line before it.
+NESTS = _forms("""
+    3 try:; ...; except (IndexError, ValueError, ZeroDivisionError):; ...
+    1 try:; ...; except IndexError:; ...; else:; ...
+    1 try:; ...; finally:; ...
+    2 with np.errstate(all="ignore"):; ...
+    2 match {i} % 3:;     case 0:;     ...;     case 1 if {c}:;     ...
+    2 if {c}:;     raise {error}("bad", {i})
+    1 assert {c}, "bad"
 """)
 
 # The loop's variable is `{name}`. Only an outermost loop may be as long as an array.
@@ -235,6 +270,8 @@ SHORT_LOOPS = _forms("""
     3 for {name} in range({i} % 5):
     2 for {name} in range(min(len({v}), 6) - 1, -1, -1):
     1 for {name} in {v}[:4]:
+    1 for {name} in ({s}, {s2}):
+    1 for {name}, {name}_row in enumerate(reversed({v}[:3]), {small}):
 """)
 
 LOOPS = SHORT_LOOPS | _forms("""
@@ -242,6 +279,8 @@ LOOPS = SHORT_LOOPS | _forms("""
     2 for {name} in range(1, {v}.shape[-1]):
     1 for {name} in range(0, len({v}), 2):
     2 for {name} in {v}:
+    1 for {name}, {name}_row in zip({v}, {v2}):
+    1 for {name}, {name}_row in neighbours({v}):
 """)
 
 SWEEP_LOOPS = _forms("""
@@ -303,13 +342,16 @@ ITERATIONS = _forms("""
     2 {v}[{v} > 1] /= 2
 """)
 
-# A list `{name}` is made, changed in a loop, and turned into an array.
-LISTS = _forms("""
+# A container `{name}` is made, changed in a loop, and turned into an array or a number.
+CONTAINERS = _forms("""
     4 {name} = []; {name}.append({s}); {name} = np.array({name})
     2 {name} = [({i}, 1)]; {name}.append(({k}, {i2})); {name} = np.array({name}[::-1])
     2 {name} = [0.5]; {name}.append({name}[-1] / 3 + {k}); {name} = np.array({name})
     1 {name} = [1, 2]; {name}.append({name}.pop() + {name}[{k} % 3 - 1]); {name} = np.array({name})
     1 {name} = [{i}]; {name} += [{k}]; {name} = np.array({name})
+    1 {name} = [{v}[0]]; {name}.append({name}[-1] - {v}[{k}]); {name} = np.stack({name})
+    1 {name} = dict(sum={x}); {name}["sum"] += {k}; {name} = {name}["sum"]
+    1 {name} = Tally({x}); {name}.add({v}[{k}]); {name} = {name}.mean
 """)
 
 FORMS = {
