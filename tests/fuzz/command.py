@@ -83,13 +83,16 @@ def search(options):
     backends = [options.backend] if options.backend else BACKENDS
     judge(_WARM_UP, [way for way in ways_for(0) if way.backend in backends])
     seeds = range(start, start + options.count)
+    unjudged = set(seeds)
     for seed, (finding, is_one_graph) in judge_seeds(seeds, backends, options.jobs):
+        unjudged.remove(seed)
         tally.update(programs=1, failed=int(finding is not None), whole=is_one_graph)
         if finding:
             record(seed, finding, options)
         if tally["programs"] % 1000 == 0:
             print(summary(start, tally), flush=True)
-        if time.monotonic() > end:
+        if unjudged and time.monotonic() > end:
+            print(f"time is up; go on with --start {min(unjudged)}")
             break
     print(summary(start, tally))
     return int(tally["failed"] > 0)

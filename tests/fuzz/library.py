@@ -1,4 +1,7 @@
-"""The forms that call the less common of NumPy's functions. `grammar` explains the holes."""
+"""The forms that call the less common of NumPy's functions. `grammar` explains the holes.
+
+`select` and `copyto` get copies, since NumPy reads an element of an empty source that it casts.
+"""
 
 ARRAYS = """
     1 np.angle({a})
@@ -76,7 +79,7 @@ ARRAYS = """
     1 np.{reducible}.reduce({a}, axis={axes})
     1 np.{reducible}.accumulate({a}, axis={axis})
     1 np.{reducible}.outer({a}[:3], {a2})
-    1 np.select([{m}, {m2}], [{x}, {x2}], {literal})
+    1 np.select([{m}, {m2}], [np.copy({x}), np.copy({x2})], {literal})
     1 np.take({a}, {j} % 23 - 9, axis={axis}, mode="{overrun}")
     1 np.take_along_axis({v}, np.argsort({v}, axis={axis}, kind="stable"), axis={axis})
     1 {a}.flat[{slice}]
@@ -90,7 +93,7 @@ ARRAYS = """
 """
 
 WRITES = """
-    1 np.copyto({t}, {x}, where={m})
+    1 np.copyto({t}, np.copy({x}), where={m})
     1 np.add({a}, {x}, out={t}, where={m})
     1 np.clip({v}, {small}, 2, out={v})
     1 np.cumsum({t} + {s}, axis={axis}, out={t})
