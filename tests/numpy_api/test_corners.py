@@ -33,3 +33,9 @@ def test_copying_an_array_to_itself_ignores_the_mask(x, m):
 def test_an_array_from_a_list_that_could_have_held_several_ranks(x, m):
     items = [m[0] if len(x) > 100 else value for value in x]
     return np.array(items)
+
+
+@in_pieces
+def test_a_maximum_starts_from_what_its_out_makes_of_the_first_element(k):
+    rows = np.stack([k + 300, k + 100])
+    return np.max(rows, axis=0, out=np.zeros(len(k), np.int8))

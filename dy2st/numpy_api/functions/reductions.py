@@ -83,6 +83,8 @@ def reduce_with(
     axes = reduced_axes(axis, source.ndim)
     x = in_reduction_dtype(ufunc, source, _requested(ufunc, source, dtype, out))
     dtype = x.dtype
+    if isinstance(out, TracedArray) and not _holds_partial_results(out.dtype, dtype):
+        raise Unsupported("`out=` cannot hold what is reduced", "assign the result to it")
     if initial is not None:
         initial = cast(initial, dtype)
     if where is not True:
@@ -101,6 +103,11 @@ def _requested(ufunc: np.ufunc, x: Any, dtype: Any, out: Any) -> Any:
     if dtype is not None or not isinstance(out, TracedArray):
         return dtype
     return loop_dtypes(ufunc, (out.dtype, x.dtype))[-1]
+
+
+def _holds_partial_results(out: DType, working: DType) -> bool:
+    """NumPy keeps them in `out`, as often as its buffers make it. Rounding them is harmless."""
+    return np.can_cast(working, out, "same_kind" if out.kind in "fc" else "safe")
 
 
 def checked_mask(where: ArrayLike, x: Any) -> Any:
