@@ -39,3 +39,15 @@ def test_an_array_from_a_list_that_could_have_held_several_ranks(x, m):
 def test_a_maximum_starts_from_what_its_out_makes_of_the_first_element(k):
     rows = np.stack([k + 300, k + 100])
     return np.max(rows, axis=0, out=np.zeros(len(k), np.int8))
+
+
+@whole
+def test_the_default_of_select_wraps_around(k):
+    small = k.astype(np.uint8)
+    return np.select([k > 1], [small], -1), np.select([k > 1], [small], 300)
+
+
+@whole
+def test_einsum_of_three_halves_loses_what_numpy_loses(k):
+    ones = np.ones((3000 + len(k), 2), np.float16)
+    return np.einsum("ij,jk,k->j", ones, ones[:2], ones[0])

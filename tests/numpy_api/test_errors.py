@@ -34,6 +34,7 @@ REFUSED = {
     "split": lambda x, i: np.split(i, 3),
     "strided out of dot": lambda x, i: np.dot(x, x[0], out=x[:, 0]),
     "unsafe out": lambda x, i: np.sqrt(i, out=i),
+    "signed choice": lambda x, i: np.select([i > 1], [1], i.astype("u1")),
     "negative bin": lambda x, i: np.bincount(-i),
     "singular": lambda x, i: np.linalg.inv(x[:, :2] * 0),
     "not square": lambda x, i: np.linalg.det(x),

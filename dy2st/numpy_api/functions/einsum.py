@@ -18,6 +18,7 @@ from dy2st.numpy_api.functions.blocks import delivered, permuted, reshaped
 from dy2st.numpy_api.functions.products import sum_of_products
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
+from dy2st.numpy_api.probing import delegate
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike, apply, class_of, from_size, require
 from dy2st.numpy_api.ufuncs import all_of, result_dtype
@@ -67,8 +68,10 @@ def einsum(
     dtype = result_dtype(*arrays) if dtype is None else as_dtype(dtype)
     if not all(np.can_cast(array.dtype, dtype) for array in arrays):
         raise TypeError(f"einsum: an operand cannot safely be cast to {dtype}")
-    working = np.dtype(np.float32) if dtype == np.float16 and len(terms) > 2 else dtype
-    terms = [Term(cast(array, working), labels) for array, labels in terms]
+    if dtype == np.float16 and len(terms) > 2:  # it rounds as often as its iterator pauses
+        options = {"dtype": dtype, "optimize": optimize}
+        return delivered(delegate(np.einsum, subscripts, *arrays, shapes=None, **options), out)
+    terms = [Term(cast(array, dtype), labels) for array, labels in terms]
     contract = _in_pairs if optimize or _suits_pairs(terms, output) else _all_at_once
     return delivered(cast(as_operand(contract(terms, output).arranged(output)), dtype), out)
 

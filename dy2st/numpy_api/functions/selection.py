@@ -57,8 +57,11 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Any:
     if not conditions or any(condition.dtype != bool for condition in conditions):
         raise TypeError("the conditions must be boolean arrays")
     dtype = result_dtype(*choices, default)
-    result = default
-    for condition, value in reversed(list(zip(conditions, choices, strict=True))):
+    # Python's numbers are weak only for the dtype. Then they are cast as arrays are.
+    result = as_operand(default)
+    for condition, value in reversed(list(zip(conditions, map(as_operand, choices), strict=True))):
+        if not np.can_cast(value.dtype, dtype, "same_kind"):
+            raise TypeError(f"a choice cannot be cast from {value.dtype} to {dtype}")
         result = choice(condition, value, result, dtype)
     return copied(result, "C")
 

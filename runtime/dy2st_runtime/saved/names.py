@@ -32,14 +32,14 @@ _READING = {
     "math": "ceil comb dist factorial floor frexp fsum gamma gcd hypot isqrt lcm ldexp lgamma modf"
     " nextafter perm remainder trunc ulp",
     "numpy": "argpartition argsort array array_equiv asarray asarray_chkfinite bartlett blackman"
-    " block broadcast_arrays choose column_stack concatenate convolve corrcoef correlate cov"
-    " delete digitize dstack ediff1d geomspace gradient hamming hanning histogram histogram2d"
+    " block broadcast_arrays choose column_stack concatenate convolve corrcoef correlate cov delete"
+    " digitize dstack ediff1d einsum geomspace gradient hamming hanning histogram histogram2d"
     " histogram_bin_edges hstack i0 insert interp intersect1d iscomplexobj isin kaiser lexsort"
     " median nan_to_num nanmedian nanpercentile nanquantile packbits pad partition percentile"
     " polyadd polyder polyfit polyint polymul polysub polyval quantile ravel ravel_multi_index"
     " repeat resize round searchsorted setdiff1d setxor1d sort sort_complex stack tril_indices"
-    " trim_zeros triu_indices union1d unique unique_all unique_counts unique_inverse"
-    " unique_values unpackbits unwrap vander vstack",
+    " trim_zeros triu_indices union1d unique unique_all unique_counts unique_inverse unique_values"
+    " unpackbits unwrap vander vstack",
     "numpy.fft": "fft fft2 fftfreq fftn fftshift hfft ifft ifft2 ifftn ifftshift ihfft irfft"
     " irfft2 irfftn rfft rfft2 rfftfreq rfftn",
     "numpy.lib.stride_tricks": "sliding_window_view",
