@@ -1,6 +1,7 @@
 """Calls that NumPy accepts, or computes, otherwise than their neighbours suggest."""
 
 import numpy as np
+import pytest
 
 from comparing import in_pieces, whole
 
@@ -51,3 +52,25 @@ def test_the_default_of_select_wraps_around(k):
 def test_einsum_of_three_halves_loses_what_numpy_loses(k):
     ones = np.ones((3000 + len(k), 2), np.float16)
     return np.einsum("ij,jk,k->j", ones, ones[:2], ones[0])
+
+
+@in_pieces
+def test_a_product_with_the_scalar_zero_hides_a_nan(x):
+    x[0] = np.nan
+    return np.dot(0, x), np.inner(x, x[1] * 0)
+
+
+@pytest.mark.filterwarnings("ignore:Degrees of freedom")
+@whole
+def test_degrees_of_freedom_do_not_wrap_around(x):
+    return np.var(x, ddof=np.uint64(7))
+
+
+@whole
+def test_a_number_that_is_joined_to_narrow_ints_wraps_around(k):
+    return np.concatenate([k.astype(np.uint8), -200], axis=None)
+
+
+@in_pieces
+def test_fromiter_takes_the_truth_of_rows_of_one_element(m):
+    return np.fromiter((row for row in m[:, :1]), bool)

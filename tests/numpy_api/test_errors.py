@@ -35,6 +35,7 @@ REFUSED = {
     "strided out of dot": lambda x, i: np.dot(x, x[0], out=x[:, 0]),
     "unsafe out": lambda x, i: np.sqrt(i, out=i),
     "signed choice": lambda x, i: np.select([i > 1], [1], i.astype("u1")),
+    "NaN as a start for ints": lambda x, i: i.sum(initial=x.sum() * np.nan),
     "negative bin": lambda x, i: np.bincount(-i),
     "singular": lambda x, i: np.linalg.inv(x[:, :2] * 0),
     "not square": lambda x, i: np.linalg.det(x),

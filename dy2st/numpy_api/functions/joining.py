@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_dtype, cast, joined_at_run_time
+from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, joined_at_run_time
 from dy2st.numpy_api.functions.arguments import axis_from, require_equal_shapes, sizes
 from dy2st.numpy_api.functions.blocks import delivered, filled, flattened, new_array_like, window
 from dy2st.numpy_api.functions.shapes import at_least_nd, expand_dims
@@ -84,7 +84,7 @@ def concatenate(
         return delivered(result, out)
     if axis is None:
         common = result_dtype(*arrays)
-        parts = [flattened(cast(x, common) if is_number(x) else x) for x in arrays]
+        parts = [flattened(cast(as_operand(x), common) if is_number(x) else x) for x in arrays]
         return joined(parts, 0, dtype, casting, out)
     return joined([as_array(x) for x in arrays], axis, dtype, casting, out)
 

@@ -35,6 +35,7 @@ from dy2st_ops.types import DType
 
 _FLOAT32 = np.dtype(np.float32)
 _FLOAT64 = np.dtype(np.float64)
+_INT64 = np.dtype(np.int64)
 
 
 def inexact(dtype: DType) -> DType:
@@ -109,7 +110,8 @@ def _spread(
         mean = _mean(x, axes, dtype or x.dtype, keepdims=len(axes) < x.ndim, where=where)
     squares = squared_magnitude(call_ufunc(np.subtract, x, mean))
     total = reduce_with(np.add, squares, axes, dtype, keepdims=keepdims, where=where)
-    freedom = call_ufunc(np.maximum, _count(x, axes, keepdims, where) - ddof, 0)
+    count = cast(_count(x, axes, keepdims, where), _INT64)  # no Python int, which would be weak
+    freedom = call_ufunc(np.maximum, count - ddof, 0)
     variance = _divided(total, freedom)
     if root and variance.dtype.kind not in "fc":
         raise Unsupported("a standard deviation in an integer dtype")

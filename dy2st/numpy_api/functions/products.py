@@ -31,7 +31,7 @@ from dy2st.numpy_api.functions.shapes import expand_dims, joint_shape, matrix_tr
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements, named
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, require
-from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype
+from dy2st.numpy_api.ufuncs import all_of, call_ufunc, result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.views import Index
@@ -94,16 +94,20 @@ def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Seq
 
 
 def _scaled(left: Any, right: Any) -> Any:
-    return call_ufunc(np.multiply, left, right)
+    """The product with a scalar, which NumPy leaves to BLAS for a vector or a matrix."""
+    scalar, array = (left, right) if right.ndim else (right, left)
+    if array.dtype.char not in "fdFD" or array.ndim not in (1, 2):
+        return call_ufunc(np.multiply, left, right)
+    if scalar == 0:
+        check(all_of(np.isfinite(array)), "BLAS skips a factor of zero, and with it any NaN")
+    return call_ufunc(np.multiply, left, right, order="C")
 
 
 @array_method("dot", np.dot)
 def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
     left, right = _promoted(a, b)
     if not (left.ndim and right.ndim):
-        # BLAS scales a matrix into a new one in C order.
-        is_blas = left.dtype.char in "fdFD" and max(left.ndim, right.ndim) == 2
-        product = call_ufunc(np.multiply, left, right, order="C" if is_blas else "K")
+        product = _scaled(left, right)
     elif left.ndim <= 2 and right.ndim <= 2:
         product = matmul(left, right)
     else:
@@ -183,7 +187,7 @@ def outer_of_vectors(a: ArrayLike, b: ArrayLike, /) -> Any:
 def kron(a: ArrayLike, b: ArrayLike) -> Any:
     left, right = _promoted(a, b)
     if not (left.ndim and right.ndim):
-        return _scaled(left, right)
+        return call_ufunc(np.multiply, left, right)
     ndim = max(left.ndim, right.ndim)
     left, right = with_rank(left, ndim), with_rank(right, ndim)
     blocks = transposed(left, [item for axis in range(ndim) for item in (axis, None)])

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
+from dy2st.numpy_api.conversion import as_dtype, as_numeric, as_operand, cast, cast_for_assignment
 from dy2st.numpy_api.functions.arguments import array_method, axes_from, axis_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     choice,
@@ -86,7 +86,9 @@ def reduce_with(
     if isinstance(out, TracedArray) and not _holds_partial_results(out.dtype, dtype):
         raise Unsupported("`out=` cannot hold what is reduced", "assign the result to it")
     if initial is not None:
-        initial = cast(initial, dtype)
+        if as_numeric(initial).ndim:
+            raise Unsupported("`initial=` is an array")
+        initial = cast_for_assignment(initial, dtype)
     if where is not True:
         x = choice(checked_mask(where, x), x, _neutral(ufunc, initial, dtype), dtype)
 

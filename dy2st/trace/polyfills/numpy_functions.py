@@ -74,7 +74,7 @@ def from_iterable(iter: Iterable[Any], dtype: Any, count: int = -1, **keywords: 
     items = list(iter) if count < 0 else [item for _, item in zip(range(count), iter, strict=False)]
     array = np.array(items, dtype)
     if array.ndim > 1 or len(array) < count:
-        raise ValueError("the iterator is too short, or one of its items is a sequence")
+        return left_to_numpy(lambda: np.fromiter(items, dtype, count))
     return array
 
 
