@@ -11,7 +11,6 @@ import tempfile
 import time
 import traceback
 
-from fuzz.generator import generate
 from fuzz.judge import Finding, Judgement, judge, ways_for
 from fuzz.shrinker import shrink
 
@@ -20,14 +19,14 @@ _PROGRAMS_PER_PROCESS = 100
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
-def judge_seeds(seeds, backends, jobs=1):
+def judge_seeds(seeds, generate, backends, jobs=1):
     """Each seed, with its judgement, in the order in which `jobs` processes finish them."""
     cases = ((seed, [way for way in ways_for(seed) if way.backend in backends]) for seed in seeds)
-    yield from _judged(collections.deque(case for case in cases if case[1]), jobs)
+    yield from _judged(collections.deque(case for case in cases if case[1]), generate, jobs)
 
 
 def judge_isolated(source, ways):
-    [(_, judgement)] = _judged(collections.deque([(source, ways)]), jobs=1)
+    [(_, judgement)] = _judged(collections.deque([(source, ways)]), str, jobs=1)
     return judgement
 
 
@@ -47,14 +46,14 @@ def shrunk(source, finding):
     return shrink(source, still_fails), latest
 
 
-def _judged(pending, jobs):
-    """A case is a seed or a source, with its ways. Those that a dead worker left are run again."""
+def _judged(pending, source_of, jobs):
+    """A case is a program, with its ways. Those that a dead worker left are run again."""
     workers = []
     try:
         while pending or workers:
             while pending and len(workers) < jobs:
                 count = min(_PROGRAMS_PER_PROCESS, -(-len(pending) // (jobs - len(workers))))
-                workers.append(_Worker([pending.popleft() for _ in range(count)]))
+                workers.append(_Worker([pending.popleft() for _ in range(count)], source_of))
             worker = _first_to_answer(workers)
             yield worker.next_judgement()
             if worker.is_lost or not worker.cases:
@@ -79,13 +78,14 @@ def _first_to_answer(workers):
 class _Worker:
     """It has a cache of its own, since one that grew with a campaign would be slow to trim."""
 
-    def __init__(self, cases):
+    def __init__(self, cases, source_of):
         self.cases, self.is_lost = collections.deque(cases), False
         self.deadline = time.monotonic() + _PATIENCE_SECONDS
         self._cache = tempfile.TemporaryDirectory(prefix="dy2st-fuzz-")
         context = multiprocessing.get_context("fork")
         self.receiver, sender = context.Pipe(duplex=False)
-        self._process = context.Process(target=_work, args=(cases, self._cache.name, sender))
+        arguments = cases, source_of, self._cache.name, sender
+        self._process = context.Process(target=_work, args=arguments)
         self._process.start()
         sender.close()
 
@@ -109,14 +109,14 @@ class _Worker:
         self._cache.cleanup()
 
 
-def _work(cases, cache_folder, sender):
+def _work(cases, source_of, cache_folder, sender):
     faulthandler.disable()
     os.environ["DY2ST_CACHE_DIR"] = cache_folder
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
     for program, ways in cases:
         try:
-            sender.send(judge(generate(program) if isinstance(program, int) else program, ways))
+            sender.send(judge(source_of(program), ways))
         except Exception:
             sender.send(Judgement(Finding(ways[0], "harness", traceback.format_exc(limit=-4))))
 

@@ -13,6 +13,7 @@ from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.checking import IncrementalChecker
 from fuzz.generator import generate
 from fuzz.judge import judge, ways_for
+from fuzz.short_programs import generate_short
 
 BACKENDS = ("interpreter", "native", "gradient")
 
@@ -45,6 +46,14 @@ def main():
         help="put a page that traps on this side of every buffer",
     )
     parser.add_argument("--backend", choices=BACKENDS, help="only this one")
+    parser.add_argument(
+        "--short",
+        dest="generate",
+        action="store_const",
+        const=generate_short,
+        default=generate,
+        help="programs of three calls, with rare functions, dtypes and numbers",
+    )
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="for failing programs")
     parser.add_argument("--no-shrink", action="store_true")
     parser.add_argument("--show", type=int, metavar="SEED", help="print a program")
@@ -52,7 +61,7 @@ def main():
     os.environ.setdefault("DY2ST_CACHE_DIR", str(options.out / "cache"))
     passes.after_each_pass = IncrementalChecker()
     if options.show is not None:
-        print(generate(options.show), end="")
+        print(options.generate(options.show), end="")
         return 0
     if options.guard_pages:
         import guard_pages  # it needs llvmlite
@@ -84,7 +93,8 @@ def search(options):
     judge(_WARM_UP, [way for way in ways_for(0) if way.backend in backends])
     seeds = range(start, start + options.count)
     unjudged = set(seeds)
-    for seed, (finding, is_one_graph) in judge_seeds(seeds, backends, options.jobs):
+    judgements = judge_seeds(seeds, options.generate, backends, options.jobs)
+    for seed, (finding, is_one_graph) in judgements:
         unjudged.remove(seed)
         tally.update(programs=1, failed=int(finding is not None), whole=is_one_graph)
         if finding:
@@ -99,7 +109,7 @@ def search(options):
 
 
 def record(seed, finding, options):
-    source = generate(seed)
+    source = options.generate(seed)
     if not judge_isolated(source, [finding.way]).finding:
         finding = finding._replace(detail=f"only after the seeds before it: {finding.detail}")
     elif not options.no_shrink:

@@ -52,14 +52,16 @@ class _Invalid(Exception):
     pass
 
 
-def generate(seed):
+def generate(seed, writer=None):
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         warnings.simplefilter("error", DeprecationWarning)
         warnings.simplefilter("error", np.exceptions.ComplexWarning)
-        return _Writer(seed).module()
+        return (writer or Writer)(seed).module()
 
 
-class _Writer:
+class Writer:
+    dtypes = _DTYPES
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.scopes = [{} for _ in _EXAMPLES]  # the variables' values, for each example
@@ -80,9 +82,9 @@ class _Writer:
 
     def inputs(self):
         pick, lines = self.random.choice, []
-        usual = pick(_DTYPES)
+        usual = pick(self.dtypes)
         for position in range(self.random.randint(1, 4)):
-            dtype = usual if self.random.random() < 0.6 else pick(_DTYPES)
+            dtype = usual if self.random.random() < 0.6 else pick(self.dtypes)
             shape = pick(_SHAPES if position else _SHAPES[:-1])
             made = f'array("{dtype}", ({shape}), {self.random.randrange(1000)}, style)'
             if position and self.random.random() < 0.12:

@@ -148,7 +148,7 @@ ARRAYS = _forms(_VIEWS) | _forms("""
     1 sum(row * {s} for row in {v}[:4])
     0.3 through_bytes({a})
 """)
-ARRAYS |= _forms(library.ARRAYS, scale=0.3)
+ARRAYS |= _forms(library.ARRAYS, scale=0.15)
 
 TARGETS = _forms(_VIEWS)
 
@@ -251,7 +251,7 @@ WRITES = _forms("""
     1 {t}.fill({s})
     1 bump({t}, {i}, by={small})
 """)
-WRITES |= _forms(library.WRITES, scale=0.5)
+WRITES |= _forms(library.WRITES, scale=0.2)
 
 # Statements around bodies. Each `...` is one, indented under the line before it.
 NESTS = _forms("""

@@ -11,6 +11,7 @@ from fuzz import campaign
 from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.generator import generate
 from fuzz.judge import Judgement, Way, judge, ways_for
+from fuzz.short_programs import generate_short
 
 FOUND = sorted((Path(__file__).parent / "found").glob("*.py"))
 INTERPRETED = [Way("bytecode", "interpreter")]
@@ -19,8 +20,9 @@ needs_fork = pytest.mark.skipif(not hasattr(os, "fork"), reason="programs are is
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
-def test_random_programs_agree_with_numpy_and_are_one_graph():
-    judgements = {seed: judge(generate(seed), ways_for(seed)) for seed in range(20)}
+@pytest.mark.parametrize("write", [generate, generate_short])
+def test_random_programs_agree_with_numpy_and_are_one_graph(write):
+    judgements = {seed: judge(write(seed), ways_for(seed)) for seed in range(20)}
 
     assert {seed: each.finding for seed, each in judgements.items() if each.finding} == {}
     assert sum(each.is_one_graph for each in judgements.values()) >= 18
@@ -93,11 +95,10 @@ def test_each_seed_is_judged_once_though_workers_crash_and_hang(monkeypatch):
         time.sleep(60 * (seed == 17))
         return Judgement(None)
 
-    monkeypatch.setattr(campaign, "generate", lambda seed: seed)
     monkeypatch.setattr(campaign, "judge", judge_badly)
     monkeypatch.setattr(campaign, "_PATIENCE_SECONDS", 2)
 
-    judged = sorted(judge_seeds(range(250), ["interpreter"], jobs=3))
+    judged = sorted(judge_seeds(range(250), int, ["interpreter"], jobs=3))
 
     assert [seed for seed, _ in judged] == list(range(250))
     aspects = {seed: each.finding.aspect for seed, each in judged if each.finding}

@@ -1,0 +1,28 @@
+"""Programs of three calls, which reach the corners of each function far sooner than long ones."""
+
+from fuzz import grammar
+from fuzz.generator import Writer, generate
+
+
+def generate_short(seed):
+    return generate(seed, _ShortWriter)
+
+
+class _ShortWriter(Writer):
+    """Every form and every dtype is as likely as the others, and numbers often do not fit."""
+
+    dtypes = sorted(set(Writer.dtypes))
+
+    def block(self, length, depth, loops):
+        makers = self.random.choices([self.definition, self.write], [3, 1], k=3)
+        statements = [self.retried(self.statement, maker, depth, loops) for maker in makers]
+        return [line for lines in statements if lines for line in lines]
+
+    def expression(self, kind, depth):
+        if kind in "sx" and self.random.random() < 0.3:
+            return self.word(self.random.choice(["awkward", "literal"]))
+        return super().expression(kind, min(depth, 0))
+
+    def weighted(self, weights):
+        is_of_calls = weights is grammar.ARRAYS or weights is grammar.WRITES
+        return self.random.choice(list(weights)) if is_of_calls else super().weighted(weights)
