@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import functools
 import inspect
 import io
 import time
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.static.gate import GATE, enable_to_static
-from dy2st.verification.deadline import OutOfTime, deadline
+from dy2st.verification.deadline import OutOfTime, call_within
 from dy2st.verification.places import parts_of
 from dy2st.verification.snapshot import Fact, Facts, Snapshot
 from dy2st_runtime.faults import FaultWarning
@@ -97,12 +98,12 @@ class Trial:
         self, function: Function, limit: float | None = None, observer: Observer | None = None
     ) -> Run:
         result, error = None, None
+        call = functools.partial(function, *self.arguments.args, **self.arguments.kwargs)
         try:
             with _contained(observer) as (output, warned):
                 started = time.perf_counter()
                 try:
-                    with deadline(limit):
-                        result = function(*self.arguments.args, **self.arguments.kwargs)
+                    result = call_within(limit, call)
                 except (Exception, SystemExit, OutOfTime) as raised:
                     error = raised
                 seconds = time.perf_counter() - started

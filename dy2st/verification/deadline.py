@@ -1,13 +1,15 @@
-"""A limit on a call's time, since a made-up input can keep a loop from ever ending."""
+"""A limit on a call's time, since a made-up input can keep a loop from ever ending.
+
+These are no context managers, whose `__exit__` could be what the limit interrupts.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 _AGAIN_SECONDS = 0.1  # in case a bare `except` swallows the first
@@ -17,16 +19,15 @@ class OutOfTime(BaseException):
     pass
 
 
-def deadline(seconds: float | None) -> contextlib.AbstractContextManager[None]:
+def call_within(seconds: float | None, call: Callable[[], Any]) -> Any:
     if seconds is None:
-        return contextlib.nullcontext()
+        return call()
     if hasattr(signal, "setitimer") and threading.current_thread() is threading.main_thread():
-        return _alarm(seconds)
-    return _watch(seconds)
+        return _under_alarm(seconds, call)
+    return _under_watch(seconds, call)
 
 
-@contextlib.contextmanager
-def _alarm(seconds: float) -> Iterator[None]:
+def _under_alarm(seconds: float, call: Callable[[], Any]) -> Any:
     """A signal stops native loops too. A timer of the user's is set again afterwards."""
     is_armed = True
 
@@ -35,10 +36,11 @@ def _alarm(seconds: float) -> Iterator[None]:
             raise OutOfTime
 
     started = time.monotonic()
+    delay, interval = signal.setitimer(signal.ITIMER_REAL, 0)
     handler = signal.signal(signal.SIGALRM, ring)
-    delay, interval = signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN_SECONDS)
     try:
-        yield
+        signal.setitimer(signal.ITIMER_REAL, seconds, _AGAIN_SECONDS)
+        return call()
     finally:
         is_armed = False
         signal.setitimer(signal.ITIMER_REAL, 0)
@@ -48,8 +50,7 @@ def _alarm(seconds: float) -> Iterator[None]:
             signal.setitimer(signal.ITIMER_REAL, left, interval)
 
 
-@contextlib.contextmanager
-def _watch(seconds: float) -> Iterator[None]:
+def _under_watch(seconds: float, call: Callable[[], Any]) -> Any:
     """Where there are no signals, each line of Python looks at the clock."""
     end = time.monotonic() + seconds
 
@@ -59,8 +60,8 @@ def _watch(seconds: float) -> Iterator[None]:
         return look
 
     before = sys.gettrace()
-    sys.settrace(look)
     try:
-        yield
+        sys.settrace(look)
+        return call()
     finally:
         sys.settrace(before)
