@@ -17,6 +17,8 @@ from dy2st.verification.comparison import Tolerance
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.subjects import Subject
+from dy2st_ops.library.elementwise import Cast
+from dy2st_runtime.interpreter import Observer
 from dy2st_runtime.native.main.loops import batches, deferring, strips
 from dy2st_runtime.native.plan import overlaying
 
@@ -98,8 +100,9 @@ def _judge(source, ways):
                 continue
             subject = Subject(way.backend, static)
             actual = checker.run(subject, trial, _COMPILED_SECONDS)
-            for difference in checker.compare(subject, trial, expected, actual):
-                return Judgement(Finding(way, difference.aspect, f"inputs{call}: {difference}"))
+            found = checker.compare(subject, trial, expected, actual)
+            if found and not _casts_a_negative_to_unsigned(checker, trial):
+                return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
     for way in set(ways) - set(plain):
         if "float16" not in source and (detail := _wrong_gradient(program)):
             return Judgement(Finding(way, detail.partition(" ")[0], detail))
@@ -170,3 +173,20 @@ def _is_undefined(function, trial):
     trial.run(watched)
     met_nan = any(reader.met_nan for reader in readers.values())
     return met_nan or "invalid value encountered in cast" in messages
+
+
+class _UnsignedCasts(Observer):
+    met_a_negative = False
+
+    def applied(self, node, operands, results):
+        if node.op in (Cast(np.dtype("u4")), Cast(np.dtype("u8"))):
+            self.met_a_negative |= operands[0].dtype.kind == "f" and bool(np.any(operands[0] <= -1))
+        return results
+
+
+def _casts_a_negative_to_unsigned(checker, trial):
+    """That is undefined too, but only some of NumPy's loops warn of it."""
+    casts = _UnsignedCasts()
+    subject = Subject("interpreter", checker.interpreted_reference)
+    checker.run(subject, trial, _COMPILED_SECONDS, casts)
+    return casts.met_a_negative

@@ -74,3 +74,15 @@ def test_a_number_that_is_joined_to_narrow_ints_wraps_around(k):
 @in_pieces
 def test_fromiter_takes_the_truth_of_rows_of_one_element(m):
     return np.fromiter((row for row in m[:, :1]), bool)
+
+
+@whole
+def test_a_mean_of_halves_keeps_its_sum_in_out(m):
+    halves = (m * 100 + 40_000).astype(np.float16)
+    return np.mean(halves, axis=1, out=np.empty(len(m), np.float16))
+
+
+@whole
+def test_rounding_to_decimals_gives_c_order_unless_the_array_is_in_fortran_order(m):
+    turned = np.tile(m, 3).T
+    return [np.round(each, 1).flags.c_contiguous for each in (turned, turned[::2], m)]

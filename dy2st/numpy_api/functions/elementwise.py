@@ -12,7 +12,9 @@ from dy2st.numpy_api.conversion import as_numeric, as_operand, cast
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     choice,
+    copied,
     delivered,
+    is_fortran,
     unshared,
 )
 from dy2st.numpy_api.host import host, numeric_of
@@ -99,10 +101,12 @@ def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
         return delivered(unshared(x) if _ROUNDING_COPIES_INTEGERS else as_numeric(a), out)
     if x.dtype.kind in "bc" or abs(decimals) > _LARGEST_EXACT_POWER_OF_TEN:
         return delivered(delegate(np.round, x, Sampled(decimals, 0), shapes=[sizes(x)]), out)
+    if decimals == 0:
+        return delivered(np.rint(x), out)
     scale = 10.0 ** abs(decimals)
-    if decimals > 0:
-        return delivered(np.rint(x * scale) / scale, out)
-    return delivered(cast(np.rint(x / scale) * scale, x.dtype) if decimals else np.rint(x), out)
+    rounded = np.rint(x * scale) / scale if decimals > 0 else np.rint(x / scale) * scale
+    result = cast(rounded, x.dtype)
+    return delivered(copied(result, "F" if is_fortran(x) else "C") if x.ndim > 1 else result, out)
 
 
 @implements(np.fix)

@@ -76,7 +76,7 @@ def mean(
     x = as_operand(a)
     axes = axes_from(axis, x.ndim)
     result_dtype = working = inexact(x.dtype) if dtype is None else as_dtype(dtype)
-    if dtype is None and x.dtype == np.float16:
+    if dtype is None and out is None and x.dtype == np.float16:  # `out` would hold the sum too
         working = _FLOAT32
     total = reduce_with(np.add, x, axes, working, keepdims=keepdims, where=where)
     return delivered(cast(_divided(total, _count(x, axes, keepdims, where)), result_dtype), out)
