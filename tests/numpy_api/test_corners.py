@@ -49,9 +49,9 @@ def test_the_default_of_select_wraps_around(k):
 
 
 @whole
-def test_einsum_of_three_halves_loses_what_numpy_loses(k):
+def test_einsum_of_halves_loses_what_numpy_loses(k):
     ones = np.ones((3000 + len(k), 2), np.float16)
-    return np.einsum("ij,jk,k->j", ones, ones[:2], ones[0])
+    return np.einsum("ij,jk,k->j", ones, ones[:2], ones[0]), np.einsum("ij->j", ones)
 
 
 @in_pieces

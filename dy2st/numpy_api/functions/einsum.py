@@ -68,7 +68,7 @@ def einsum(
     dtype = result_dtype(*arrays) if dtype is None else as_dtype(dtype)
     if not all(np.can_cast(array.dtype, dtype) for array in arrays):
         raise TypeError(f"einsum: an operand cannot safely be cast to {dtype}")
-    if dtype == np.float16 and len(terms) > 2:  # it rounds as often as its iterator pauses
+    if dtype == np.float16 and len(terms) != 2:  # it rounds as often as its iterator pauses
         options = {"dtype": dtype, "optimize": optimize}
         return delivered(delegate(np.einsum, subscripts, *arrays, shapes=None, **options), out)
     terms = [Term(cast(array, dtype), labels) for array, labels in terms]
