@@ -19,7 +19,8 @@ from dy2st.verification.divergence import op_label
 from dy2st.verification.report import Culprit
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.elementwise import Cast, Ufunc
+from dy2st_ops.library.numbers import ToScalar
 from dy2st_runtime.interpreter import Observer
 
 _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
@@ -77,7 +78,7 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
 
 
 def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
-    """Whether even the least step changes a rounded value or a condition.
+    """Whether even the least step changes a rounded value or a condition, or none can show.
 
     The gradient is that of the path taken, which need not be the slope of the paths beside it.
     """
@@ -85,15 +86,16 @@ def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
 
     def stairs_at(point: Any) -> Any:
         loss.run(interpreted, point, stairs := _Stairs())
-        return stairs.heights
+        return stairs
 
     one, other = (_moved(stairs_at, loss.point, position, direction, s) for s in (0, min(_STEPS)))
-    return one != other
+    return one.heights != other.heights or one.rounds_to_halves
 
 
 class _Stairs(Observer):
     def __init__(self) -> None:
         self.heights: list[bytes] = []
+        self.rounds_to_halves = False  # whose stairs are wider than any step
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         match node.op:
@@ -101,6 +103,8 @@ class _Stairs(Observer):
                 self.heights.append(np.asarray(results[0]).tobytes())
             case Ufunc(np.remainder | np.fmod):
                 self.heights.append(np.floor_divide(*operands).tobytes())
+            case Cast(dtype) | ToScalar(dtype) if dtype == np.float16 and is_float(operands[0]):
+                self.rounds_to_halves = True
             case _ if any(map(is_float, operands)):
                 self.heights += (np.asarray(x).tobytes() for x in results if _is_whole(x))
         return results

@@ -86,3 +86,15 @@ def test_a_mean_of_halves_keeps_its_sum_in_out(m):
 def test_rounding_to_decimals_gives_c_order_unless_the_array_is_in_fortran_order(m):
     turned = np.tile(m, 3).T
     return [np.round(each, 1).flags.c_contiguous for each in (turned, turned[::2], m)]
+
+
+@whole
+def test_a_masked_mean_keeps_the_order_of_its_sum(m):
+    cube = np.stack([m, -m]).T
+    return np.mean(cube, axis=1, where=np.arange(2) < 5).flags.f_contiguous
+
+
+@pytest.mark.skipif(not hasattr(np, "cumulative_sum"), reason="it came with NumPy 2.1")
+@whole
+def test_running_sums_keep_their_order_behind_an_initial_zero(m):
+    return np.cumulative_sum(np.stack([m, -m]).T, axis=0, include_initial=True).flags.f_contiguous

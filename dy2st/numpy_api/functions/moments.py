@@ -16,7 +16,7 @@ from dy2st.numpy_api.functions.arguments import (
     require_equal_shapes,
     sizes,
 )
-from dy2st.numpy_api.functions.blocks import choice, copied, delivered, stretched
+from dy2st.numpy_api.functions.blocks import choice, copied, delivered, filled, stretched
 from dy2st.numpy_api.functions.complex_parts import imag, real
 from dy2st.numpy_api.functions.reductions import (
     accumulate_with,
@@ -54,6 +54,8 @@ def _divided(total: Any, count: Any) -> Any:
     # NumPy always divides in double precision, which makes no difference to a float32.
     working = total.dtype if total.dtype == np.float32 else np.promote_types(total.dtype, _FLOAT64)
     quotient = call_ufunc(np.true_divide, cast(total, working), cast(count, working))
+    if as_operand(count).ndim > 1:  # it divides in place, so the counts have no say in the order
+        return filled(np.empty_like(total), quotient)
     return cast(quotient, total.dtype)
 
 

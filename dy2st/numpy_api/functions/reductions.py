@@ -225,7 +225,7 @@ def _cumulative(
     if not include_initial:
         return totals
     axis = 0 if axis is None else axis_from(axis, totals.ndim)
-    initial = filled(new_array(spliced(sizes(totals), axis, 1), totals.dtype), ufunc.identity)
+    initial = np.full_like(totals, ufunc.identity, shape=spliced(totals.shape, axis, 1))
     return np.concatenate([initial, totals], axis)
 
 
