@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
 from dy2st_ops.library.numbers import ToScalar
 from dy2st_runtime.interpreter import Observer
+
+_Measure = TypeVar("_Measure")
 
 _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
 _SCALES = (0.7, 0.9, 1.1, 1.3)
@@ -84,7 +86,7 @@ def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
     """
     interpreted = to_static(weighted_loss, backend="interpreter")
 
-    def stairs_at(point: Any) -> Any:
+    def stairs_at(point: Any) -> _Stairs:
         loss.run(interpreted, point, stairs := _Stairs())
         return stairs
 
@@ -201,12 +203,12 @@ def _slope(along: Callable[[float], float], middle: float, step: float) -> _Slop
 
 
 def _moved(
-    function: Callable[[Any], float],
+    function: Callable[[Any], _Measure],
     point: Sequence[Any],
     position: int,
     direction: Any,
     step: float,
-) -> float:
+) -> _Measure:
     value = point[position]
     moved = value + step * direction
     moved = np.asarray(moved) if isinstance(value, np.ndarray) else type(value)(moved)
