@@ -158,14 +158,14 @@ def _from_run_time_range(numbers: TracedRange, dtype: DType | None) -> Any:
 def _from_run_time_list(items: TracedList, dtype: DType | None) -> Any:
     if not items.kinds or not host(len, [items], returns=int):
         return apply(Empty(np.dtype(float) if dtype is None else dtype), 0)
-    return joined_at_run_time(np.array, items, dtype=dtype, order="C")
+    return joined_at_run_time(np.array, items, dtype, order="C")
 
 
-def joined_at_run_time(join: Callable[..., Any], items: Any, **keywords: Any) -> Any:
+def joined_at_run_time(join: Callable[..., Any], items: Any, *options: Any, **keywords: Any) -> Any:
     """What NumPy makes of a list, or of an array's rows, of a length unknown to capture."""
     is_list = isinstance(items, TracedList)
     try:
-        example = join(_example_of(items.kinds if is_list else items), **keywords)
+        example = join(_example_of(items.kinds if is_list else items), *options, **keywords)
     except ValueError as error:
         if is_list and _has_several(items.kinds):  # the real one may hold those that agree
             raise Unsupported(
@@ -173,7 +173,7 @@ def joined_at_run_time(join: Callable[..., Any], items: Any, **keywords: Any) ->
             ) from error
         raise
     result = array_of(example.dtype, [Unknown(axis) for axis in range(example.ndim)])
-    return host(join, [items], keywords, returns=result)
+    return host(join, [items, *options], keywords, returns=result)
 
 
 def _has_several(kinds: Any) -> bool:
