@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from dy2st_ops.layouts import dense_order, dense_strides, is_dense_in
 from dy2st_ops.sizes import Size, Symbol, as_symbol, at_most, substitute, symbol, symbols_of
 from dy2st_ops.types import Array, Strides, Type, named_sizes, sizes_in, with_sizes
+
+Sizes: TypeAlias = Sequence[Size | None]
 
 
 class TypeJoin:
@@ -23,11 +26,16 @@ class TypeJoin:
     def __call__(self, arriving: Sequence[Type | None]) -> Type:
         """The type that covers one of the same family from each path; None is undefined there."""
         present = [type_ for type_ in arriving if type_ is not None]
+        unknown = [None] * len(sizes_in(present[0]))
+        return self.of_sizes(present, [unknown if t is None else sizes_in(t) for t in arriving])
+
+    def of_sizes(self, present: Sequence[Type], on_each_path: Sequence[Sizes]) -> Type:
+        """The same, where a path without the value may yet have a say in its sizes."""
         first = present[0]
-        is_shape = isinstance(first, Array)
+        per_axis = zip(sizes_in(first), zip(*on_each_path, strict=True), strict=True)
         sizes = [
-            self._join_size([None if t is None else sizes_in(t)[i] for t in arriving], is_shape)
-            for i in range(len(sizes_in(first)))
+            self._join_size(column, isinstance(first, Array)) if {*column} != {None} else own
+            for own, column in per_axis
         ]
         joined = with_sizes(first, sizes)
         arrays = [t for t in present if isinstance(t, Array) and t.strides is not None]
