@@ -37,6 +37,7 @@ WORDS = library.WORDS | {
     "inplace": "+ + - * * / // % & |",
     "int": "int8 int16 int32 int64",
     "literal": "0 1 2 3 (-1) (-2) 7 0.5 2.0 (-1.5) 0.1 1e-3 0.0 True",
+    "otherwise": "None None np.ones(2,bool)",
     "padding": "constant constant edge wrap reflect symmetric",
     "power": "2 2 3 0.5 -1 0 1 1.5",
     "predicate": "isnan isfinite isinf signbit logical_not",
@@ -263,6 +264,20 @@ NESTS = _forms("""
     2 if {c}:;     raise {error}("bad", {i})
     1 assert {c}, "bad"
 """)
+
+# A variable is None or of another dtype on some paths, of which the sizes rule some out.
+NESTS |= {
+    f"spare = {{v}} * 2 if len({{v}}) {{compare}} 7 else {{otherwise}}; {middle}; {end}": 0.5
+    for middle in (
+        "if {c}:;     {v} = {v}[{slice}];     spare = {v} {arithmetic} {s}; else:; ...",
+        "for trip in range({i} % 3):;     {v} = {v}[{slice}];     spare = {v} * 3; ...",
+        "for trip in range(2):;     if {c}:;         {v} = spare = {v}[{slice}] + 0.5; ...",
+    )
+    for end in (
+        "{v} = {v}[{slice2}] if spare is None else spare[{slice2}]",
+        "if {c2}:;     return {v}[::2], spare",
+    )
+}
 
 # The loop's variable is `{name}`. Only an outermost loop may be as long as an array.
 SHORT_LOOPS = _forms("""
