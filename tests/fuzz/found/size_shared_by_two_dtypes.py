@@ -1,15 +1,15 @@
-import math
 import numpy as np
+
 from fuzz.values import array
 
 
 def f(a0):
-    for i1 in a0:
+    for _ in a0:
         i3 = 0
         while i3 < 4:
             i3 += 1
-            a0 = np.exp2(a0) if 0.5 > i3 else a0
-    for i4 in a0:
+            a0 = np.exp2(a0) if i3 < 0.5 else a0
+    for _ in a0:
         a0 = a0[::2]
 
 
