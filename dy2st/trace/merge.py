@@ -221,7 +221,11 @@ class Merge:
             return first
         if keys not in self._made:
             arriving = [None if value is ABSENT else _type_of(value) for value in column]
-            parameter = Value(self._join_types(arriving))
+            optional = self._tracer.optional_values
+            may_be_missing = any(v is ABSENT or _is_among(v, optional) for v in column)
+            parameter = Value(self._join_types(arriving, may_be_missing=may_be_missing))
+            if may_be_missing:
+                optional.add(parameter)
             self.parameters.append(parameter)
             self.columns.append(column)
             cls = first.cls if isinstance(first, TracedObject) else str
@@ -352,6 +356,10 @@ def _is_text(value: Any) -> bool:
 
 def _chosen_text(texts: dict[int, Any], tag: Any) -> Any:
     return host(dict.get, [texts, tag, ""], returns=str)
+
+
+def _is_among(value: Any, values: set[Value]) -> bool:
+    return isinstance(value, Traced) and value.value in values
 
 
 def _present(column: Column) -> list[Any]:

@@ -91,6 +91,7 @@ class Tracer:
         self.chosen: dict[Choice, Any] = {}
         self.counters: set[Value] = set()  # the parameters of the loops that may be unrolled
         self.shared_kinds: tuple[Any, ...] = ()  # of all that was put into lists inside lists
+        self.optional_values: set[Value] = set()  # parameters that some path leaves undefined
         self._asked = 0
         self._undo: list[tuple[Ref, Contents | None]] = []
 

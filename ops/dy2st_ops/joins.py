@@ -4,38 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 from dy2st_ops.layouts import dense_order, dense_strides, is_dense_in
 from dy2st_ops.sizes import Size, Symbol, as_symbol, at_most, substitute, symbol, symbols_of
 from dy2st_ops.types import Array, Strides, Type, named_sizes, sizes_in, with_sizes
 
-Sizes: TypeAlias = Sequence[Size | None]
-
 
 class TypeJoin:
     """Joins the types of all that crosses one merge. Sizes that agree on every path stay equal.
 
-    Only symbols older than `horizon` are in scope behind the merge.
+    Only symbols older than `horizon` are in scope behind the merge. A value that may be missing
+    shares no new symbol, so a size can be read off any value that has its symbol.
     """
 
     def __init__(self, horizon: int) -> None:
         self._horizon = horizon
         self._symbols: dict[object, Size] = {}
 
-    def __call__(self, arriving: Sequence[Type | None]) -> Type:
+    def __call__(self, arriving: Sequence[Type | None], *, may_be_missing: bool) -> Type:
         """The type that covers one of the same family from each path; None is undefined there."""
-        present = [type_ for type_ in arriving if type_ is not None]
-        unknown = [None] * len(sizes_in(present[0]))
-        return self.of_sizes(present, [unknown if t is None else sizes_in(t) for t in arriving])
+        return (TypeJoin(self._horizon) if may_be_missing else self)._join(arriving)
 
-    def of_sizes(self, present: Sequence[Type], on_each_path: Sequence[Sizes]) -> Type:
-        """The same, where a path without the value may yet have a say in its sizes."""
+    def _join(self, arriving: Sequence[Type | None]) -> Type:
+        present = [type_ for type_ in arriving if type_ is not None]
         first = present[0]
-        per_axis = zip(sizes_in(first), zip(*on_each_path, strict=True), strict=True)
+        is_shape = isinstance(first, Array)
         sizes = [
-            self._join_size(column, isinstance(first, Array)) if {*column} != {None} else own
-            for own, column in per_axis
+            self._join_size([None if t is None else sizes_in(t)[i] for t in arriving], is_shape)
+            for i in range(len(sizes_in(first)))
         ]
         joined = with_sizes(first, sizes)
         arrays = [t for t in present if isinstance(t, Array) and t.strides is not None]

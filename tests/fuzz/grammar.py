@@ -265,9 +265,10 @@ NESTS = _forms("""
     1 assert {c}, "bad"
 """)
 
-# A variable is None or of another dtype on some paths, of which the sizes rule some out.
+# A variable is None or of another dtype on some paths, of which the sizes may rule some out.
 NESTS |= {
-    f"spare = {{v}} * 2 if len({{v}}) {{compare}} 7 else {{otherwise}}; {middle}; {end}": 0.5
+    f"spare = {{v}} * 2 if {first} else {{otherwise}}; {middle}; {end}": 0.2
+    for first in ("len({v}) {compare} 7", "{c3}")
     for middle in (
         "if {c}:;     {v} = {v}[{slice}];     spare = {v} {arithmetic} {s}; else:; ...",
         "for trip in range({i} % 3):;     {v} = {v}[{slice}];     spare = {v} * 3; ...",
@@ -276,6 +277,7 @@ NESTS |= {
     for end in (
         "{v} = {v}[{slice2}] if spare is None else spare[{slice2}]",
         "if {c2}:;     return {v}[::2], spare",
+        "if {c2}:;     return np.arange(len({v})), spare is None",
     )
 }
 

@@ -6,29 +6,18 @@ Branches that are decided go away, and so do blocks that are left in one way onl
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from dy2st_ops.builder import Builder, CertainFailure, constant_of
 from dy2st_ops.ir import Node, Program, Region, Value
-from dy2st_ops.joins import Sizes, TypeJoin, bind_sizes, is_renaming
+from dy2st_ops.joins import TypeJoin, is_renaming
 from dy2st_ops.library.control import Block, Checkpoint, Exit, Fail, If, Jump, Loop
 from dy2st_ops.library.numbers import Arithmetic, Constant, Undefined
 from dy2st_ops.op import Op
-from dy2st_ops.sizes import Expression, Shape, Size, Symbol, substitute, symbol
+from dy2st_ops.sizes import Size, Symbol, substitute, symbol
 from dy2st_ops.types import Array, Number, Type, named_sizes, sizes_in
-
-
-class _Column(NamedTuple):
-    """What one receiver gets on each path."""
-
-    values: Sequence[Value]
-    sizes: Sequence[Sizes]
-
-    def has_only_the_sizes_of(self, value: Value) -> bool:
-        pairs = (pair for row in self.sizes for pair in zip(row, sizes_in(value.type), strict=True))
-        return all(size is None or size == own for size, own in pairs)
 
 
 class Rewriter:
@@ -39,6 +28,7 @@ class Rewriter:
         self.values: dict[Value, Value] = {}
         self._sizes: dict[Symbol, Size] = {}
         self._targets: dict[Node, Node] = {}
+        self._optional: set[Value] = set()  # receivers that some path leaves undefined
 
     def program(self, program: Program, input_types: Sequence[Type] | None = None) -> Program:
         old = program.body.parameters
@@ -52,9 +42,7 @@ class Rewriter:
         return self.builder.emit(op, *operands)
 
     def bind(self, old: Sequence[Value], new: Sequence[Value], horizon: int) -> None:
-        """A value that is there has the last word on a size."""
-        pairs = zip(old, new, strict=True)
-        for before, after in sorted(pairs, key=lambda pair: not _is_undefined(pair[1])):
+        for before, after in zip(old, new, strict=True):
             self.values[before] = after
             for position, name in named_sizes(before.type):
                 if name.serial >= horizon:
@@ -94,19 +82,23 @@ class Rewriter:
         loop = self._labelled(node, operands)
         types = self._first_guess(node, operands)
         # What the first trip lacks is whatever the others pass, once they have been seen.
-        unseen = [*map(_is_undefined, operands)]
+        unseen = [isinstance(operand.op, Undefined) for operand in operands]
+        optional = self._may_be_missing([operands])
         while True:
             parameters = [Value(type_) for type_ in types]
+            self._optional.update(itertools.compress(parameters, optional))
             self.bind(node.region.parameters, [*map(self._as_constant, parameters)], node.horizon)
             body = self.nested(node.region)
             repeats = [jump.operands for jump in body.jumps_to(loop)]
             assumed = [
                 a if new else p for a, p, new in zip(operands, parameters, unseen, strict=True)
             ]
-            wider = _joined(_columns(node, [assumed, operands, *repeats]), loop.horizon)
-            if is_renaming(types, wider, loop.horizon):
+            arrivals = [assumed, operands, *repeats]
+            missing = self._may_be_missing(arrivals)
+            wider = _joined(arrivals, missing, loop.horizon)
+            if missing == optional and is_renaming(types, wider, loop.horizon):
                 break
-            types, unseen = wider, [False] * len(operands)
+            types, optional, unseen = wider, missing, [False] * len(operands)
         loop.region = Region(parameters, body.nodes)
         self.builder.nodes.append(loop)
 
@@ -160,27 +152,32 @@ class Rewriter:
             self.bind(node.results, jumps[0].operands, node.horizon)
         else:
             self.builder.nodes.append(block)
-            self.bind(node.results, self._results(node, block, jumps), node.horizon)
+            self.bind(node.results, self._results(block, jumps), node.horizon)
 
-    def _results(self, old: Node, block: Node, jumps: list[Node]) -> list[Value]:
+    def _results(self, block: Node, jumps: list[Node]) -> list[Value]:
         """A value that all jumps agree on does not go through the block."""
-        columns = _columns(old, [jump.operands for jump in jumps])
+        columns = list(zip(*(jump.operands for jump in jumps), strict=True))
         agreed = [self._agreed(column, block.horizon) for column in columns]
         for jump in jumps:
             jump.operands = [v for v, same in zip(jump.operands, agreed, strict=True) if not same]
-        kept = [column for column, same in zip(columns, agreed, strict=True) if not same]
-        types = _joined(kept, block.horizon)
-        block.results = [Value(type_, block) for type_ in types]
+        arrivals = [jump.operands for jump in jumps]
+        missing = self._may_be_missing(arrivals)
+        block.results = [Value(type_, block) for type_ in _joined(arrivals, missing, block.horizon)]
+        self._optional.update(itertools.compress(block.results, missing))
         passed = iter(block.results)
         return [same or next(passed) for same in agreed]
 
-    def _agreed(self, column: _Column, horizon: int) -> Value | None:
-        defined = [value for value in column.values if not _is_undefined(value)]
+    def _may_be_missing(self, arrivals: Sequence[Sequence[Value]]) -> list[bool]:
+        return [
+            any(isinstance(value.op, Undefined) or value in self._optional for value in column)
+            for column in zip(*arrivals, strict=True)
+        ]
+
+    def _agreed(self, column: Sequence[Value], horizon: int) -> Value | None:
+        defined = [value for value in column if not isinstance(value.op, Undefined)]
         if not defined:
-            return self.builder.one(Undefined(column.values[0].type))
+            return self.builder.one(Undefined(column[0].type))
         first = defined[0]
-        if not column.has_only_the_sizes_of(first):
-            return None
         if first.serial < horizon and all(value is first for value in defined):
             return first
         if constant_of(first) is not None and all(value.op == first.op for value in defined):
@@ -192,72 +189,36 @@ class Rewriter:
         assert node.region is not None
         repeats = [jump.operands for jump in node.region.jumps_to(node)]
         counters: dict[Size | None, Size] = {}
-        sizes = self._starting_sizes(node, operands)
         types: list[Type] = []
         for position, (parameter, operand) in enumerate(zip(node.receivers, operands, strict=True)):
             is_int = isinstance(parameter.type, Number) and parameter.type.kind is int
             if is_int and any(isinstance(passed[position].op, Arithmetic) for passed in repeats):
                 name = counters.setdefault(parameter.type.size, symbol(least=None))
                 types.append(Number(int, name))
-            elif _is_undefined(operand) and isinstance(operand.type, Array):
-                shape = tuple(substitute(size, sizes) for size in parameter.type.shape)
-                types.append(_any_of(operand.type, shape))
+            elif isinstance(operand.op, Undefined) and isinstance(operand.type, Array):
+                types.append(_any_of(operand.type))
             else:
                 types.append(operand.type)
         return types
-
-    def _starting_sizes(self, loop: Node, operands: Sequence[Value]) -> dict[Symbol, Size]:
-        """What the old symbols stand for on the first trip, so that what was equal starts equal."""
-        sizes = dict(self._sizes)
-        for taken in loop.receivers:
-            names = (name for _, name in named_sizes(taken.type) if name.serial >= loop.horizon)
-            sizes |= {name: symbol(name.least) for name in names}
-        return sizes | _bound_by(loop, operands)
 
     def _as_constant(self, value: Value) -> Value:
         is_known = isinstance(value.type, Number) and isinstance(value.type.size, int)
         return self.builder.one(Constant(value.type.size)) if is_known else value
 
 
-def _is_undefined(value: Value) -> bool:
-    return isinstance(value.op, Undefined)
-
-
-def _bound_by(old: Node, arrival: Sequence[Value]) -> dict[Symbol, Size]:
-    """What those values that are there give to the symbols of a block or a loop."""
-    pairs = zip(old.receivers, arrival, strict=True)
-    there = [(taken.type, given.type) for taken, given in pairs if not _is_undefined(given)]
-    return bind_sizes([taken for taken, _ in there], [given for _, given in there], old.horizon)
-
-
-def _sizes_at(old: Node, arrival: Sequence[Value]) -> list[Sizes]:
-    """Of each value that arrives at a block or a loop. A missing one borrows from the others.
-
-    Receivers that shared a symbol must go on sharing one: at run time only one may be there.
-    """
-    known: dict[Size, Size] = {
-        Expression({(name,): 1}): size for name, size in _bound_by(old, arrival).items()
-    }
-    return [
-        [*map(known.get, sizes_in(taken.type))] if _is_undefined(given) else sizes_in(given.type)
-        for taken, given in zip(old.receivers, arrival, strict=True)
-    ]
-
-
-def _columns(old: Node, arrivals: Sequence[Sequence[Value]]) -> list[_Column]:
-    sizes = zip(*(_sizes_at(old, arrival) for arrival in arrivals), strict=True)
-    return [*map(_Column, zip(*arrivals, strict=True), sizes)]
-
-
-def _joined(columns: Sequence[_Column], horizon: int) -> list[Type]:
+def _joined(
+    arrivals: Sequence[Sequence[Value]], missing: Sequence[bool], horizon: int
+) -> list[Type]:
     join = TypeJoin(horizon)
     types = []
-    for values, sizes in columns:
-        present = [value.type for value in values if not _is_undefined(value)]
-        types.append(join.of_sizes(present or [values[0].type], sizes))
+    for may_be_missing, *column in zip(missing, *arrivals, strict=True):
+        defined = [None if isinstance(value.op, Undefined) else value.type for value in column]
+        types.append(
+            join(defined, may_be_missing=may_be_missing) if any(defined) else column[0].type
+        )
     return types
 
 
-def _any_of(array: Array, shape: Shape) -> Array:
+def _any_of(array: Array) -> Array:
     strides = None if array.strides is None else (None,) * array.ndim
-    return replace(array, shape=shape, strides=strides)
+    return replace(array, shape=tuple(symbol() for _ in array.shape), strides=strides)

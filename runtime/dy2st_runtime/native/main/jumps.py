@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-from collections import defaultdict
 from collections.abc import Sequence
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.sizes import symbols_of
-from dy2st_ops.types import Number, named_sizes
+from dy2st_ops.types import Number
 from dy2st_runtime.native.kernels import elements
 from dy2st_runtime.native.kernels.elements import Element, Register
 from dy2st_runtime.native.llvm.types import PTR
-from dy2st_runtime.native.llvm.values import larger
 from dy2st_runtime.native.main.boxing import box_all
 from dy2st_runtime.native.main.frame import Frame
-from dy2st_runtime.native.support import layout
 from dy2st_runtime.passes.aliases import is_memory
 
 
@@ -62,22 +58,9 @@ class Jumps:
             return self._f.int64(self._frame.size(size))
         return self._frame.number(value)
 
-    def _define_shared_sizes(self, target: Node) -> None:
-        """Of the arrays that have one size, some may be missing on this path, and so be empty."""
-        frame, found = self._frame, defaultdict(list)
-        for receiver in target.receivers:
-            for axis, name in named_sizes(receiver.type) if is_memory(receiver) else ():
-                if name.serial >= target.horizon:
-                    found[name].append(
-                        frame.field(frame.slot(receiver).load(PTR), layout.SHAPE, axis)
-                    )
-        for name, sizes in found.items():
-            frame.define_symbol(name, functools.reduce(larger, sizes))
-
     def arrive(self, target: Node) -> None:
         frame = self._frame
         self._f.place(self.labels[target])
-        self._define_shared_sizes(target)
         for receiver in target.receivers:
             if is_memory(receiver):
                 frame.define_object(receiver, frame.slot(receiver).load(PTR), target.horizon)
