@@ -98,3 +98,8 @@ def test_a_masked_mean_keeps_the_order_of_its_sum(m):
 @whole
 def test_running_sums_keep_their_order_behind_an_initial_zero(m):
     return np.cumulative_sum(np.stack([m, -m]).T, axis=0, include_initial=True).flags.f_contiguous
+
+
+@in_pieces
+def test_einsum_sums_first_along_an_axis_that_the_other_operand_broadcasts(x):
+    return np.einsum("i,i->", x, np.full(1, np.inf)), np.einsum("i,i->", np.ones(2), x[0, None])
