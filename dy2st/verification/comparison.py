@@ -33,6 +33,7 @@ class Tolerance:
         if expected.tobytes() == actual.tobytes():
             return np.zeros(expected.shape, bool)
         rtol = _RELATIVE[min(expected.real.itemsize, 8)] if self.rtol is None else self.rtol
+        expected, actual = _without_shared_infinities(expected, actual)
         with np.errstate(all="ignore"):
             atol = rtol * _typical_magnitude(expected) if self.atol is None else self.atol
             return ~np.isclose(_widened(actual), _widened(expected), rtol, atol, equal_nan=True)
@@ -87,9 +88,20 @@ def are_alike(one: Any, other: Any) -> bool:
 def distances(one: Any, other: Any) -> Any:
     """Between the elements: infinite where just one is NaN, and 0 between equal infinities."""
     with np.errstate(all="ignore"):
-        one, other = _widened(one), _widened(other)
+        one, other = _without_shared_infinities(_widened(one), _widened(other))
         gaps = np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf)
         return np.where((one == other) | (np.isnan(one) & np.isnan(other)), 0, gaps)
+
+
+def _without_shared_infinities(one: Any, other: Any) -> tuple[Any, Any]:
+    """Beside an infinite part that both have, the other part of a complex number still rounds."""
+    if not (np.iscomplexobj(one) and np.iscomplexobj(other)):
+        return one, other
+    one, other = np.array(one), np.array(other)
+    for part, its_like in ((one.real, other.real), (one.imag, other.imag)):
+        is_shared = np.isinf(part) & (part == its_like)
+        part[is_shared] = its_like[is_shared] = 0
+    return one, other
 
 
 def _compare(expected: Fact, actual: Fact, tolerance: Tolerance) -> tuple[str, str] | None:

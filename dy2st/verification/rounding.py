@@ -148,15 +148,20 @@ def _own_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
     return np.abs(precise - result) / np.finfo(result.dtype).eps
 
 
+def _magnitudes(terms: Any) -> Any:
+    """An infinite part of a complex term leaves the other part to be summed."""
+    return abs(np.nan_to_num(terms, posinf=0, neginf=0) if np.iscomplexobj(terms) else terms)
+
+
 def _scale_of_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
     """The magnitude that an op's rounding error is relative to, or None if it has to be exact."""
     exact = _EXACT_ON_COMPLEX if any(map(np.iscomplexobj, operands)) else _EXACT
     match node.op:
         case Matmul() | Reduce(np.add) | Accumulate(np.add) | ReduceAs():
-            terms: list[Any] = [
-                abs(each) if isinstance(each, np.ndarray) else each for each in operands
+            terms = [
+                _magnitudes(each) if isinstance(each, np.ndarray) else each for each in operands
             ]
-            return np.maximum(node.op.kernel(*terms), _own_error(node, operands, result))
+            return np.fmax(node.op.kernel(*terms), _own_error(node, operands, result))
         case Cast(dtype) if dtype == np.float16 and isinstance(node.operands[0].op, Reduce):
             return np.abs(result)  # the sum is kept in float32, where NumPy may round each step
         case Reduce(np.multiply) | Accumulate(np.multiply):

@@ -99,3 +99,10 @@ def test_a_complex_product_may_be_what_its_two_sums_allow(product):
 
     assert is_accepted(squared, [[complex(other_real_part, INF)]], z)
     assert not is_accepted(squared, [[complex(NAN, 4e30)]], np.complex64([[2e30 + 1j]]))
+
+
+def test_beside_an_infinite_part_the_other_may_round_and_no_more():
+    terms = np.array([[INF + 0.1j, 0.2j, 0.3j]])
+    assert is_accepted(row_totals, [complex(INF, 0.6)], terms)
+    assert not is_accepted(row_totals, [complex(INF, 0.61)], terms)
+    assert not is_accepted(row_totals, [complex(-INF, 0.6)], terms)
