@@ -91,7 +91,8 @@ def _explains(witness: Witness, difference: Difference, expected: Facts, actual:
 def _is_at_a_pole(plain: Any, noisy: Any) -> Any:
     """A divisor that is all noise makes its quotients collapse, and might as well have been 0."""
     collapses = (np.abs(noisy) < np.abs(plain) / _COLLAPSE) & (noisy != 0)
-    return collapses | ((plain == 0) & collapses.any())
+    is_floored_away = (noisy != plain) & ((noisy == 0) | (noisy == -1))
+    return collapses | (((plain == 0) | is_floored_away) & collapses.any())
 
 
 class Noise(Observer):
