@@ -5,6 +5,7 @@ It takes on trust that what an op `requires` of sizes and indices holds where th
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from dy2st_ops.ir import Node, Program, Region, Value
@@ -22,13 +23,22 @@ class Malformed(Exception):
 
 
 def check_program(program: Program) -> None:
-    _Checker().region(program.body, horizon=0)
+    _Checker().program(program)
 
 
 class _Checker:
     def __init__(self) -> None:
         self._in_scope: set[Value | Symbol | Node] = set()
         self._defined: set[Value] = set()
+        self._passed_to: defaultdict[Value, list[tuple[Node, Value]]] = defaultdict(list)
+
+    def program(self, program: Program) -> None:
+        self.region(program.body, horizon=0)
+        missing = [value for value in self._passed_to if isinstance(value.op, Undefined)]
+        while missing:
+            for label, receiver in self._passed_to.pop(missing.pop(), ()):
+                _check_sizes_are_its_own(label, receiver)
+                missing.append(receiver)
 
     def region(self, region: Region, horizon: int) -> None:
         entered = self._define(region.parameters, horizon)
@@ -83,9 +93,9 @@ class _Checker:
             case Jump():
                 if node.target is None or not self._is_a_label(node.target):
                     raise _malformed(node, "has no block or loop around it to go to")
-                _check_arrival(node, node.target)
+                self._arrive(node, node.target)
             case Loop():
-                _check_arrival(node, node)
+                self._arrive(node, node)
             case If() | Block() | Checkpoint() | Exit() | Fail():
                 pass
             case op:
@@ -94,6 +104,11 @@ class _Checker:
                 except Exception as error:
                     raise _malformed(node, f"does not take these operands: {error}") from error
                 _check_cover(node, inferred, [result.type for result in node.results], node.horizon)
+
+    def _arrive(self, node: Node, label: Node) -> None:
+        _check_arrival(node, label)
+        for operand, receiver in zip(node.operands, label.receivers, strict=True):
+            self._passed_to[operand].append((label, receiver))
 
     def _is_a_label(self, node: Node) -> bool:
         return node in self._in_scope and not isinstance(node.op, If)
@@ -107,6 +122,14 @@ def _check_arrival(node: Node, target: Node) -> None:
     defined = [(given, taken) for given, taken in pairs if not isinstance(given.op, Undefined)]
     arriving, declared = ([pair[side].type for pair in defined] for side in (0, 1))
     _check_cover(node, arriving, declared, target.horizon)
+
+
+def _check_sizes_are_its_own(label: Node, missing: Value) -> None:
+    """A size is read off any value that has its symbol, and a missing one has no size to give."""
+    new = {name for name in symbols_in(missing.type) if name.serial >= label.horizon}
+    others = (value for value in label.receivers if value is not missing)
+    if any(new.intersection(symbols_in(value.type)) for value in others):
+        raise _malformed(label, "gives a new size both to a value that may be missing and another")
 
 
 def _check_cover(

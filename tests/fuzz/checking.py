@@ -15,7 +15,7 @@ class IncrementalChecker(_Checker):
     def __call__(self, program):
         super().__init__()
         self._passed, self._passed_before = {}, self._passed
-        self.region(program.body, horizon=0)
+        self.program(program)
 
     def _node(self, node):
         if node.region or node.target:

@@ -122,6 +122,30 @@ def test_types_that_do_not_follow(lines, complaint):
         check_program(program_with(lines))
 
 
+MAY_BE_MISSING = """
+%u: f64[0] = undefined[type(f64[0])]
+%1: f64[a] = block ^0 {{
+  if[True](%b) {{
+    jump ^0(%u)
+  }}
+  %2: f64[q] = slice[0](%x, %n, %n, %n)
+  jump ^0(%2)
+}}
+%3: f64[c], %4: f64[{size}] = block ^1 {{
+  if[True](%b) {{
+    jump ^1(%1, %1)
+  }}
+  jump ^1(%x, %x)
+}}
+"""
+
+
+def test_a_value_that_may_be_missing_shares_no_new_size():
+    check_program(program_with(MAY_BE_MISSING.format(size="d")))
+    with pytest.raises(Malformed, match="may be missing"):
+        check_program(program_with(MAY_BE_MISSING.format(size="c")))
+
+
 def use_an_inner_value(body, block, branch):
     body.nodes[-1].operands = branch.region.nodes[0].results
 
