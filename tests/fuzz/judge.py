@@ -101,7 +101,9 @@ def _judge(source, ways):
             subject = Subject(way.backend, static)
             actual = checker.run(subject, trial, _COMPILED_SECONDS)
             found = checker.compare(subject, trial, expected, actual)
-            if found and not _casts_a_negative_to_unsigned(checker, trial):
+            if found and _casts_a_negative_to_unsigned(checker, trial):
+                found = [each for each in found if each.aspect == "fault"]
+            if found:
                 return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
     for way in set(ways) - set(plain):
         if "float16" not in source and (detail := _wrong_gradient(program)):

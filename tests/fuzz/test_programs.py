@@ -78,6 +78,16 @@ def test_one_wrong_bit_is_found_and_the_program_shrunk_to_its_cause(monkeypatch)
     assert not any(part in source for part in ("if ", "a1", "* 3", "(16, 8"))
 
 
+def test_a_fault_of_ours_is_a_finding_even_where_numpy_is_undefined(monkeypatch):
+    def fail(result):
+        raise AssertionError("planted")
+
+    plant(monkeypatch, fail)
+    source = PROGRAM.replace("a1[1:] + 2", "(a0[:, 0] * 0 - 2).astype(np.uint32)")
+
+    assert judge(source, INTERPRETED).finding is not None
+
+
 @needs_fork
 def test_a_crash_of_the_process_is_a_finding(monkeypatch):
     plant(monkeypatch, lambda result: os.kill(os.getpid(), signal.SIGKILL))
