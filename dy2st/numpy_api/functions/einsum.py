@@ -73,7 +73,7 @@ def einsum(
         return delivered(delegate(np.einsum, subscripts, *arrays, shapes=None, **options), out)
     terms = [Term(cast(array, dtype), labels) for array, labels in terms]
     contract = _in_pairs if optimize or _suits_pairs(terms, output) else _all_at_once
-    return delivered(cast(as_operand(contract(terms, output).arranged(output)), dtype), out)
+    return delivered(as_operand(contract(terms, output).arranged(output)), out)
 
 
 def _suits_pairs(terms: Sequence[Term], output: list[Label]) -> bool:

@@ -53,8 +53,9 @@ def _divided(total: Any, count: Any) -> Any:
     """The quotient in the dtype of `total`, even one that is too narrow to hold the count."""
     # NumPy always divides in double precision, which makes no difference to a float32.
     working = total.dtype if total.dtype == np.float32 else np.promote_types(total.dtype, _FLOAT64)
-    quotient = call_ufunc(np.true_divide, cast(total, working), cast(count, working))
-    if as_operand(count).ndim > 1:  # it divides in place, so the counts have no say in the order
+    count = cast(count, working)
+    quotient = call_ufunc(np.true_divide, cast(total, working), count)
+    if count.ndim > 1:  # it divides in place, so the counts have no say in the order
         return filled(np.empty_like(total), quotient)
     return cast(quotient, total.dtype)
 
