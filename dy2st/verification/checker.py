@@ -56,7 +56,8 @@ class Checker:
             return []  # a rewrite need not fail in the same words, or at the same point
         found = subject.answers_for(differences(wanted, got, self.tolerance), trial.arguments)
         if found:
-            found = unexplained(found, wanted, got, self._witnesses(trial, expected, found))
+            witnesses = self._witnesses(trial, expected, found)
+            found = unexplained(found, wanted, got, self.tolerance, witnesses)
         if found and not self._has_fixed_tolerance:
             found = self._beyond_overflow(found, trial, expected, wanted, got)
         return found + [Difference("dy2st", "fault", fault) for fault in actual.faults[:1]]
@@ -78,7 +79,7 @@ class Checker:
             runs.append(self._interpret(trial, 1 + 20 * plain.seconds, observer).facts)
             if not observer.has_met_one:
                 return found
-        return unexplained_by_overflow(found, wanted, got, plain.facts, runs)
+        return unexplained_by_overflow(found, wanted, got, self.tolerance, plain.facts, runs)
 
     def _witnesses(self, trial: Trial, expected: Run, found: list[Difference]) -> Iterator[Witness]:
         limit = 1 + 100 * expected.seconds

@@ -91,13 +91,12 @@ def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
         return stairs
 
     one, other = (_moved(stairs_at, loss.point, position, direction, s) for s in (0, min(_STEPS)))
-    return one.heights != other.heights or one.rounds_to_halves
+    return one.heights != other.heights
 
 
 class _Stairs(Observer):
     def __init__(self) -> None:
         self.heights: list[bytes] = []
-        self.rounds_to_halves = False  # whose stairs are wider than any step
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         match node.op:
@@ -106,7 +105,8 @@ class _Stairs(Observer):
             case Ufunc(np.remainder | np.fmod):
                 self.heights.append(np.floor_divide(*operands).tobytes())
             case Cast(dtype) | ToScalar(dtype) if dtype == np.float16 and is_float(operands[0]):
-                self.rounds_to_halves = True
+                # Its stairs are wider than any step, so it is enough that the operand moves.
+                self.heights.append(np.asarray(operands[0]).tobytes())
             case _ if any(map(is_float, operands)):
                 self.heights += (np.asarray(x).tobytes() for x in results if _is_whole(x))
         return results

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from dy2st.verification.comparison import Difference, are_alike, distances
+from dy2st.verification.comparison import Difference, Tolerance, are_alike, distances
 from dy2st.verification.rounding import Noise, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
@@ -103,7 +103,12 @@ def _real_sums(op: Op, operands: Sequence[Any], total: Any) -> list[tuple[Any, l
 
 
 def unexplained_by_overflow(
-    found: Sequence[Difference], expected: Facts, actual: Facts, plain: Facts, runs: Sequence[Facts]
+    found: Sequence[Difference],
+    expected: Facts,
+    actual: Facts,
+    tolerance: Tolerance,
+    plain: Facts,
+    runs: Sequence[Facts],
 ) -> list[Difference]:
     """`runs` overflow in each of `DIRECTIONS`. An element must be of a kind that one of them gives.
 
@@ -120,7 +125,7 @@ def unexplained_by_overflow(
         is_excused = (_kinds(wanted) != _kinds(got)).any(axis=0) & np.all(are_possible, (0, 1))
         settled[path] = replace(actual[path], value=np.where(is_excused, wanted, got))
     witnesses = ((plain, _without_leaps(run, plain)) for run in runs)
-    return unexplained(found, expected, settled, witnesses)
+    return unexplained(found, expected, settled, tolerance, witnesses)
 
 
 def _without_leaps(run: Facts, plain: Facts) -> Facts:

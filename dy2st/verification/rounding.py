@@ -8,6 +8,7 @@ and thresholds at which a last bit decides a branch or an index.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -47,52 +48,77 @@ def in_higher_precision(path: str, value: Any) -> Any:
 
 
 def unexplained(
-    found: Sequence[Difference], expected: Facts, actual: Facts, witnesses: Iterable[Witness]
+    found: Sequence[Difference],
+    expected: Facts,
+    actual: Facts,
+    tolerance: Tolerance,
+    witnesses: Iterable[Witness],
 ) -> list[Difference]:
-    """The differences that are larger than what any witness shows. Witnesses are made on demand."""
-    remaining = list(found)
+    """The differences that are larger than what the witnesses show, which are made on demand."""
+    remaining = [_Case(each, expected, actual, tolerance) for each in found]
     for witness in witnesses:
-        remaining = [each for each in remaining if not _explains(witness, each, expected, actual)]
+        remaining = [case for case in remaining if not case.is_explained_after(witness)]
         if not remaining:
             break
-    return remaining
+    return [case.difference for case in remaining]
 
 
-def _explains(witness: Witness, difference: Difference, expected: Facts, actual: Facts) -> bool:
-    path = difference.path
+@dataclass(slots=True)
+class _Case:
+    difference: Difference
+    expected: Facts
+    actual: Facts
+    tolerance: Tolerance
+    reach: Any = 0  # the farthest that a witness has moved each element
+
+    def is_explained_after(self, witness: Witness) -> bool:
+        path = self.difference.path
+        plain, changed = witness
+        if any(path not in facts for facts in (plain, changed, self.expected, self.actual)):
+            return (path in plain) != (path in changed)
+        if self.difference.aspect != "values":
+            return _goes_the_same_way(path, witness, self.actual)
+        before, after = plain[path].value, changed[path].value
+        if not are_alike(before, after):
+            return bool(np.shape(before) != np.shape(after))
+        one, other = self.expected[path].value, self.actual[path].value
+        if not are_alike(one, before):
+            return False
+        error, noise = distances(one, other), distances(before, after)
+        if one.dtype.kind not in "fc":
+            return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
+        self.reach = np.maximum(self.reach, noise)
+        is_left = self.tolerance.outliers(one, other) & (error / _MARGIN > self.reach)
+        is_left &= ~_is_at_a_pole(before, after, is_left & ~np.isfinite(other))
+        return _are_missed_by_chance(error[is_left], np.asarray(self.reach))
+
+
+def _goes_the_same_way(path: str, witness: Witness, actual: Facts) -> bool:
+    """Whether the witness takes another branch, and the one that the run in question took."""
     plain, changed = witness
-    if any(path not in facts for facts in (plain, changed, expected, actual)):
-        return (path in plain) != (path in changed)
-    before, after = plain[path], changed[path]
-    if difference.aspect != "values":
-        # Another branch was taken: the witness must have gone the way of the run in question.
-        loosely = Tolerance(rtol=0, atol=np.inf)
-        ways = (
-            differences({path: facts[path]}, {path: after}, loosely) for facts in (plain, actual)
-        )
-        from_plain, from_actual = ([d.aspect for d in way if d.aspect != "values"] for way in ways)
-        return bool(from_plain) and from_actual in ([], ["shape"], ["behaviour"])
-    if not are_alike(before.value, after.value):
-        return bool(np.shape(before.value) != np.shape(after.value))
-    one, other = expected[path].value, actual[path].value
-    if not are_alike(one, before.value):
+    loosely = Tolerance(rtol=0, atol=np.inf)
+    ways = (differences({path: f[path]}, {path: changed[path]}, loosely) for f in (plain, actual))
+    from_plain, from_actual = ([d.aspect for d in way if d.aspect != "values"] for way in ways)
+    return bool(from_plain) and from_actual in ([], ["shape"], ["behaviour"])
+
+
+def _are_missed_by_chance(errors: Any, reach: Any) -> bool:
+    """It is chance which elements rounding hits, so those that it did hit speak for some others."""
+    if np.count_nonzero(np.isinf(errors)) > _MARGIN * np.count_nonzero(np.isinf(reach)):
         return False
-    error, noise = distances(one, other), distances(before.value, after.value)
-    if one.dtype.kind not in "fc":
-        return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
-    allowed = _MARGIN * noise[np.isfinite(noise)].max(initial=0)
-    is_at_a_pole = _is_at_a_pole(before.value, after.value) & ~np.isfinite(other)
-    left = (error > allowed) & ~np.isinf(noise) & ~is_at_a_pole
-    # Where rounding turns numbers into NaN and back, it is chance which elements it hits.
-    flips_as_often = np.count_nonzero(left) <= _MARGIN * np.count_nonzero(np.isinf(noise))
-    return bool(flips_as_often and np.isinf(error[left]).all())
+    errors, reach = (np.sort(x[np.isfinite(x)])[::-1] for x in (errors, reach))
+    # It takes two for each but the first, or one ill-conditioned row would excuse another row.
+    peers = reach[::2][: len(errors)]
+    return len(peers) == len(errors) and bool(np.all(errors / _MARGIN <= peers))
 
 
-def _is_at_a_pole(plain: Any, noisy: Any) -> Any:
+def _is_at_a_pole(plain: Any, noisy: Any, is_suspect: Any) -> Any:
     """A divisor that is all noise makes its quotients collapse, and might as well have been 0."""
     collapses = (np.abs(noisy) < np.abs(plain) / _COLLAPSE) & (noisy != 0)
     is_floored_away = (noisy != plain) & ((noisy == 0) | (noisy == -1))
-    return collapses | (((plain == 0) | is_floored_away) & collapses.any())
+    cannot_tell = is_suspect & ((plain == 0) | is_floored_away)
+    are_few = np.count_nonzero(cannot_tell) <= _MARGIN * np.count_nonzero(collapses)
+    return (is_suspect & collapses) | (cannot_tell & are_few)
 
 
 class Noise(Observer):

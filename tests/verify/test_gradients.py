@@ -40,6 +40,17 @@ def test_a_fault_in_a_gradient_rule_is_caught_and_its_op_named(monkeypatch):
     assert "np.tanh(hidden * scale)" in linecache.getline(*mismatch.culprit.location)
 
 
+def test_halves_excuse_only_the_argument_that_is_rounded_to_them(monkeypatch):
+    monkeypatch.setitem(UFUNC_GRADIENTS, np.tanh, lambda grad, y, x: [-grad])
+
+    def weighted(x, weights):
+        return (np.tanh(x) * weights.astype(np.float16)).sum()
+
+    [mismatch] = verify_gradients(weighted, np.linspace(1, 2, 5), np.ones(5)).mismatches
+
+    assert [difference.path for difference in mismatch.differences] == ["the gradient by x"]
+
+
 def test_a_function_that_only_writes_is_differentiated_by_what_it_leaves():
     def relax(u):
         u[1:-1] = np.sin(u[2:] + u[:-2])

@@ -157,6 +157,30 @@ def test_rounding_is_told_from_error_by_a_run_in_higher_precision():
     assert not dy2st.verify(lambda x: x.sum() + 0.01, x, against=np.sum, variations=False).ok
 
 
+def test_a_row_that_cancels_does_not_excuse_the_other_rows():
+    def over_mean(a):
+        return a / a.mean(axis=1, keepdims=True)
+
+    def over_sum(a):
+        return a / a.sum(axis=1, keepdims=True)
+
+    a = np.array([[0.1, 0.2, -0.3], [1, 2, 3], [2, 3, 5]])
+
+    assert not dy2st.verify(over_sum, a, against=over_mean, variations=False).ok
+
+
+def test_a_divisor_that_cancels_does_not_excuse_nan_in_many_other_rows():
+    def floored(a):
+        return a // a.mean(axis=1, keepdims=True)
+
+    def spoiled(a):
+        return np.where(a == a.mean(axis=1, keepdims=True), np.nan, floored(a))
+
+    a = np.array([[1.0, 2, -3]] + [[2, 2, 2]] * 20)
+
+    assert not dy2st.verify(spoiled, a, against=floored, variations=False).ok
+
+
 def test_a_tie_that_the_last_bit_decides_is_no_alarm():
     def is_above(x):
         return x.sum() > 0.6
