@@ -201,6 +201,16 @@ def test_an_arm_that_always_fails_raises_as_python_does(reloaded, case, error):
         loaded(np.ones(2), case)
 
 
+def test_the_checks_of_fromiter_dot_and_einsum_are_no_obstacle(reloaded):
+    def products(m):
+        first = np.fromiter((2 * value for value in m[0]), float, 2)
+        return np.dot(m[:, :1], first[:1]) + np.einsum("ij,ij->i", m, m[:, :1])
+
+    m = np.arange(6.0).reshape(2, 3)
+
+    np.testing.assert_array_equal(reloaded(products, m)(m), products(m))
+
+
 def test_a_lenient_error_state_and_a_finally_are_no_obstacle(reloaded):
     def ratio(x, y):
         try:

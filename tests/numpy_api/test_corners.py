@@ -71,6 +71,45 @@ def test_a_number_that_is_joined_to_narrow_ints_wraps_around(k):
     return np.concatenate([k.astype(np.uint8), -200], axis=None)
 
 
+@whole
+def test_a_number_that_is_joined_takes_the_dtype_that_is_asked_for(k, t):
+    narrow, wide = k.astype(np.uint8), np.zeros(len(k) + 1, int)
+    np.concatenate([narrow, 300], axis=None, out=wide)
+    exact = np.concatenate([narrow.astype(np.float16), 0.1 + t], axis=None, dtype=float)
+    return wide, exact, np.concatenate([narrow, -1], axis=None, dtype=float)
+
+
+@in_pieces
+def test_dot_takes_a_vector_of_one_zero_for_a_scalar(x):
+    x[0] = np.nan
+    return np.dot(x[:, None], np.zeros(1))
+
+
+@in_pieces
+def test_tensordot_takes_a_single_zero_for_a_scalar(x):
+    x[0] = np.inf
+    return np.tensordot(0.0, x, 0)
+
+
+@in_pieces
+def test_inner_takes_a_matrix_of_one_zero_for_a_scalar(x):
+    x[0] = np.inf
+    return np.inner(np.zeros((1, 1)), x[:, None])
+
+
+@whole
+def test_a_product_with_the_scalar_zero_has_no_sign_but_in_one_element(x):
+    return np.signbit(np.dot(0.0, -abs(x))), np.signbit(np.dot(0.0, -abs(x[:1])))
+
+
+@in_pieces
+def test_degrees_of_freedom_are_no_array(x):
+    try:
+        return np.var(np.stack([x, -x]), axis=0, ddof=np.arange(len(x)))
+    except ValueError:
+        return "refused"
+
+
 @in_pieces
 def test_fromiter_takes_the_truth_of_rows_of_one_element(m):
     return np.fromiter((row for row in m[:, :1]), bool)
@@ -103,3 +142,8 @@ def test_running_sums_keep_their_order_behind_an_initial_zero(m):
 @in_pieces
 def test_einsum_sums_first_along_an_axis_that_the_other_operand_broadcasts(x):
     return np.einsum("i,i->", x, np.full(1, np.inf)), np.einsum("i,i->", np.ones(2), x[0, None])
+
+
+@whole
+def test_einsum_sums_finite_values_along_a_broadcast_axis(m):
+    return np.einsum("ij,ij->i", m, m[:, :1])

@@ -20,12 +20,12 @@ from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.probing import delegate
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, apply, class_of, from_size, require
+from dy2st.numpy_api.traced import ArrayLike, apply, check, class_of, from_size, require
 from dy2st.numpy_api.ufuncs import all_of, result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.views import Diagonal
 from dy2st_ops.relations import equal
-from dy2st_ops.sizes import Shape, Size, differ, product_of
+from dy2st_ops.sizes import Shape, Size, product_of
 
 Label: TypeAlias = str | int  # a letter, or a place in the ellipsis, counted from its end
 
@@ -202,17 +202,18 @@ def _product(left: Term, right: Term, needed: set[Label]) -> Term:
     inner = [label for label in left.labels if label not in needed]
     rows = [label for label in left.labels if label not in right.labels]
     columns = [label for label in right.labels if label not in left.labels]
-    # Where one is broadcast, NumPy may sum the other first, which shows beside an infinity.
-    for size, other in zip(left.sizes_of(inner), right.sizes_of(inner), strict=True):
-        if differ(size, other):
-            raise Unsupported("`einsum` sums along an axis on which its operands differ in size")
-        require(equal(size, other, "einsum: the sizes of a summed subscript differ"))
+    lengths = list(zip(left.sizes_of(inner), right.sizes_of(inner), strict=True))
     if not inner or not (rows or columns):
+        if left.array.dtype.kind in "fc" and any(from_size(a) != from_size(b) for a, b in lengths):
+            message = "NumPy may sum one operand before it multiplies by the broadcast one"
+            check(all_of(np.isfinite(left.array)) & all_of(np.isfinite(right.array)), message)
         labels = left.labels + columns
         axes = [labels.index(label) for label in inner]
         total = sum_of_products(left.arranged(labels), right.arranged(labels), axes)
         return Term(total, [label for label in labels if label in needed])
 
+    for size, other in lengths:
+        require(equal(size, other, "einsum: the sizes of a summed subscript differ"))
     matrices = _matrices(left, batch, rows, inner), _matrices(right, batch, inner, columns)
     product = apply(Matmul(), *matrices)
     shape = sizes(product)[:-2] + left.sizes_of(rows) + right.sizes_of(columns)

@@ -16,10 +16,11 @@ from dy2st.numpy_api.functions.shapes import at_least_nd, expand_dims
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.numbers import is_number
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList, class_of
 from dy2st.numpy_api.ufuncs import result_dtype
 from dy2st_ops.library.views import spliced
 from dy2st_ops.sizes import Size
+from dy2st_ops.types import DType
 
 
 def joined(
@@ -32,11 +33,7 @@ def joined(
     if not arrays:
         raise ValueError("need at least one array to concatenate")
     axis = axis_from(axis, arrays[0].ndim)
-    if out is not None:
-        if dtype is not None or not isinstance(out, TracedArray):
-            raise TypeError("`out` must be an array, and cannot be given with `dtype`")
-        dtype = out.dtype
-    dtype = as_dtype(result_dtype(*arrays) if dtype is None else dtype)
+    dtype = _joint_dtype(arrays, dtype, out)
     across = spliced(sizes(arrays[0]), axis, 0)
     for x in arrays:
         if x.ndim != len(across):
@@ -54,6 +51,14 @@ def joined(
         filled(window(result, axis, start, length), x)
         start = start + length
     return result
+
+
+def _joint_dtype(arrays: Sequence[Any], dtype: Any, out: Any) -> DType:
+    if out is not None:
+        if dtype is not None or not isinstance(out, TracedArray):
+            raise TypeError("`out` must be an array, and cannot be given with `dtype`")
+        dtype = out.dtype
+    return as_dtype(result_dtype(*arrays) if dtype is None else dtype)
 
 
 def _is_counted(arrays: Any) -> bool:
@@ -83,10 +88,17 @@ def concatenate(
         result = _joined_by_numpy(np.concatenate, arrays, axis=axis, dtype=dtype, casting=casting)
         return delivered(result, out)
     if axis is None:
-        common = result_dtype(*arrays)
-        parts = [flattened(cast(as_operand(x), common) if is_number(x) else x) for x in arrays]
+        target = _joint_dtype(arrays, dtype, out)
+        parts = [flattened(_weakly_cast(x, target)) for x in arrays]
         return joined(parts, 0, dtype, casting, out)
     return joined([as_array(x) for x in arrays], axis, dtype, casting, out)
+
+
+def _weakly_cast(value: ArrayLike, dtype: DType) -> Any:
+    """A Python number takes a dtype of its own kind or above, though it may wrap around in it."""
+    if not is_number(value) or class_of(value) is bool:
+        return value
+    return cast(as_operand(value), np.result_type(dtype, class_of(value)()))
 
 
 @implements(np.stack)

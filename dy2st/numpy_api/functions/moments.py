@@ -16,6 +16,7 @@ from dy2st.numpy_api.functions.arguments import (
     require_equal_shapes,
     sizes,
 )
+from dy2st.numpy_api.functions.attributes import ndim
 from dy2st.numpy_api.functions.blocks import choice, copied, delivered, filled, stretched
 from dy2st.numpy_api.functions.complex_parts import imag, real
 from dy2st.numpy_api.functions.reductions import (
@@ -107,6 +108,8 @@ def _spread(
     if correction is not None:
         check(ddof == 0, "ddof and correction can't be provided simultaneously.")
         ddof = correction
+    if ndim(ddof):
+        raise Unsupported("`ddof=` is an array")
     if dtype is None and x.dtype.kind in "biu":
         dtype = _FLOAT64
     if mean is None:

@@ -30,7 +30,7 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.functions.shapes import expand_dims, joint_shape, matrix_transpose, moveaxis
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements, named
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, from_size, require
 from dy2st.numpy_api.ufuncs import all_of, call_ufunc, result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
@@ -76,6 +76,18 @@ def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, dtype: Any = None)
     return delivered(product, out, "same_kind")
 
 
+def _check_lone_factors(left: Any, right: Any) -> None:
+    """NumPy scales by an operand of one element with BLAS, which skips a factor of zero."""
+    for factor, array in ((left, right), (right, left)):
+        if array.dtype.char in "fdFD" and _count(factor) == 1 and _count(array) > 1:
+            is_harmless = all_of(factor != 0) | all_of(np.isfinite(array))
+            check(is_harmless, "BLAS skips a factor of zero, and with it any NaN")
+
+
+def _count(x: Any) -> IntLike:
+    return from_size(product_of(sizes(x)))
+
+
 def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Sequence[int]) -> Any:
     """One matrix product, between the free axes of each operand and those that they share."""
     shared = tuple(sizes(left)[axis] for axis in left_axes)
@@ -88,6 +100,7 @@ def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Seq
     right = transposed(right, [*right_axes, *column_axes])
     if not rows and not columns:
         return sum_of_products(left, right, range(len(shared)))
+    _check_lone_factors(left, right)
     left = reshaped(left, (product_of(rows), product_of(shared)))
     right = reshaped(right, (product_of(sizes(right)[: len(shared)]), product_of(columns)))
     return reshaped(apply(Matmul(), left, right), rows + columns)
@@ -95,12 +108,12 @@ def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Seq
 
 def _scaled(left: Any, right: Any) -> Any:
     """The product with a scalar, which NumPy leaves to BLAS for a vector or a matrix."""
-    scalar, array = (left, right) if right.ndim else (right, left)
+    array = right if right.ndim else left
     if array.dtype.char not in "fdFD" or array.ndim not in (1, 2):
         return call_ufunc(np.multiply, left, right)
-    if scalar == 0:
-        check(all_of(np.isfinite(array)), "BLAS skips a factor of zero, and with it any NaN")
-    return call_ufunc(np.multiply, left, right, order="C")
+    _check_lone_factors(left, right)
+    product = call_ufunc(np.multiply, left, right, order="C")
+    return product + 0 if _count(array) > 1 else product  # BLAS adds it to zeros, which ends -0.0
 
 
 @array_method("dot", np.dot)
@@ -110,6 +123,8 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
         product = _scaled(left, right)
     elif left.ndim <= 2 and right.ndim <= 2:
         product = matmul(left, right)
+        if product.ndim:
+            _check_lone_factors(left, right)
     else:
         product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
     if isinstance(out, TracedArray):

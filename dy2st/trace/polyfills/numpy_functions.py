@@ -73,8 +73,10 @@ def from_iterable(iter: Iterable[Any], dtype: Any, count: int = -1, **keywords: 
         return left_to_numpy(lambda: np.fromiter(iter, dtype, count, **keywords))
     items = list(iter) if count < 0 else [item for _, item in zip(range(count), iter, strict=False)]
     array = np.array(items, dtype)
-    if array.ndim > 1 or len(array) < count:
+    if array.ndim > 1:
         return left_to_numpy(lambda: np.fromiter(items, dtype, count))
+    if len(array) < count:
+        raise ValueError("iterator too short")
     return array
 
 
