@@ -12,6 +12,7 @@ import warnings
 
 import numpy as np
 
+from dy2st.verification.deadline import OutOfTime, call_within
 from fuzz import callees, grammar
 from fuzz.values import array
 
@@ -45,6 +46,7 @@ _NUMBERS = ["k", "n - 2", "0.5 * m", "-1.25", "np.float32(k)", "np.int64(m)", "k
 _EXAMPLES = ((7, 5, 3, 0), (101, 3, 4, 0))
 _MOST_ELEMENTS = 1700
 _TRIES = 12
+_PATIENCE_SECONDS = 5
 _GLOBALS = {"np": np, "math": math, **vars(callees)}
 
 
@@ -132,7 +134,10 @@ class Writer:
         if maker == self.leaving:
             return lines
         scopes = copy.deepcopy(before)
-        self.run(_runnable(lines), scopes, "exec")
+        try:
+            call_within(_PATIENCE_SECONDS, lambda: self.run(_runnable(lines), scopes, "exec"))
+        except OutOfTime:  # an int that is squared on each trip
+            raise _Invalid from None
         for scope, old in zip(scopes, before, strict=True):
             for name in scope.keys() - old.keys() if maker in self.compounds else ():
                 del scope[name]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dy2st_ops.library.elementwise import Ufunc
-from fuzz import campaign
+from fuzz import campaign, generator
 from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.generator import generate
 from fuzz.judge import Judgement, Way, judge, ways_for
@@ -35,6 +35,16 @@ def test_a_program_that_once_failed_agrees_with_numpy(file):
 
 def test_a_seed_always_gives_the_same_program():
     assert generate(7) == generate(7) != generate(8)
+
+
+def test_a_statement_that_never_ends_is_not_written(monkeypatch):
+    class Endless(generator.Writer):
+        def definition(self, depth, loops):
+            return ["while True:", "    pass"]
+
+    monkeypatch.setattr(generator, "_PATIENCE_SECONDS", 0.01)
+
+    assert "while True" not in generate(0, Endless)
 
 
 PROGRAM = """
