@@ -149,3 +149,28 @@ def test_a_long_sum_is_no_less_accurate_than_numpys(dtype):
     exact = mpmath.mpf(float(x[0])) * len(x)
     total = dy2st.to_static(lambda x: x.sum(), full_graph=True)(x)
     assert abs(float(total) - exact) <= max(abs(float(x.sum()) - exact), np.spacing(total))
+
+
+def assert_as_accurate_as_numpys(total, terms):
+    exact = terms.astype(np.clongdouble).sum(axis=0)
+    allowed = np.maximum(abs(terms.sum(axis=0) - exact), 2 * np.spacing(abs(total)))
+    assert np.all(abs(total - exact) <= allowed)
+
+
+@pytest.mark.parametrize("dtype", [*FLOATS, np.complex64])
+@pytest.mark.parametrize("rows", [1000, 300_001])
+def test_a_sum_stays_as_accurate_when_the_memory_order_is_unknown(dtype, rows):
+    down = dy2st.to_static(lambda x: x.sum(axis=0), full_graph=True)
+    down(np.ones((3, 4), dtype)[::-1, ::2])
+    x = np.full((rows, 37), 0.1, dtype, order="F")[::-1]
+
+    assert_as_accurate_as_numpys(down(x), x)
+    x[5, :3] = np.inf, np.nan, -np.inf
+    np.testing.assert_array_equal(down(x)[:3].real, [np.inf, np.nan, -np.inf])
+
+
+def test_a_sum_stays_as_accurate_when_its_rows_turn_out_to_have_one_element():
+    down = dy2st.to_static(lambda x, width: x[:, : width.sum()].sum(axis=0), full_graph=True)
+    x = np.full((300_001, 3), 0.1, np.float32)
+
+    assert_as_accurate_as_numpys(down(x, np.array([1])), x[:, :1])

@@ -95,6 +95,18 @@ class LongSum(Total):
         return super().result(lanes)
 
 
+def compensated_sum(total: Element, excess: Element, term: Element) -> tuple[Element, Element]:
+    """Kahan's: the new total, and what rounding has added to it, for the next term to take off."""
+
+    def finite_excess(old: Val, added: Val, new: Val) -> Val:
+        excess = (new - old) - added
+        return select(abs(excess) < math.inf, excess, excess.function.constant(excess.ty, 0))
+
+    corrected = partwise(operator.sub, term, excess)
+    new = partwise(operator.add, total, corrected)
+    return new, partwise(finite_excess, total, corrected, new)
+
+
 class Count(Total):
     """Counts a block in bytes, so that a vector has as many lanes as it has bools."""
 

@@ -19,6 +19,7 @@ from dy2st_runtime.native.kernels.accumulators import (
     Extreme,
     LongSum,
     Total,
+    compensated_sum,
 )
 from dy2st_runtime.native.kernels.cursor import Cursor
 from dy2st_runtime.native.kernels.elements import Element, Register
@@ -32,7 +33,7 @@ from dy2st_runtime.native.llvm.values import Int, Val, quotient, smaller
 from dy2st_runtime.native.own_ops import ListTrue
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.repetition import Repetition
-from dy2st_runtime.native.plan.statements import Statement
+from dy2st_runtime.native.plan.statements import Access, Statement
 from dy2st_runtime.native.plan.windows import Windows
 
 _MOST_COPIED_EXPRESSIONS = 6
@@ -44,13 +45,15 @@ def fused_kernel(
     nest = Nest(kernel, windows, repetition)
     writer = _Writer(KernelFunction(module), nest)
     writer.loop(nest.root)
-    return writer.f.finish(nest.chunks, nest.nanoseconds, list(writer.cursor.rows.values()))
+    scratch = [*writer.cursor.rows.values(), *(each.array for each in writer.excesses.values())]
+    return writer.f.finish(nest.chunks, nest.nanoseconds, scratch)
 
 
 class _Writer:
     def __init__(self, f: KernelFunction, nest: Nest) -> None:
         self.f = f
         self.cursor = Cursor(f, nest)
+        self.excesses = {s: nest.excess_buffer(s) for s in nest.kernel.statements if s.keeps_losses}
         self._nest = nest
         self._accumulators: dict[Statement, Any] = {}
 
@@ -234,18 +237,22 @@ class _Writer:
     def _contribute(self, statement: Statement, element: Element) -> None:
         """Combine with the total in memory, where loops further out are reduced too."""
         op: Any = statement.op
-        outer = statement.totals_in_memory
-        if outer or statement.register_depth == len(statement.sizes):
-            dtype = statement.value.dtype
-            total = elements.constant(
-                self.f, dtype, identity_of(op.ufunc, dtype), self.cursor.lanes
-            )
-            if outer:
-                total = elements.choose(
-                    self.cursor.is_first(outer), total, self.cursor.read(statement.target)
-                )
-            element = _combined(op.ufunc, statement, total, element)
+        if statement.totals_in_memory or statement.register_depth == len(statement.sizes):
+            identity = identity_of(op.ufunc, statement.value.dtype)
+            total = self._so_far(statement, statement.target, identity)
+            if place := self.excesses.get(statement):
+                element, excess = compensated_sum(total, self._so_far(statement, place, 0), element)
+                self.cursor.write(place, excess)
+            else:
+                element = _combined(op.ufunc, statement, total, element)
         self.cursor.write(statement.target, element)
+
+    def _so_far(self, statement: Statement, place: Access, initial: Any) -> Element:
+        first = elements.constant(self.f, statement.value.dtype, initial, self.cursor.lanes)
+        outer = statement.totals_in_memory
+        if not outer:
+            return first
+        return elements.choose(self.cursor.is_first(outer), first, self.cursor.read(place))
 
 
 def _may_overlap_last_vector(loop: Loop) -> bool:

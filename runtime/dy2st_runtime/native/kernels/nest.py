@@ -15,9 +15,11 @@ from dy2st_ops.sizes import Shape, Size, at_most, floordiv, product_of
 from dy2st_ops.types import Array
 from dy2st_runtime.native.kernels.interface import chunks_for
 from dy2st_runtime.native.llvm.machine import processor
+from dy2st_runtime.native.plan.domains import dense_array
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.repetition import Repetition
 from dy2st_runtime.native.plan.statements import (
+    CHUNK,
     SHORT_AXIS,
     Access,
     Apply,
@@ -86,6 +88,12 @@ class Nest:
         dtype, shared = array.type.dtype, self.kernel.rows[array]
         length = product_of(s for axis, s in enumerate(array.type.shape) if axis not in shared)
         return Value(Array(dtype, (self.chunks, length), (length + 64 // dtype.itemsize, 1)))
+
+    def excess_buffer(self, total: Statement) -> Access:
+        """Memory for what rounding has added to each of its totals."""
+        loops = sorted(loop for loop in total.target.loops if loop is not None)
+        shape = tuple(self.chunks if loop == CHUNK else total.sizes[loop] for loop in loops)
+        return Access(dense_array(total.value.dtype, shape), tuple(loops))
 
     def strides(self, array: Value) -> Shape:
         if array in self._row_strides:

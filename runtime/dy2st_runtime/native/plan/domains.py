@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.layouts import Prototype, dense_strides, kept_order
+from dy2st_ops.layouts import Order, Prototype, dense_strides, kept_order
 from dy2st_ops.library.elementwise import Pointwise
 from dy2st_ops.library.indexing import Gather, Scatter, selected_shape
 from dy2st_ops.sizes import Shape
@@ -29,9 +29,12 @@ def rank_of(shape: Shape) -> int:
     return sum(size != 1 for size in shape)
 
 
+def proven_order(array: Array) -> Order | None:
+    return kept_order(array.ndim, [(array, Prototype(0, tuple(range(array.ndim))))])
+
+
 def memory_order(array: Array) -> list[int]:
-    order = kept_order(array.ndim, [(array, Prototype(0, tuple(range(array.ndim))))])
-    return list(order or range(array.ndim))
+    return list(proven_order(array) or range(array.ndim))
 
 
 def loops_over(shape: Shape, order: Sequence[int]) -> tuple[Shape, Axes]:

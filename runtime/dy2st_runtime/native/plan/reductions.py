@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from dy2st_ops.ir import Node
 from dy2st_ops.library.reductions import Accumulate, Reduce
 from dy2st_ops.sizes import Shape, at_most, product_of
 from dy2st_ops.types import Array
+from dy2st_runtime.native.kernels.accumulators import BLOCK_TRIPS
 from dy2st_runtime.native.own_ops import SumOfProducts
-from dy2st_runtime.native.plan.domains import (
-    loops_over,
-    memory_order,
-)
+from dy2st_runtime.native.plan.domains import loops_over, memory_order, proven_order
 from dy2st_runtime.native.plan.expressions import Expressions, reads_in
 from dy2st_runtime.native.plan.statements import (
     SHORT_AXIS,
@@ -48,7 +48,18 @@ def statements_of_reduction(node: Node, expressions: Expressions) -> Iterator[St
         x.type.shape[-1], _MOST_PLAIN_PRODUCTS
     )
     whole.adds_plainly = bool(for_registers) or is_short_product
+    whole.keeps_losses = _needs_losses_kept(whole, x.type)
     yield from statements_of_total(whole, op.ufunc) if isinstance(op, Reduce) else [whole]
+
+
+def _needs_losses_kept(total: Statement, x: Array) -> bool:
+    """NumPy adds one by one only where an axis that is kept is faster, and has several elements."""
+    is_a_sum = isinstance(total.op, Reduce) and total.op.ufunc is np.add and x.dtype.kind in "fc"
+    loops = total.totals_in_memory
+    if not is_a_sum or at_most(product_of(total.sizes[loop] for loop in loops), BLOCK_TRIPS):
+        return False
+    faster = total.sizes[loops[-1] + 1 : total.register_depth]
+    return proven_order(x) is None or not any(at_most(2, size) for size in faster)
 
 
 def _order_for_registers(x: Array, order: list[int], op: Reduce) -> list[int] | None:
@@ -59,7 +70,7 @@ def _order_for_registers(x: Array, order: list[int], op: Reduce) -> list[int] | 
         return None
     row, terms = x.shape[last] * x.dtype.itemsize, product_of(x.shape[axis] for axis in reduced)
     is_short = at_most(4, x.shape[last]) and at_most(row, _LONGEST_ROW_BYTES)
-    if not is_short or not at_most(terms * row, _MOST_CACHED_BYTES):
+    if proven_order(x) is None or not is_short or not at_most(terms * row, _MOST_CACHED_BYTES):
         return None
     return [*(axis for axis in order if axis not in reduced), *reduced]
 

@@ -121,6 +121,7 @@ class Statement:
     chunk_count: Symbol | None = None  # it defines this, if its target has a row for each chunk
     combines_chunks: bool = False  # those rows into the result
     adds_plainly: bool = False  # as BLAS does, and NumPy along any axis but the last
+    keeps_losses: bool = False  # of its totals in memory, where NumPy may be adding in pairs
     reads_ahead: bool = False  # elements that it writes later, so its trips keep their order
     is_scalar: bool = False  # its last loop takes one element at a time
 

@@ -76,7 +76,7 @@ def _in_chunks(whole: Statement) -> list[Statement]:
     totals = Value(Array(result.dtype, shape, (row, *dense_strides(sizes))))
     part = Statement(whole.sizes, Access(totals, (CHUNK, *kept)), whole.value, whole.location)
     part.op, part.reduced, part.creates = whole.op, whole.reduced, [totals]
-    part.chunk_count = as_symbol(count)
+    part.chunk_count, part.keeps_losses = as_symbol(count), whole.keeps_losses
     loops = tuple(None if loop is None else 1 + kept.index(loop) for loop in whole.target.loops)
     total = Read(result.dtype, len(shape), Access(totals, tuple(range(len(shape)))))
     final = Statement((count, *sizes), whole.target._replace(loops=loops), total, whole.location)
