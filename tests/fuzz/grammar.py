@@ -100,7 +100,7 @@ ARRAYS = _forms(_VIEWS) | _forms("""
     2 ({a} @ {a2}.T)
     1 np.outer({a}, {a2})
     1 np.einsum("ij,ij->i", {a}, {a2})
-    1 np.einsum("ij,jk,k->i", {v}, {v}.T, {v}[:, 0])
+    1 np.einsum("ij,jk,k->i", {v}, {v}[:70].T, {v}[:70, 0])
     3 {v}[{j} % len({v})]
     1 {v}[:, {j} % {v}.shape[1]]
     1 {v}[{j} % len({v}), {j2} % {v}.shape[1]]
