@@ -34,13 +34,20 @@ def inputs(n, m, k, style):
 
 
 CALLS = {calls}
-"""
+{variants}"""
 
 _DTYPES = ["float64"] * 9 + ["float32"] * 7 + ["int64"] * 3 + ["int32", "int32", "bool", "bool"]
 _DTYPES += ["int8", "uint8", "int16", "uint32", "uint64", "float16", "complex128", "complex64"]
 _SHAPES = ["n,", "n,", "m,", "n, m", "n, m", "n, m", "m, k", "m, m", "n, 1", "1, m", "k, n, m", ""]
 _OVERLAPS = ["{}", "{}[::-1]", "{}.T", "{}[...]"]
 _NUMBERS = ["k", "n - 2", "0.5 * m", "-1.25", "np.float32(k)", "np.int64(m)", "k > 2"]
+
+# Five calls do not reach the machine code that covers many layouts, or that assumes nothing.
+_VARIANTS = {
+    "": 2,
+    "EXACT_VARIANTS, COVERING_VARIANTS = 1, 3\n": 1,
+    "EXACT_VARIANTS, COVERING_VARIANTS = 0, 1\n": 1,
+}
 
 # Code has to be valid at both sizes. The second keeps out what grows with the square of `n`.
 _EXAMPLES = ((7, 5, 3, 0), (101, 3, 4, 0))
@@ -80,7 +87,8 @@ class Writer:
         body.append(f"return {', '.join([*results, self.retried(self.expression, 'x', 3) or '0'])}")
         texts = {"body": body, "inputs": inputs}
         indented = {name: "\n".join(_indented(lines)) for name, lines in texts.items()}
-        return _MODULE.format(parameters=parameters, calls=self.calls(), **indented)
+        calls, variants = self.calls(), self.weighted(_VARIANTS)
+        return _MODULE.format(parameters=parameters, calls=calls, variants=variants, **indented)
 
     def inputs(self):
         pick, lines = self.random.choice, []

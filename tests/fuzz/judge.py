@@ -19,12 +19,14 @@ from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.subjects import Subject
 from dy2st_ops.library.elementwise import Cast
 from dy2st_runtime.interpreter import Observer
+from dy2st_runtime.native import signatures
 from dy2st_runtime.native.main.loops import batches, deferring, strips
 from dy2st_runtime.native.plan import overlaying
 
 _EAGER_SECONDS = 0.1
 _COMPILED_SECONDS = 20
 _MOST_INTERPRETED_ELEMENTS = 4000
+_WIDE_UNSIGNED_CASTS = Cast(np.dtype(np.uint32)), Cast(np.dtype(np.uint64))
 _HASTY = [
     (batches, "_TRIAL_NANOSECONDS", 0),
     (batches, "_SHORTEST_NANOSECONDS", 0),
@@ -77,14 +79,18 @@ def load(source):
 
 def judge(source, ways):
     """With one of the readers, what is meant for long loops and large arrays starts at once."""
-    with contextlib.ExitStack() as patches:
-        for module, name, value in _HASTY if Way("ast", "native") in ways else ():
-            patches.enter_context(mock.patch.object(module, name, value))
-        return _judge(source, ways)
-
-
-def _judge(source, ways):
     program = load(source)
+    settings = [*_HASTY] if Way("ast", "native") in ways else []
+    if "EXACT_VARIANTS" in program:
+        settings.append((signatures, "_EXACT_VARIANTS", program["EXACT_VARIANTS"]))
+        settings.append((signatures, "_COVERING_VARIANTS", program["COVERING_VARIANTS"]))
+    with contextlib.ExitStack() as patches:
+        for module, name, value in settings:
+            patches.enter_context(mock.patch.object(module, name, value))
+        return _judge(source, program, ways)
+
+
+def _judge(source, program, ways):
     function = program["f"]
     plain = [way for way in ways if way.backend != "gradient"]
     compiled = {way: dy2st.to_static(function, **way._asdict()) for way in plain}
@@ -101,7 +107,7 @@ def _judge(source, ways):
             subject = Subject(way.backend, static)
             actual = checker.run(subject, trial, _COMPILED_SECONDS)
             found = checker.compare(subject, trial, expected, actual)
-            if found and _casts_a_negative_to_unsigned(checker, trial):
+            if found and _overflows_an_unsigned(checker, trial):
                 found = [each for each in found if each.aspect == "fault"]
             if found:
                 return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
@@ -178,17 +184,18 @@ def _is_undefined(function, trial):
 
 
 class _UnsignedCasts(Observer):
-    met_a_negative = False
+    met_a_misfit = False
 
     def applied(self, node, operands, results):
-        if node.op in (Cast(np.dtype("u4")), Cast(np.dtype("u8"))):
-            self.met_a_negative |= operands[0].dtype.kind == "f" and bool(np.any(operands[0] <= -1))
+        if node.op in _WIDE_UNSIGNED_CASTS and operands[0].dtype.kind == "f":
+            floats, end = np.float64(operands[0]), 256.0**node.op.dtype.itemsize
+            self.met_a_misfit |= not np.all((floats > -1) & (floats < end))
         return results
 
 
-def _casts_a_negative_to_unsigned(checker, trial):
+def _overflows_an_unsigned(checker, trial):
     """That is undefined too, but only some of NumPy's loops warn of it."""
     casts = _UnsignedCasts()
     subject = Subject("interpreter", checker.interpreted_reference)
     checker.run(subject, trial, _COMPILED_SECONDS, casts)
-    return casts.met_a_negative
+    return casts.met_a_misfit
