@@ -15,6 +15,7 @@ from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.registry import METHODS, find, implements
 from dy2st.numpy_api.traced import (
+    SEQUENCES,
     ArrayLike,
     IntLike,
     Traced,
@@ -84,7 +85,7 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     if not isinstance(x, TracedArray):
         raise TypeError(f"'{class_of(x).__name__}' object does not support item assignment")
     items = parse_key(key)
-    value = cast_for_assignment(value, x.dtype)
+    is_sequence, value = isinstance(value, SEQUENCES), cast_for_assignment(value, x.dtype)
     if _is_one_element(x, items):
         if value.ndim:
             raise Unsupported("an array is assigned to one element", "index the array first")
@@ -96,7 +97,10 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     elif _is_whole_mask(x, items) and value.ndim > 1:
         raise TypeError("boolean array indexing assignment requires a 0 or 1-dimensional input")
     else:
-        scatter(select(x, items), value)
+        selection = select(x, items)
+        if is_sequence and not selection.indices and value.ndim > selection.view.ndim:
+            raise ValueError("a sequence is nested deeper than the view that it is assigned to")
+        scatter(selection, value)
 
 
 @dataclass

@@ -111,6 +111,15 @@ def test_degrees_of_freedom_are_no_array(x):
 
 
 @in_pieces
+def test_a_list_unlike_an_array_may_not_have_more_axes_than_its_place(x):
+    x[:] = x[None] + 1
+    try:
+        x[:] = [x * 2]
+    except ValueError:
+        return "refused"
+
+
+@in_pieces
 def test_fromiter_takes_the_truth_of_rows_of_one_element(m):
     return np.fromiter((row for row in m[:, :1]), bool)
 
