@@ -57,7 +57,7 @@ _PATIENCE_SECONDS = 5
 _GLOBALS = {"np": np, "math": math, **vars(callees)}
 
 
-class _Invalid(Exception):
+class Invalid(Exception):
     pass
 
 
@@ -145,7 +145,7 @@ class Writer:
         try:
             call_within(_PATIENCE_SECONDS, lambda: self.run(_runnable(lines), scopes, "exec"))
         except OutOfTime:  # an int that is squared on each trip
-            raise _Invalid from None
+            raise Invalid from None
         for scope, old in zip(scopes, before, strict=True):
             for name in scope.keys() - old.keys() if maker in self.compounds else ():
                 del scope[name]
@@ -173,15 +173,15 @@ class Writer:
         for old, new in zip(self.run(name), self.run(value), strict=True):
             is_free = self.random.random() < 0.25
             if np.shape(old) != np.shape(new) and (loops or not is_free):
-                raise _Invalid
+                raise Invalid
             if np.result_type(old) != np.result_type(new) and not is_free:
-                raise _Invalid
+                raise Invalid
         return [f"{name} = {value}"]
 
     def swap(self, depth, loops):
         one, other = (self.variable(np.ndim, is_assigned=True) for _ in range(2))
         if one == other or np.ndim(self.scopes[0][one]) != np.ndim(self.scopes[0][other]):
-            raise _Invalid
+            raise Invalid
         return [f"{one}, {other} = {other}, {one}"]
 
     def growth(self, depth, loops):
@@ -193,7 +193,7 @@ class Writer:
         form = self.weighted(grammar.WRITES)
         lines = self.retried(self.filled_write, form, tries=4)
         if lines is None:
-            raise _Invalid
+            raise Invalid
         return lines
 
     def filled_write(self, form):
@@ -201,11 +201,11 @@ class Writer:
         target = self.run(holes.get("t") or holes["v"])[0]
         value = self.run(holes.get("x") or holes.get("s") or "0")[0]
         if target.dtype.kind in "iu" and np.result_type(value).kind == "f":
-            raise _Invalid  # C leaves a float that does not fit an integer undefined
+            raise Invalid  # C leaves a float that does not fit an integer undefined
         if "j" in holes:
             _check_values(self.run("{v}[{j} % len({v})]".format(**holes)))
         if ".at(" in form and np.ndim(value) == 1 < np.ndim(self.run(holes["j"])[0]):
-            raise _Invalid  # NumPy 2.4 reads behind such values instead of broadcasting them
+            raise Invalid  # NumPy 2.4 reads behind such values instead of broadcasting them
         self.run(form.format(**holes), copy.deepcopy(self.scopes), "exec")
         return [form.format(**holes)]
 
@@ -257,7 +257,7 @@ class Writer:
     def step(self, forms):
         line = self.retried(self.filled_step, self.weighted(forms))
         if line is None:
-            raise _Invalid
+            raise Invalid
         return line
 
     def filled_step(self, form):
@@ -269,7 +269,7 @@ class Writer:
         old, new = self.run(holes["v"]), self.run(holes["v"], scopes)
         is_cut = old[0].dtype.kind in "iu" and np.result_type(self.run(value)[0]).kind == "f"
         if (is_cut and "[" in target) or [*map(np.shape, old)] != [*map(np.shape, new)]:
-            raise _Invalid
+            raise Invalid
         return line
 
     def loop_header(self, forms):
@@ -278,7 +278,7 @@ class Writer:
         header = header.format(**self.holes(header, 1))
         self.run(f"{header} pass", mode="exec")
         if any(name not in scope for scope in self.scopes):
-            raise _Invalid
+            raise Invalid
         self.counters.add(name)
         self.counter = name
         return header
@@ -320,11 +320,11 @@ class Writer:
 
     def composite(self, kind, depth):
         if depth < -3:
-            raise _Invalid
+            raise Invalid
         form = self.weighted(grammar.FORMS[kind])
         text = self.retried(self.filled, form, kind, depth, tries=4)
         if text is None:
-            raise _Invalid
+            raise Invalid
         return text
 
     def filled(self, form, kind, depth):
@@ -333,10 +333,10 @@ class Writer:
         values = self.run(text)
         _check_values(values)
         if not all(map(_FITS[kind], values)):
-            raise _Invalid
+            raise Invalid
         is_cast_to_int = ".astype(np.{dtype})" in form and values[0].dtype.kind in "iu"
         if is_cast_to_int and self.run(holes["a"])[0].dtype.kind == "f":
-            raise _Invalid
+            raise Invalid
         return text
 
     def holes(self, form, depth):
@@ -356,7 +356,7 @@ class Writer:
             if name not in barred and all(is_wanted(scope[name]) for scope in self.scopes)
         ]
         if not names:
-            raise _Invalid
+            raise Invalid
         return self.random.choices(names, range(2, len(names) + 2))[0]
 
     def run(self, text, scopes=None, mode="eval"):
@@ -364,13 +364,13 @@ class Writer:
         try:
             return [_evaluated(code, scope) for scope in scopes or self.scopes]
         except Exception:
-            raise _Invalid from None
+            raise Invalid from None
 
     def retried(self, make, *args, tries=_TRIES):
         for _ in range(tries):
             try:
                 return make(*args)
-            except _Invalid:
+            except Invalid:
                 continue
         return None
 
@@ -415,7 +415,7 @@ def _check_values(values):
     for value in values:
         is_huge = type(value) is int and abs(value) > 2**40
         if is_huge or np.size(value) > _MOST_ELEMENTS or np.ndim(value) > 4:
-            raise _Invalid
+            raise Invalid
 
 
 def _runnable(lines):

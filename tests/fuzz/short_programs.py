@@ -1,7 +1,11 @@
 """Programs of three calls, which reach the corners of each function far sooner than long ones."""
 
+import copy
+
 from fuzz import grammar
-from fuzz.generator import Writer, generate
+from fuzz.generator import Invalid, Writer, generate
+
+_MISTAKEN_SHARE = 0.25
 
 
 def generate_short(seed):
@@ -16,7 +20,19 @@ class _ShortWriter(Writer):
     def block(self, length, depth, loops):
         makers = self.random.choices([self.definition, self.write], [3, 1], k=3)
         statements = [self.retried(self.statement, maker, depth, loops) for maker in makers]
+        if self.random.random() < _MISTAKEN_SHARE:
+            statements.append(self.retried(self.mistake))
         return [line for lines in statements if lines for line in lines]
+
+    def mistake(self):
+        """A statement that NumPy refuses."""
+        form = self.weighted(self.random.choice([grammar.ARRAYS, grammar.WRITES]))
+        line = form.format(**self.holes(form, 0))
+        try:
+            self.run(line, copy.deepcopy(self.scopes), "exec")
+        except Invalid:
+            return [line]
+        raise Invalid
 
     def expression(self, kind, depth):
         if kind in "sx" and self.random.random() < 0.3:
