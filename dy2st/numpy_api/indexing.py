@@ -119,12 +119,14 @@ class Selection:
 
 def scatter(selection: Selection, value: Any, combine: np.ufunc | None = None) -> None:
     """Assign an operand of the array's dtype to a selection, or combine it as `ufunc.at` does."""
+    rank = len(selection.result_axes()) if selection.indices else selection.view.ndim
+    if combine and value.ndim > rank:  # only an assignment drops leading axes of size 1
+        raise ValueError("array is not broadcastable to correct shape")
+    value = without_leading_axes(value, rank)
     if not selection.indices:
-        value = without_leading_axes(value, selection.view.ndim)
         apply(Store(), selection.view, combine(selection.view, value) if combine else value)
         return
     axes = selection.result_axes()
-    value = without_leading_axes(value, len(axes))
     if value.ndim:
         padded = [*[None] * (len(axes) - value.ndim), *range(value.ndim)]
         value = transposed(value, [padded[axes.index(axis)] for axis in range(len(axes))])

@@ -99,6 +99,8 @@ def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
     x, decimals = as_operand(a), as_index(decimals)
     if x.dtype.kind in "iu" and decimals >= 0:
         return delivered(unshared(x) if _ROUNDING_COPIES_INTEGERS else as_numeric(a), out)
+    if x.dtype.kind in "iu" and out is not None:
+        raise Unsupported("integers are rounded to tens in an `out=`", "assign the result to it")
     if x.dtype.kind in "bc" or abs(decimals) > _LARGEST_EXACT_POWER_OF_TEN:
         return delivered(delegate(np.round, x, Sampled(decimals, 0), shapes=[sizes(x)]), out)
     if decimals == 0:

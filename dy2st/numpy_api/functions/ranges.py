@@ -150,6 +150,8 @@ def indices(dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
     for requirement in sizes_are_valid(shape):
         require(requirement)
     dtype = as_dtype(dtype)
+    if dtype.kind == "b":
+        raise Unsupported("`indices` of bools")
     return grid([cast(iota(size), dtype) for size in shape], dtype, sparse=bool(sparse))
 
 

@@ -107,7 +107,9 @@ def identity(n: IntLike, dtype: Any = None) -> Any:
 
 @implements(np.fill_diagonal)
 def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: Any = False) -> None:
-    if not isinstance(a, TracedArray) or a.ndim != 2 or wrap:
+    if not isinstance(a, TracedArray):
+        raise TypeError("the diagonal of anything but an array cannot be filled")
+    if a.ndim != 2 or wrap:
         host(np.fill_diagonal, [a, val, wrap], returns=None, effect=Effect.WRITES_FIRST)
         return
     target = _writable_diagonal(a, 0)

@@ -84,7 +84,10 @@ def from_iterable(iter: Iterable[Any], dtype: Any, count: int = -1, **keywords: 
 def apply_along_axis(func1d: Any, axis: int, arr: Any, *extra: Any, **keywords: Any) -> Any:
     if not _is_plain(arr):
         return left_to_numpy(lambda: np.apply_along_axis(func1d, axis, arr, *extra, **keywords))
-    lines: Any = np.moveaxis(np.asarray(arr), axis, -1)
+    array = np.asarray(arr)
+    if not -array.ndim <= axis < array.ndim:
+        raise np.exceptions.AxisError(axis, array.ndim)
+    lines: Any = np.moveaxis(array, axis, -1)
     outer = lines.shape[:-1]
     if not math.prod(outer):
         raise ValueError("Cannot apply_along_axis when any iteration dimensions are 0")
