@@ -156,3 +156,42 @@ def test_einsum_sums_first_along_an_axis_that_the_other_operand_broadcasts(x):
 @whole
 def test_einsum_sums_finite_values_along_a_broadcast_axis(m):
     return np.einsum("ij,ij->i", m, m[:, :1])
+
+
+def refusal(call):
+    try:
+        call()
+    except Exception as error:
+        return type(error), str(error)
+
+
+@in_pieces
+def test_at_drops_no_leading_axis_of_its_values(x):
+    return refusal(lambda: np.add.at(x, np.arange(len(x)), x[None] * 2))
+
+
+@in_pieces
+def test_integers_are_not_rounded_to_tens_in_place(k):
+    return refusal(lambda: np.round(k, -1, out=k))
+
+
+@in_pieces
+def test_bools_count_no_further_than_one(x):
+    return refusal(lambda: np.indices((3, len(x)), bool))
+
+
+@in_pieces
+def test_a_number_has_no_diagonal_to_fill(x):
+    x += 1
+    return refusal(lambda: np.fill_diagonal(0, -1))
+
+
+@in_pieces
+def test_apply_along_axis_names_a_wrong_axis_as_numpy_does(x):
+    return refusal(lambda: np.apply_along_axis(np.sum, 1, x))
+
+
+@in_pieces
+def test_an_outer_product_by_dot_makes_nan_of_a_complex_infinity(x):
+    x[0] = np.inf
+    return np.tensordot(np.full(2, 1 + 1j), x, 0)

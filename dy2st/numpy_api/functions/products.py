@@ -36,7 +36,7 @@ from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.views import Index
 from dy2st_ops.relations import equal
-from dy2st_ops.sizes import product_of
+from dy2st_ops.sizes import Size, product_of
 
 _NOT_ALIGNED = "the shapes are not aligned"
 
@@ -84,6 +84,12 @@ def _check_lone_factors(left: Any, right: Any) -> None:
             check(is_harmless, "BLAS skips a factor of zero, and with it any NaN")
 
 
+def _check_outer_product(product: Any, terms: Size) -> None:
+    """Unlike `matmul`, `dot` leaves it to BLAS, which also multiplies each infinity by 1 + 0j."""
+    if product.dtype.kind == "c" and from_size(terms) == 1:
+        check(all_of(np.isfinite(product)), "BLAS makes NaN of a complex infinity")
+
+
 def _count(x: Any) -> IntLike:
     return from_size(product_of(sizes(x)))
 
@@ -103,7 +109,9 @@ def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Seq
     _check_lone_factors(left, right)
     left = reshaped(left, (product_of(rows), product_of(shared)))
     right = reshaped(right, (product_of(sizes(right)[: len(shared)]), product_of(columns)))
-    return reshaped(apply(Matmul(), left, right), rows + columns)
+    product = apply(Matmul(), left, right)
+    _check_outer_product(product, product_of(shared))
+    return reshaped(product, rows + columns)
 
 
 def _scaled(left: Any, right: Any) -> Any:
@@ -125,6 +133,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
         product = matmul(left, right)
         if product.ndim:
             _check_lone_factors(left, right)
+            _check_outer_product(product, sizes(left)[-1])
     else:
         product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
     if isinstance(out, TracedArray):
