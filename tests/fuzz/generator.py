@@ -204,10 +204,16 @@ class Writer:
             raise Invalid  # C leaves a float that does not fit an integer undefined
         if "j" in holes:
             _check_values(self.run("{v}[{j} % len({v})]".format(**holes)))
-        if ".at(" in form and np.ndim(value) == 1 < np.ndim(self.run(holes["j"])[0]):
-            raise Invalid  # NumPy 2.4 reads behind such values instead of broadcasting them
+        self.check_is_defined(form, holes)
         self.run(form.format(**holes), copy.deepcopy(self.scopes), "exec")
         return [form.format(**holes)]
+
+    def check_is_defined(self, form, holes):
+        """NumPy's `ufunc.at` reads behind a vector that it should broadcast to its indices."""
+        if ".at(" in form:
+            value, indices = (self.run(holes.get(name, "0"))[0] for name in "xj")
+            if np.ndim(value) == 1 < np.ndim(indices):
+                raise Invalid
 
     def branch(self, depth, loops):
         lines = [f"if {self.composite('c', 2)}:", *self.body(depth, loops)]

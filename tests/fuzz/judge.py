@@ -12,7 +12,7 @@ import numpy as np
 
 import dy2st
 from dy2st.verification.calls import Arguments
-from dy2st.verification.checker import Checker
+from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
@@ -106,7 +106,12 @@ def _judge(source, program, ways):
                 continue
             subject = Subject(way.backend, static)
             actual = checker.run(subject, trial, _COMPILED_SECONDS)
-            found = checker.compare(subject, trial, expected, actual)
+            try:
+                found = checker.compare(subject, trial, expected, actual)
+            except Unrepeatable:  # a ufunc that fails may write out a buffer that it never filled
+                if not (expected.error and actual.error):
+                    raise
+                found = []
             if found and _overflows_an_unsigned(checker, trial):
                 found = [each for each in found if each.aspect == "fault"]
             if found:

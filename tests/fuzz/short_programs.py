@@ -27,7 +27,9 @@ class _ShortWriter(Writer):
     def mistake(self):
         """A statement that NumPy refuses."""
         form = self.weighted(self.random.choice([grammar.ARRAYS, grammar.WRITES]))
-        line = form.format(**self.holes(form, 0))
+        holes = self.holes(form, 0)
+        self.check_is_defined(form, holes)
+        line = form.format(**holes)
         try:
             self.run(line, copy.deepcopy(self.scopes), "exec")
         except Invalid:
