@@ -52,7 +52,7 @@ def main():
         action="store_const",
         const=generate_short,
         default=generate,
-        help="programs of three calls, with rare functions, dtypes and numbers",
+        help="programs of three calls, with rare functions, dtypes, numbers and mistakes",
     )
     parser.add_argument("--out", type=Path, default=Path("build/fuzz"), help="for failing programs")
     parser.add_argument("--no-shrink", action="store_true")

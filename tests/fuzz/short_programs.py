@@ -20,7 +20,8 @@ class _ShortWriter(Writer):
     def block(self, length, depth, loops):
         makers = self.random.choices([self.definition, self.write], [3, 1], k=3)
         statements = [self.retried(self.statement, maker, depth, loops) for maker in makers]
-        if self.random.random() < _MISTAKEN_SHARE:
+        self.has_a_mistake = self.random.random() < _MISTAKEN_SHARE
+        if self.has_a_mistake:
             statements.append(self.retried(self.mistake))
         return [line for lines in statements if lines for line in lines]
 
@@ -35,6 +36,11 @@ class _ShortWriter(Writer):
         except Invalid:
             return [line]
         raise Invalid
+
+    def calls(self):
+        """At other sizes a mistake may be none, and nothing has bounded the work that it does."""
+        calls = super().calls()
+        return [call for call in calls if call[0] < 100] if self.has_a_mistake else calls
 
     def expression(self, kind, depth):
         if kind in "sx" and self.random.random() < 0.3:

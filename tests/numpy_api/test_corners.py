@@ -195,3 +195,9 @@ def test_apply_along_axis_names_a_wrong_axis_as_numpy_does(x):
 def test_an_outer_product_by_dot_makes_nan_of_a_complex_infinity(x):
     x[0] = np.inf
     return np.tensordot(np.full(2, 1 + 1j), x, 0)
+
+
+@in_pieces
+def test_the_tiles_of_an_empty_read_only_array_are_read_only(x):
+    tiles = np.tile(np.broadcast_to(x[:0], (2, 0)), 3)
+    return refusal(lambda: tiles.fill(1))

@@ -37,7 +37,7 @@ from dy2st.numpy_api.functions.shapes import expand_dims
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, from_size, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, check, from_size, require
 from dy2st_ops.library.host import Unknown
 from dy2st_ops.library.indexing import Gather
 from dy2st_ops.library.stretching import Tile
@@ -53,6 +53,8 @@ def tile(A: ArrayLike, reps: Any) -> Any:
     x, repeats = as_array(A), shape_from(reps)
     if all(repeat == 1 for repeat in repeats):
         return with_rank(copied(x), len(repeats))
+    if x.value.type.read_only:
+        check(x.size != 0, "NumPy tiles an empty array by a view, which stays read-only")
     return apply(Tile(), x, *map(from_size, repeats))
 
 
