@@ -89,6 +89,12 @@ def cast(value: ArrayLike, dtype: DType) -> Any:
     return value if value.dtype == dtype else apply(Cast(dtype), value)
 
 
+def forced(value: ArrayLike, dtype: DType) -> Any:
+    """An unsafe cast. Of Python's numbers, only an int has to fit."""
+    is_inexact = class_of(value) is complex or (class_of(value) is float and dtype.kind != "f")
+    return cast(as_numeric(value) if is_inexact else value, dtype)
+
+
 def cast_for_assignment(value: ArrayLike, dtype: DType) -> Any:
     """What `array[...] = value` stores. Unlike a cast, a scalar must fit a signed integer dtype."""
     if isinstance(value, SEQUENCES):

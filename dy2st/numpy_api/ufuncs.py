@@ -9,7 +9,7 @@ import numpy as np
 
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
+from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced
 from dy2st.numpy_api.traced import ArrayLike, Traced, TracedArray, apply, check, class_of
 from dy2st_ops.library.elementwise import Select, Ufunc, loop_dtypes
 from dy2st_ops.library.memory import Store
@@ -97,7 +97,8 @@ def _promoted(ufunc: np.ufunc, operands: list[Any], dtype: Any, casting: Any) ->
         given = (*kinds, *[None] * ufunc.nout)
         dtypes = ufunc.resolve_dtypes(given, signature=signature, casting=casting)
     dtypes = tuple(as_dtype(wanted.str) for wanted in dtypes)
-    operands = [cast(x, wanted) for x, wanted in zip(operands, dtypes, strict=False)]
+    convert = forced if casting == "unsafe" else cast
+    operands = [convert(x, wanted) for x, wanted in zip(operands, dtypes, strict=False)]
     if loop_dtypes(ufunc, dtypes[: ufunc.nin]) != dtypes:
         raise Unsupported(f"`{ufunc.__name__}` is not supported with this `dtype=`")
     return operands

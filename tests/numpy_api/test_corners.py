@@ -201,3 +201,9 @@ def test_an_outer_product_by_dot_makes_nan_of_a_complex_infinity(x):
 def test_the_tiles_of_an_empty_read_only_array_are_read_only(x):
     tiles = np.tile(np.broadcast_to(x[:0], (2, 0)), 3)
     return refusal(lambda: tiles.fill(1))
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex values")
+@whole
+def test_an_unsafe_ufunc_drops_the_imaginary_part_of_a_python_number(x):
+    return np.multiply(x, 2 + 1j, dtype=float, casting="unsafe")

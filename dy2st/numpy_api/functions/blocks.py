@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast
+from dy2st.numpy_api.conversion import as_array, as_operand, cast, forced
 from dy2st.numpy_api.functions.arguments import require_equal_shapes, sizes
 from dy2st.numpy_api.indexing import transposed, without_leading_axes
-from dy2st.numpy_api.traced import ArrayLike, TracedArray, apply, class_of, from_size
+from dy2st.numpy_api.traced import ArrayLike, TracedArray, apply, from_size
 from dy2st.numpy_api.ufuncs import store_result
 from dy2st_ops.library.elementwise import Copy, Iota, Select
 from dy2st_ops.library.memory import Empty, EmptyLike, IsContiguous, Store
@@ -62,12 +62,6 @@ def cycled(vector: Any, count: Size) -> Any:
     """`count` elements of a vector, which starts again whenever it runs out."""
     [length] = sizes(vector)
     return vector if length == count else vector[iota(count) % from_size(length)]
-
-
-def forced(value: ArrayLike, dtype: DType) -> Any:
-    """An unsafe cast. Of Python's numbers, only an int has to fit."""
-    is_inexact = class_of(value) is complex or (class_of(value) is float and dtype.kind != "f")
-    return cast(as_numeric(value) if is_inexact else value, dtype)
 
 
 def choice(condition: Any, chosen: Any, other: Any, dtype: DType) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast, from_sequence
+from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast, forced, from_sequence
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, axis_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     along,
@@ -15,7 +15,6 @@ from dy2st.numpy_api.functions.blocks import (
     copied,
     delivered,
     flattened,
-    forced,
     iota,
     on_axis,
 )
