@@ -92,7 +92,7 @@ def search(options):
     backends = [options.backend] if options.backend else BACKENDS
     judge(_WARM_UP, [way for way in ways_for(0) if way.backend in backends])
     seeds = range(start, start + options.count)
-    unjudged = set(seeds)
+    unjudged = {seed for seed in seeds if any(way.backend in backends for way in ways_for(seed))}
     judgements = judge_seeds(seeds, options.generate, backends, options.jobs)
     for seed, (finding, is_one_graph) in judgements:
         unjudged.remove(seed)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from dy2st_ops.library.elementwise import Ufunc
-from fuzz import campaign, generator
+from fuzz import campaign, generator, short_programs
 from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.generator import generate
 from fuzz.judge import Judgement, Way, judge, ways_for
@@ -21,11 +21,20 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
 @pytest.mark.parametrize("write", [generate, generate_short])
-def test_random_programs_agree_with_numpy_and_are_one_graph(write):
+def test_random_programs_agree_with_numpy_and_are_one_graph(write, monkeypatch):
+    monkeypatch.setattr(short_programs, "_MISTAKEN_SHARE", 0)
     judgements = {seed: judge(write(seed), ways_for(seed)) for seed in range(20)}
 
     assert {seed: each.finding for seed, each in judgements.items() if each.finding} == {}
     assert sum(each.is_one_graph for each in judgements.values()) >= 18
+
+
+def test_what_numpy_refuses_is_refused_in_the_same_words(monkeypatch):
+    monkeypatch.setattr(short_programs, "_MISTAKEN_SHARE", 1)
+
+    findings = {seed: judge(generate_short(seed), INTERPRETED).finding for seed in range(40)}
+
+    assert {seed: finding for seed, finding in findings.items() if finding} == {}
 
 
 @pytest.mark.parametrize("file", FOUND, ids=lambda file: file.stem)
