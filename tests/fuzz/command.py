@@ -109,6 +109,7 @@ def search(options):
 
 
 def record(seed, finding, options):
+    print(f"seed {seed} fails", flush=True)
     source = options.generate(seed)
     if not judge_isolated(source, [finding.way]).finding:
         finding = finding._replace(detail=f"only after the seeds before it: {finding.detail}")

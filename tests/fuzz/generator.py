@@ -22,7 +22,7 @@ import math
 import numpy as np
 from fuzz.callees import *
 from fuzz.values import array
-
+{variants}
 
 def f({parameters}):
 {body}
@@ -34,7 +34,7 @@ def inputs(n, m, k, style):
 
 
 CALLS = {calls}
-{variants}"""
+"""
 
 _DTYPES = ["float64"] * 9 + ["float32"] * 7 + ["int64"] * 3 + ["int32", "int32", "bool", "bool"]
 _DTYPES += ["int8", "uint8", "int16", "uint32", "uint64", "float16", "complex128", "complex64"]
@@ -45,8 +45,8 @@ _NUMBERS = ["k", "n - 2", "0.5 * m", "-1.25", "np.float32(k)", "np.int64(m)", "k
 # Five calls do not reach the machine code that covers many layouts, or that assumes nothing.
 _VARIANTS = {
     "": 2,
-    "EXACT_VARIANTS, COVERING_VARIANTS = 1, 3\n": 1,
-    "EXACT_VARIANTS, COVERING_VARIANTS = 0, 1\n": 1,
+    "\nEXACT_VARIANTS, COVERING_VARIANTS = 1, 3\n": 1,
+    "\nEXACT_VARIANTS, COVERING_VARIANTS = 0, 1\n": 1,
 }
 
 # Code has to be valid at both sizes. The second keeps out what grows with the square of `n`.

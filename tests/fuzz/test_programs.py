@@ -12,6 +12,7 @@ from fuzz.campaign import judge_isolated, judge_seeds, shrunk
 from fuzz.generator import generate
 from fuzz.judge import Judgement, Way, judge, ways_for
 from fuzz.short_programs import generate_short
+from fuzz.shrinker import shrink
 
 FOUND = sorted((Path(__file__).parent / "found").glob("*.py"))
 INTERPRETED = [Way("bytecode", "interpreter")]
@@ -44,6 +45,14 @@ def test_a_program_that_once_failed_agrees_with_numpy(file):
 
 def test_a_seed_always_gives_the_same_program():
     assert generate(7) == generate(7) != generate(8)
+
+
+def test_the_shrinker_takes_every_kind_of_generated_module():
+    sources = [generate_short(seed) for seed in range(8)]
+    assert {"EXACT_VARIANTS" in source for source in sources} == {True, False}
+
+    for source in sources:
+        assert len(shrink(source, lambda candidate: True)) < len(source)
 
 
 def test_a_statement_that_never_ends_is_not_written(monkeypatch):
