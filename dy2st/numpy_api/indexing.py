@@ -112,21 +112,20 @@ class Selection:
     place: int
 
     def result_axes(self) -> list[int]:
-        joint = max(index.ndim for index in self.indices)
+        joint = max((index.ndim for index in self.indices), default=0)
         rest = range(joint, joint + self.view.ndim - len(self.indices))
         return [*rest[: self.place], *range(joint), *rest[self.place :]]
 
 
 def scatter(selection: Selection, value: Any, combine: np.ufunc | None = None) -> None:
     """Assign an operand of the array's dtype to a selection, or combine it as `ufunc.at` does."""
-    rank = len(selection.result_axes()) if selection.indices else selection.view.ndim
-    if combine and value.ndim > rank:  # only an assignment drops leading axes of size 1
+    axes = selection.result_axes()
+    if combine and value.ndim > len(axes):  # only an assignment drops leading axes of size 1
         raise ValueError("array is not broadcastable to correct shape")
-    value = without_leading_axes(value, rank)
+    value = without_leading_axes(value, len(axes))
     if not selection.indices:
         apply(Store(), selection.view, combine(selection.view, value) if combine else value)
         return
-    axes = selection.result_axes()
     if value.ndim:
         padded = [*[None] * (len(axes) - value.ndim), *range(value.ndim)]
         value = transposed(value, [padded[axes.index(axis)] for axis in range(len(axes))])

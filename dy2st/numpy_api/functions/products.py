@@ -30,13 +30,13 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.functions.shapes import expand_dims, joint_shape, matrix_transpose, moveaxis
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements, named
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, from_size, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, require
 from dy2st.numpy_api.ufuncs import all_of, call_ufunc, result_dtype
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.views import Index
 from dy2st_ops.relations import equal
-from dy2st_ops.sizes import Size, product_of
+from dy2st_ops.sizes import product_of
 
 _NOT_ALIGNED = "the shapes are not aligned"
 
@@ -79,19 +79,19 @@ def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, dtype: Any = None)
 def _check_lone_factors(left: Any, right: Any) -> None:
     """NumPy scales by an operand of one element with BLAS, which skips a factor of zero."""
     for factor, array in ((left, right), (right, left)):
-        if array.dtype.char in "fdFD" and _count(factor) == 1 and _count(array) > 1:
+        if array.dtype.char in "fdFD" and factor.size == 1 and array.size > 1:
             is_harmless = all_of(factor != 0) | all_of(np.isfinite(array))
             check(is_harmless, "BLAS skips a factor of zero, and with it any NaN")
 
 
-def _check_outer_product(product: Any, terms: Size) -> None:
-    """Unlike `matmul`, `dot` leaves it to BLAS, which also multiplies each infinity by 1 + 0j."""
-    if product.dtype.kind == "c" and from_size(terms) == 1:
-        check(all_of(np.isfinite(product)), "BLAS makes NaN of a complex infinity")
-
-
-def _count(x: Any) -> IntLike:
-    return from_size(product_of(sizes(x)))
+def _dotted(left: Any, right: Any) -> Any:
+    """Unlike `matmul`, `dot` leaves even scalings and outer products to BLAS."""
+    product = matmul(left, right)
+    if product.ndim:
+        _check_lone_factors(left, right)
+        if product.dtype.kind == "c" and left.shape[-1] == 1:  # it multiplies each by 1 + 0j
+            check(all_of(np.isfinite(product)), "BLAS makes NaN of a complex infinity")
+    return product
 
 
 def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Sequence[int]) -> Any:
@@ -106,12 +106,9 @@ def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Seq
     right = transposed(right, [*right_axes, *column_axes])
     if not rows and not columns:
         return sum_of_products(left, right, range(len(shared)))
-    _check_lone_factors(left, right)
     left = reshaped(left, (product_of(rows), product_of(shared)))
     right = reshaped(right, (product_of(sizes(right)[: len(shared)]), product_of(columns)))
-    product = apply(Matmul(), left, right)
-    _check_outer_product(product, product_of(shared))
-    return reshaped(product, rows + columns)
+    return reshaped(_dotted(left, right), rows + columns)
 
 
 def _scaled(left: Any, right: Any) -> Any:
@@ -121,7 +118,7 @@ def _scaled(left: Any, right: Any) -> Any:
         return call_ufunc(np.multiply, left, right)
     _check_lone_factors(left, right)
     product = call_ufunc(np.multiply, left, right, order="C")
-    return product + 0 if _count(array) > 1 else product  # BLAS adds it to zeros, which ends -0.0
+    return product + 0 if array.size > 1 else product  # BLAS adds it to zeros, which ends -0.0
 
 
 @array_method("dot", np.dot)
@@ -130,10 +127,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
     if not (left.ndim and right.ndim):
         product = _scaled(left, right)
     elif left.ndim <= 2 and right.ndim <= 2:
-        product = matmul(left, right)
-        if product.ndim:
-            _check_lone_factors(left, right)
-            _check_outer_product(product, sizes(left)[-1])
+        product = _dotted(left, right)
     else:
         product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
     if isinstance(out, TracedArray):
