@@ -17,6 +17,8 @@ from dy2st.verification.subjects import Subject
 from dy2st_runtime.interpreter import Observer
 
 _NOISY_RUNS = 12
+_NOISY_RUNS_IF_ILL_CONDITIONED = 60
+_NOISY_RUNS_IF_SLOW = 3
 
 
 class Unrepeatable(Exception):
@@ -91,9 +93,15 @@ class Checker:
             return
         yield self.in_higher_precision(trial.arguments, limit)
         plain = self._interpret(trial, _most_interpreted_seconds(expected))
-        for seed in range(_NOISY_RUNS if plain.seconds < 1 else 3):
+        runs = _NOISY_RUNS if plain.seconds < 1 else _NOISY_RUNS_IF_SLOW
+        seed = 0
+        while seed < runs:
             noisy = self._interpret(trial, 1 + 10 * plain.seconds, Noise(seed))
             yield plain.facts, noisy.facts
+            seed += 1
+            # Where noise is amplified, a few runs show only some of the ways that it can go.
+            if plain.seconds < 0.2 and any(differences(plain.facts, noisy.facts, Tolerance())):
+                runs = _NOISY_RUNS_IF_ILL_CONDITIONED
 
     def in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
         """Both runs are on copies, so that the precision is all that they differ in."""

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,13 +64,25 @@ def unexplained(
     return [case.difference for case in remaining]
 
 
-@dataclass(slots=True)
+@dataclass
 class _Case:
     difference: Difference
     expected: Facts
     actual: Facts
     tolerance: Tolerance
     reach: Any = 0  # the farthest that a witness has moved each element
+
+    @cached_property
+    def _values(self) -> tuple[Any, Any]:
+        return self.expected[self.difference.path].value, self.actual[self.difference.path].value
+
+    @cached_property
+    def _error(self) -> Any:
+        return distances(*self._values)
+
+    @cached_property
+    def _is_outlier(self) -> Any:
+        return self.tolerance.outliers(*self._values)
 
     def is_explained_after(self, witness: Witness) -> bool:
         path = self.difference.path
@@ -81,14 +94,14 @@ class _Case:
         before, after = plain[path].value, changed[path].value
         if not are_alike(before, after):
             return bool(np.shape(before) != np.shape(after))
-        one, other = self.expected[path].value, self.actual[path].value
+        one, other = self._values
         if not are_alike(one, before):
             return False
-        error, noise = distances(one, other), distances(before, after)
+        error, noise = self._error, distances(before, after)
         if one.dtype.kind not in "fc":
             return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
         self.reach = np.maximum(self.reach, noise)
-        is_left = self.tolerance.outliers(one, other) & (error / _MARGIN > self.reach)
+        is_left = self._is_outlier & (error / _MARGIN > self.reach)
         is_left &= ~_is_at_a_pole(before, after, is_left & ~np.isfinite(other))
         return _are_missed_by_chance(error[is_left], np.asarray(self.reach))
 

@@ -13,7 +13,7 @@ import numpy as np
 import dy2st
 from dy2st.verification.calls import Arguments
 from dy2st.verification.checker import Checker, Unrepeatable
-from dy2st.verification.comparison import Tolerance
+from dy2st.verification.comparison import Difference, Tolerance, differences
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.subjects import Subject
@@ -106,12 +106,7 @@ def _judge(source, program, ways):
                 continue
             subject = Subject(way.backend, static)
             actual = checker.run(subject, trial, _COMPILED_SECONDS)
-            try:
-                found = checker.compare(subject, trial, expected, actual)
-            except Unrepeatable:  # a ufunc that fails may write out a buffer that it never filled
-                if not (expected.error and actual.error):
-                    raise
-                found = []
+            found = _compare(checker, subject, trial, expected, actual)
             if found and _overflows_an_unsigned(checker, trial):
                 found = [each for each in found if each.aspect == "fault"]
             if found:
@@ -121,6 +116,17 @@ def _judge(source, program, ways):
             return Judgement(Finding(way, detail.partition(" ")[0], detail))
     stats = [static.stats for static in compiled.values()]
     return Judgement(None, not any(each.graph_breaks or each.eager_calls for each in stats))
+
+
+def _compare(checker, subject, trial, expected, actual):
+    try:
+        return checker.compare(subject, trial, expected, actual)
+    except Unrepeatable:  # a ufunc that fails may write out a buffer that it never filled
+        if not (expected.error and actual.error):
+            raise
+    found = differences(expected.facts, actual.facts, checker.tolerance)
+    faults = [Difference("dy2st", "fault", fault) for fault in actual.faults]
+    return [each for each in found if each.aspect != "values"] + faults
 
 
 def _run_eagerly(checker, trial):
