@@ -1,6 +1,7 @@
 """Runs a generated program through both readers and both back ends, against NumPy."""
 
 import contextlib
+import dataclasses
 import hashlib
 import linecache
 import time
@@ -96,6 +97,7 @@ def _judge(source, program, ways):
     compiled = {way: dy2st.to_static(function, **way._asdict()) for way in plain}
     interpreted = dy2st.to_static(function, backend="interpreter")
     checker = _StrictChecker(function, function, interpreted, Tolerance(rtol=0, atol=0))
+    earlier_trials = []
     for call in program["CALLS"]:
         trial = checker.trial(Arguments.of(function, program["inputs"](*call), {}))
         expected = _run_eagerly(checker, trial)
@@ -107,15 +109,27 @@ def _judge(source, program, ways):
             subject = Subject(way.backend, static)
             actual = checker.run(subject, trial, _COMPILED_SECONDS)
             found = _compare(checker, subject, trial, expected, actual)
+            if found:
+                twin = _with_history(checker, way, earlier_trials)
+                found = _compare(twin, subject, trial, expected, actual)
             if found and _overflows_an_unsigned(checker, trial):
                 found = [each for each in found if each.aspect == "fault"]
             if found:
                 return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
+        earlier_trials.append(trial)
     for way in set(ways) - set(plain):
         if "float16" not in source and (detail := _wrong_gradient(program)):
             return Judgement(Finding(way, detail.partition(" ")[0], detail))
     stats = [static.stats for static in compiled.values()]
     return Judgement(None, not any(each.graph_breaks or each.eager_calls for each in stats))
+
+
+def _with_history(checker, way, trials):
+    """Noise reaches only compiled ops, and the reader and the earlier calls decide which are."""
+    interpreted = dy2st.to_static(checker.function, frontend=way.frontend, backend="interpreter")
+    for trial in trials:
+        checker.run(Subject("interpreter", interpreted), trial, _COMPILED_SECONDS)
+    return dataclasses.replace(checker, interpreted_reference=interpreted)
 
 
 def _compare(checker, subject, trial, expected, actual):
