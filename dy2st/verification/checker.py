@@ -16,9 +16,8 @@ from dy2st.verification.snapshot import Fact, Facts
 from dy2st.verification.subjects import Subject
 from dy2st_runtime.interpreter import Observer
 
-_NOISY_RUNS = 12
-_NOISY_RUNS_IF_ILL_CONDITIONED = 60
-_NOISY_RUNS_IF_SLOW = 3
+_NOISY_SECONDS = 12
+_FEWEST_NOISY_RUNS, _MOST_NOISY_RUNS = 3, 60
 
 
 class Unrepeatable(Exception):
@@ -93,15 +92,11 @@ class Checker:
             return
         yield self.in_higher_precision(trial.arguments, limit)
         plain = self._interpret(trial, _most_interpreted_seconds(expected))
-        runs = _NOISY_RUNS if plain.seconds < 1 else _NOISY_RUNS_IF_SLOW
-        seed = 0
-        while seed < runs:
+        for seed in range(_MOST_NOISY_RUNS):
+            if seed >= _FEWEST_NOISY_RUNS and seed * plain.seconds > _NOISY_SECONDS:
+                return
             noisy = self._interpret(trial, 1 + 10 * plain.seconds, Noise(seed))
             yield plain.facts, noisy.facts
-            seed += 1
-            # Where noise is amplified, a few runs show only some of the ways that it can go.
-            if plain.seconds < 0.2 and any(differences(plain.facts, noisy.facts, Tolerance())):
-                runs = _NOISY_RUNS_IF_ILL_CONDITIONED
 
     def in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
         """Both runs are on copies, so that the precision is all that they differ in."""

@@ -29,6 +29,8 @@ Witness = tuple[Facts, Facts]  # without the change, and with it
 _MARGIN = 8
 _COLLAPSE = 256
 _NOISE_ULP = 4
+# By seed. A tie is tried on both sides, and on the nearest floats, which may cancel in each trip.
+_STEADY_NOISE = {0: 1, 1: -1, 4: 1 / 8, 5: -1 / 8, 6: 1 / 4, 7: -1 / 4}
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 _EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
@@ -139,7 +141,7 @@ class Noise(Observer):
 
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
-        self._direction = {0: 1, 1: -1}.get(seed)  # so that a lone tie is tried on both sides
+        self._direction = _STEADY_NOISE.get(seed)
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         if len(results) != 1 or not isinstance(
