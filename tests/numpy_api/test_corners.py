@@ -207,3 +207,20 @@ def test_the_tiles_of_an_empty_read_only_array_are_read_only(x):
 @whole
 def test_an_unsafe_ufunc_drops_the_imaginary_part_of_a_python_number(x):
     return np.multiply(x, 2 + 1j, dtype=float, casting="unsafe")
+
+
+@in_pieces
+def test_a_constant_must_fit_even_where_it_pads_nothing(k):
+    return refusal(lambda: np.pad(k, 0, constant_values=abs(k[0]).astype(np.uint64) + 2**63))
+
+
+@whole
+def test_the_constants_of_pad_get_one_dtype_first(k):
+    large = 2**60 + 1
+    return np.pad(k, 1, constant_values=(1.5, large)), np.pad(k, 1, constant_values=(1, large))
+
+
+@in_pieces
+def test_rows_of_constants_for_pad_must_fit_as_pythons_numbers(m):
+    rows = np.array([[300, 1], [1, 1]])
+    return refusal(lambda: np.pad((m > 0).astype(np.uint8), 1, constant_values=rows))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_numeric
+from dy2st.numpy_api.conversion import as_array, cast, cast_for_assignment
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axis_from,
@@ -112,7 +112,7 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **options: Any
     if mode not in _NATIVE_PAD_MODES or not options.keys() <= allowed:
         return host(np.pad, [x, pad_width, mode], options, returns=array_of(x.dtype, shape))
 
-    values = _pair_for_each_axis(options.get("constant_values", 0), x.ndim)
+    values = _constants_for(x, options.get("constant_values", 0))
     # Each view is padded on one axis more than the one before it, so corners come out last.
     views = [new_array(shape, x.dtype, "F" if is_fortran(x) else "C")]
     for axis in reversed(range(x.ndim)):
@@ -132,8 +132,20 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **options: Any
                         value = _continued(
                             value, earlier, -widths[earlier][0], shape[earlier], mode
                         )
-            window(outer, axis, before + start, width)[...] = as_numeric(value)
+            window(outer, axis, before + start, width)[...] = value
     return views[-1]
+
+
+def _constants_for(x: Any, given: Any) -> list[list[Any]]:
+    """NumPy makes one array of them, and assigns each even to a border that has no width."""
+    joined = as_array(given)
+    has_rows = joined.ndim == 2 and joined.shape[0] > 1  # which it turns into Python's numbers
+
+    def stored(value: Any) -> Any:
+        scalar = cast(as_array(value)[()], joined.dtype)
+        return cast_for_assignment(scalar.item() if has_rows else scalar, x.dtype)
+
+    return [[*map(stored, pair)] for pair in _pair_for_each_axis(given, x.ndim)]
 
 
 def _pair_for_each_axis(given: Any, ndim: int) -> list[list[Any]]:
