@@ -45,8 +45,7 @@ class SideExit:
 class Entry:
     def __init__(self, capture: Capture, backend: Backend) -> None:
         self.program = optimise(with_gradients(capture))
-        errors = (n for n, state in enumerate(capture.exits) if state.kind is ExitKind.ERROR)
-        self.program.error_exits = frozenset(errors)
+        self.program.private_exits = capture.private_exits
         self.runner = Runner(self.program, backend)
         self._outside = capture.outside
         self._outside.forget_examples()

@@ -34,6 +34,7 @@ class Capture:
     outside: Outside
     first_frames: list[Frame]
     meets_handlers: bool
+    private_exits: frozenset[int]
 
 
 def capture(
@@ -80,8 +81,17 @@ def _explored(name: str, start: Start, tracer: Tracer) -> Capture:
     exits = explorer.exits
     if any(exit_.abandons_a_generator for exit_ in _in_use(exits, body)):
         raise Unsupported("a generator is dropped inside its `try`", "run it to its end")
-    tracer.outside.keep_apart(ref for exit_ in exits for ref in exit_.heap if ref.source)
-    return Capture(Program(name, body), exits, tracer.outside, frames, tracer.meets_handlers)
+    written = [ref for exit_ in exits for ref in exit_.heap if ref.source]
+    tracer.outside.keep_apart(written)
+    # Behind a failure, Python raises or repeats the program. Only these two can let an array out.
+    private = frozenset() if written or tracer.enters_a_try else _failures_among(exits)
+    program = Program(name, body)
+    return Capture(program, exits, tracer.outside, frames, tracer.meets_handlers, private)
+
+
+def _failures_among(exits: Sequence[ExitState]) -> frozenset[int]:
+    kinds = ExitKind.CHECKPOINT, ExitKind.ERROR
+    return frozenset(number for number, exit_ in enumerate(exits) if exit_.kind in kinds)
 
 
 def _in_use(exits: list[ExitState], body: Region) -> Iterator[ExitState]:

@@ -77,6 +77,7 @@ def refusal(tracer: Tracer, call: BuiltinCall) -> Exception:
 def _is_watching(tracer: Tracer) -> bool:
     is_covered = any(map(_catches, tracer.state.frames))
     tracer.meets_handlers |= is_covered
+    tracer.enters_a_try |= any(map(_users_handler, tracer.state.frames))
     return is_covered and tracer.plan.catches_failures
 
 
@@ -96,11 +97,16 @@ def has_effect(nodes: Iterable[Node], born: int) -> bool:
 
 def _catches(frame: Frame) -> bool:
     """Whether it stands under an `except` clause or `suppress`. Other handlers pass errors on."""
-    handler = frame.flow.blocks[frame.block].handler
-    code = frame.flow.code
-    if handler is None or (is_own_code(code) and "IndexError" not in code.co_names):
+    handler = _users_handler(frame)
+    if handler is None:
         return False
     return _has_an_except_clause(frame.flow, handler) or any(map(_suppresses, frame.values()))
+
+
+def _users_handler(frame: Frame) -> flow.Handler | None:
+    code = frame.flow.code
+    is_ours = is_own_code(code) and "IndexError" not in code.co_names
+    return None if is_ours else frame.flow.blocks[frame.block].handler
 
 
 def _has_an_except_clause(body: flow.Flow, handler: flow.Handler) -> bool:

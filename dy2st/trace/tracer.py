@@ -86,6 +86,7 @@ class Tracer:
         self.plan = plan
         self.outside = outside or Outside(plan)
         self.meets_handlers = False  # an `except` clause covers a step that may fail
+        self.enters_a_try = False  # any handler does, a `finally` or a `with` too
         self.builder = Builder([])
         self.state = State([], {}, Segment(None))
         self.chosen: dict[Choice, Any] = {}

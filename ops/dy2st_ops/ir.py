@@ -116,7 +116,8 @@ class Program:
 
     name: str
     body: Region
-    error_exits: frozenset[int] = frozenset()  # a hint: behind these, Python only raises
+    # A hint: behind these exits and checkpoints, no code but the program's own sees an array.
+    private_exits: frozenset[int] = frozenset()
 
     def __str__(self) -> str:
         from dy2st_ops.text.printer import format_program

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from dy2st_ops.ir import Program, Value
-from dy2st_ops.library.control import Exit, Jump, Loop
+from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.memory import IsContiguous, StrideOf
@@ -13,16 +13,18 @@ from dy2st_ops.library.views import Reshape
 from dy2st_ops.types import Array
 from dy2st_runtime.passes.aliases import Aliases, written_by
 
+_Leaving = Exit | Checkpoint
+
 
 def order_shows_in(program: Program) -> set[Value]:
     aliases = Aliases(program)
     nodes = [
         node
         for node in program.body.walk()
-        if not (isinstance(node.op, Exit) and node.op.number in program.error_exits)
+        if not (isinstance(node.op, _Leaving) and node.op.number in program.private_exits)
     ]
     exposed = [value for node in nodes for value in written_by(node)]
-    exposed += [value for node in nodes if isinstance(node.op, Exit) for value in node.operands]
+    exposed += [value for node in nodes if isinstance(node.op, _Leaving) for value in node.operands]
     exposed_origins = {origin for value in exposed for origin in aliases.origins(value)}
 
     follows: dict[Value, list[Value]] = defaultdict(list)
@@ -31,7 +33,7 @@ def order_shows_in(program: Program) -> set[Value]:
         if isinstance(node.op, Jump | Loop):
             for receiver, value in zip((node.target or node).receivers, node.operands, strict=True):
                 follows[receiver].append(value)
-        elif isinstance(node.op, Exit | Host | StrideOf | IsContiguous):
+        elif isinstance(node.op, _Leaving | Host | StrideOf | IsContiguous):
             pending += node.operands
         elif node.op == Scatter(None):  # the order decides which of equal indices wins
             pending += node.operands[1:]
