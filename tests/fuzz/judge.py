@@ -59,7 +59,16 @@ class _StrictChecker(Checker):
     """Only ops that the promise lets round otherwise can excuse a last bit."""
 
     def in_higher_precision(self, arguments, limit):
-        return {}, {}
+        """In C order instead, as Python may get a sum's terms behind a failed check."""
+        plain, reordered = (
+            self.run_reference(self.trial(_copied(arguments, order)), limit).facts for order in "KC"
+        )
+        unlike = {each.path for each in differences(plain, reordered, Tolerance())}
+        return plain, {**plain, **{p: fact for p, fact in reordered.items() if p not in unlike}}
+
+
+def _copied(arguments, order):
+    return arguments.map(lambda path, x: x.copy(order) if type(x) is np.ndarray else x)
 
 
 def ways_for(seed):
