@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, cast, cast_for_assignment
+from dy2st.numpy_api.conversion import as_array, as_numeric, cast, cast_for_assignment
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axis_from,
@@ -142,7 +142,7 @@ def _constants_for(x: Any, given: Any) -> list[list[Any]]:
     has_rows = joined.ndim == 2 and joined.shape[0] > 1  # which it turns into Python's numbers
 
     def stored(value: Any) -> Any:
-        scalar = cast(as_array(value)[()], joined.dtype)
+        scalar = cast(as_numeric(value), joined.dtype)
         return cast_for_assignment(scalar.item() if has_rows else scalar, x.dtype)
 
     return [[*map(stored, pair)] for pair in _pair_for_each_axis(given, x.ndim)]
