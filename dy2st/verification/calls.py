@@ -11,7 +11,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -72,6 +72,9 @@ class Arguments:
 
         args = tuple(map(mapped, self.names, self.args))
         return Arguments(args, {k: mapped(k, v) for k, v in self.kwargs.items()}, self.names)
+
+    def copied(self, order: Literal["K", "C"]) -> Arguments:
+        return self.map(lambda path, x: x.copy(order) if type(x) is np.ndarray else x)
 
     def arrays(self) -> dict[str, Any]:
         found: dict[str, Any] = {}

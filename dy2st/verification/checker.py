@@ -7,13 +7,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from dy2st.static.function import StaticFunction
 from dy2st.verification.calls import ENDING, Arguments, Function, Run, Trial, compilation
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
 from dy2st.verification.overflow import DIRECTIONS, Overflow, unexplained_by_overflow
 from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Fact, Facts
-from dy2st.verification.subjects import Subject
+from dy2st.verification.subjects import Compiled, Subject
 from dy2st_runtime.interpreter import Observer
 
 _NOISY_SECONDS = 12
@@ -28,7 +27,7 @@ class Unrepeatable(Exception):
 class Checker:
     function: Function
     reference: Function
-    interpreted_reference: StaticFunction
+    interpreted_reference: Compiled
     tolerance: Tolerance
     others: Mapping[str, Function] = field(default_factory=dict)  # whose state is put back too
 
@@ -43,6 +42,7 @@ class Checker:
     def run(
         self, subject: Subject, trial: Trial, limit: float, observer: Observer | None = None
     ) -> Run:
+        subject.prepare()
         with compilation(subject.is_compiled):
             return trial.run(subject.function, limit, observer)
 
@@ -69,7 +69,7 @@ class Checker:
         return bool(self.tolerance.rtol or self.tolerance.atol)
 
     def _interpret(self, trial: Trial, limit: float, observer: Observer | None = None) -> Run:
-        return self.run(Subject("interpreter", self.interpreted_reference), trial, limit, observer)
+        return self.run(self.interpreted_reference, trial, limit, observer)
 
     def _beyond_overflow(
         self, found: list[Difference], trial: Trial, expected: Run, wanted: Facts, got: Facts
@@ -90,7 +90,7 @@ class Checker:
                 raise Unrepeatable(f"two eager calls differ from each other in {difference.path}")
         if self._has_fixed_tolerance:
             return
-        yield self.in_higher_precision(trial.arguments, limit)
+        yield self.eager_witness(trial.arguments, limit)
         plain = self._interpret(trial, _most_interpreted_seconds(expected))
         for seed in range(_MOST_NOISY_RUNS):
             if seed >= _FEWEST_NOISY_RUNS and seed * plain.seconds > _NOISY_SECONDS:
@@ -98,9 +98,9 @@ class Checker:
             noisy = self._interpret(trial, 1 + 10 * plain.seconds, Noise(seed))
             yield plain.facts, noisy.facts
 
-    def in_higher_precision(self, arguments: Arguments, limit: float) -> Witness:
-        """Both runs are on copies, so that the precision is all that they differ in."""
-        copies = arguments.map(lambda path, x: x.copy("K") if type(x) is np.ndarray else x)
+    def eager_witness(self, arguments: Arguments, limit: float) -> Witness:
+        """A run in higher precision. Both are on copies, so that they differ in nothing else."""
+        copies = arguments.copied("K")
         plain = self.run_reference(self.trial(copies), limit).facts
         precise = self.run_reference(self.trial(copies.map(in_higher_precision)), limit).facts
         return plain, {

@@ -16,6 +16,7 @@ from dy2st.verification.report import Culprit
 from dy2st.verification.steps import Step, Steps, probed, run_stepwise
 from dy2st.verification.subjects import Subject
 from dy2st_ops.ir import Location, Node, Program
+from dy2st_ops.library.memory import Store
 from dy2st_ops.op import Failure, Op
 from dy2st_runtime.interpreter import Observer, interpret
 from dy2st_runtime.runner import Runner
@@ -86,7 +87,8 @@ def _first_unmatched(eager: Steps, compiled: Steps) -> Culprit | None:
             owed = [step for step in later if _are_alike(step, wanted)]
             # If the line goes on well, this value had no op of its own: it was folded or shared.
             if not any(_agree(step, candidate) for step in owed for candidate in candidates):
-                last = candidates[max(0, len(candidates) - len(owed))]
+                suspects = [step for step in candidates if not _is_target(step, line)] or candidates
+                last = suspects[max(0, len(suspects) - len(owed))]
                 return _culprit([step.maker for step in _up_to(last, line)])
     return None
 
@@ -99,6 +101,12 @@ def _one_visit(steps: Iterable[Step]) -> Iterator[Step]:
         if seen[step.maker] > max(1, len(getattr(step.maker, "results", ()))):
             return
         yield step
+
+
+def _is_target(step: Step, line: list[Step]) -> bool:
+    """Whether it is the view that a store goes through, which NumPy has no value for."""
+    stores = (each.maker for each in _one_visit(line) if isinstance(each.maker.op, Store))
+    return step.maker.op.is_view and any(store.operands[0].node is step.maker for store in stores)
 
 
 def _up_to(last: Step, line: list[Step]) -> list[Step]:

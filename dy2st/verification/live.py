@@ -10,12 +10,12 @@ import threading
 import warnings
 from typing import Any, TextIO
 
-from dy2st.static.function import StaticFunction, to_static
+from dy2st.static.function import StaticFunction
 from dy2st.static.gate import GATE
 from dy2st.verification.calls import UNDER_TRIAL, Arguments, Function, Run, facts_of
 from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance
-from dy2st.verification.subjects import Subject
+from dy2st.verification.subjects import Compiled, Subject
 
 _ONE_AT_A_TIME = threading.RLock()
 
@@ -73,7 +73,7 @@ def _name_of(static: StaticFunction) -> str:
 
 def _checker_of(static: StaticFunction) -> Checker:
     function = static.__wrapped__
-    return Checker(function, function, to_static(function, backend="interpreter"), Tolerance())
+    return Checker(function, function, Compiled(function, "interpreter"), Tolerance())
 
 
 class _Tee(io.StringIO):

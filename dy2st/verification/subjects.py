@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import traceback
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import dy2st_runtime
 from dy2st.static import input_spec
+from dy2st.static.function import StaticFunction, to_static
 from dy2st.verification.calls import ENDING, Arguments, Function, Run
 from dy2st.verification.comparison import Difference
+from dy2st_runtime.runner import Backend
 from dy2st_runtime.saved import arguments as saved_arguments
 
 _SIGNATURE_CHECKS = (input_spec.__file__, saved_arguments.__file__)
@@ -22,6 +26,9 @@ class Subject:
     name: str
     function: Function
     is_compiled: bool = True
+
+    def prepare(self) -> None:
+        """Before each run that is compared."""
 
     def is_for(self, expected: Run, parts_equal_sizes: bool) -> bool:
         """Whether a variation is worth running."""
@@ -34,6 +41,24 @@ class Subject:
 
     def answers_for(self, found: Iterable[Difference], arguments: Arguments) -> list[Difference]:
         return list(found)
+
+
+class Compiled(Subject):
+    """Once it has given up to Python it starts again, or Python would be compared with itself."""
+
+    function: StaticFunction
+
+    def __init__(self, function: Function, backend: Backend, **options: Any) -> None:
+        self._compile = functools.partial(to_static, function, backend=backend, **options)
+        super().__init__(backend, self._compile())
+
+    def prepare(self) -> None:
+        compilation, stats = self.function._compilation, self.function.stats
+        if compilation.is_too_fragmented or (stats.captures and stats.eager_calls):
+            self.start_again()
+
+    def start_again(self) -> None:
+        self.function = self._compile()
 
 
 class SavedFile(Subject):

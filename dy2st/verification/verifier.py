@@ -7,7 +7,7 @@ import io
 import time
 from typing import Any
 
-from dy2st.static.function import StaticFunction, to_static
+from dy2st.static.function import StaticFunction
 from dy2st.verification.calls import Arguments, Function, Run, Trial, compilation
 from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance, largest_error
@@ -18,7 +18,7 @@ from dy2st.verification.effects import noticing_effects
 from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.options import Options
 from dy2st.verification.report import Mismatch, Report, Row
-from dy2st.verification.subjects import Subject, exported_subject
+from dy2st.verification.subjects import Compiled, Subject, exported_subject
 from dy2st.verification.variations import Variation, variations
 
 _EXAMPLE = "the example"
@@ -44,12 +44,10 @@ def verify(fn: Function, /, *args: Any, against: Function | None = None, **optio
 class _Verification:
     def __init__(self, function: Function, args: tuple[Any, ...], options: Options) -> None:
         spec = getattr(function, "_input_spec", None)
-        compiled = functools.partial(to_static, frontend=options.frontend)
-        self._interpreted = compiled(function, input_spec=spec, backend="interpreter")
-        self._interpreter = Subject("interpreter", self._interpreted)
-        self._compile_natively = functools.partial(compiled, function, input_spec=spec)
-        self._native = Subject("native", self._compile_natively())
-        subjects = [self._interpreter, self._native]
+        compiled = functools.partial(Compiled, frontend=options.frontend)
+        self._interpreter = compiled(function, "interpreter", input_spec=spec)
+        self._native = compiled(function, "native", input_spec=spec)
+        subjects: list[Subject] = [self._interpreter, self._native]
         if options.against:
             subjects.insert(0, Subject("eager", function, is_compiled=False))
         if options.exported:
@@ -57,7 +55,7 @@ class _Verification:
         self._rows = {subject: Row(subject.name) for subject in subjects}
 
         reference = options.against or function
-        noisy = compiled(reference, backend="interpreter") if options.against else self._interpreted
+        noisy = compiled(reference, "interpreter") if options.against else self._interpreter
         others = {subject.name: subject.function for subject in subjects}
         tolerance = Tolerance(options.rtol, options.atol)
         self._checker = Checker(function, reference, noisy, tolerance, others)
@@ -111,10 +109,10 @@ class _Verification:
             raised = f"{type(expected.error).__name__}: {expected.error}"
             report.obstacle = f"The reference fails on the example, with {raised}"
             return
-        stats = self._interpreted.stats
+        stats = self._interpreter.function.stats
         is_idle = not any(node.results or node.op.writes(1) for node in self._coverage.ran)
         report.fell_back = bool(stats.eager_calls or (stats.graph_breaks and is_idle))
-        report.graph_breaks = _breaks_of(self._interpreted)
+        report.graph_breaks = _breaks_of(self._interpreter.function)
         if self._options.timing and report.ok and not self._effect:
             self._time(trial, expected, runs)
 
@@ -195,7 +193,7 @@ class _Verification:
             run = self._checker.run(subject, trial, patience_for(expected.seconds), interpreted)
             if subject is not self._native or run.faults or not interpreted.ran:
                 return run
-            subject.function = self._compile_natively()  # the last has used up its variants
+            self._native.start_again()  # it has used up its variants
         return None
 
     def _time(self, trial: Trial, expected: Run, runs: dict[Subject, Run]) -> None:

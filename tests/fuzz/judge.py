@@ -17,7 +17,7 @@ from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Difference, Tolerance, differences
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
-from dy2st.verification.subjects import Subject
+from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
 from dy2st_runtime.interpreter import Observer
 from dy2st_runtime.native import signatures
@@ -58,17 +58,13 @@ class Judgement(NamedTuple):
 class _StrictChecker(Checker):
     """Only ops that the promise lets round otherwise can excuse a last bit."""
 
-    def in_higher_precision(self, arguments, limit):
-        """In C order instead, as Python may get a sum's terms behind a failed check."""
+    def eager_witness(self, arguments, limit):
+        """A run in C order, as Python may get a sum's terms behind a failed check."""
         plain, reordered = (
-            self.run_reference(self.trial(_copied(arguments, order)), limit).facts for order in "KC"
+            self.run_reference(self.trial(arguments.copied(order)), limit).facts for order in "KC"
         )
         unlike = {each.path for each in differences(plain, reordered, Tolerance())}
         return plain, {**plain, **{p: fact for p, fact in reordered.items() if p not in unlike}}
-
-
-def _copied(arguments, order):
-    return arguments.map(lambda path, x: x.copy(order) if type(x) is np.ndarray else x)
 
 
 def ways_for(seed):
@@ -104,7 +100,7 @@ def _judge(source, program, ways):
     function = program["f"]
     plain = [way for way in ways if way.backend != "gradient"]
     compiled = {way: dy2st.to_static(function, **way._asdict()) for way in plain}
-    interpreted = dy2st.to_static(function, backend="interpreter")
+    interpreted = Compiled(function, "interpreter")
     checker = _StrictChecker(function, function, interpreted, Tolerance(rtol=0, atol=0))
     earlier_trials = []
     for call in program["CALLS"]:
@@ -135,9 +131,9 @@ def _judge(source, program, ways):
 
 def _with_history(checker, way, trials):
     """Noise reaches only compiled ops, and the reader and the earlier calls decide which are."""
-    interpreted = dy2st.to_static(checker.function, frontend=way.frontend, backend="interpreter")
+    interpreted = Compiled(checker.function, "interpreter", frontend=way.frontend)
     for trial in trials:
-        checker.run(Subject("interpreter", interpreted), trial, _COMPILED_SECONDS)
+        checker.run(interpreted, trial, _COMPILED_SECONDS)
     return dataclasses.replace(checker, interpreted_reference=interpreted)
 
 
@@ -230,6 +226,5 @@ class _UnsignedCasts(Observer):
 def _overflows_an_unsigned(checker, trial):
     """That is undefined too, but only some of NumPy's loops warn of it."""
     casts = _UnsignedCasts()
-    subject = Subject("interpreter", checker.interpreted_reference)
-    checker.run(subject, trial, _COMPILED_SECONDS, casts)
+    checker.run(checker.interpreted_reference, trial, _COMPILED_SECONDS, casts)
     return casts.met_a_misfit

@@ -77,6 +77,30 @@ def test_a_fault_in_a_kernel_that_only_infinity_shows(monkeypatch):
     assert "inf in x" in report.mismatches[0].input
 
 
+def test_a_fault_is_still_found_once_the_timed_calls_have_given_up_to_python(monkeypatch):
+    def with_a_long_int(x, k):
+        x[:] = np.tanh(x)
+        return k**5
+
+    plant_in_tanh(monkeypatch, lambda result, x: np.where(np.isinf(x), np.nan, result))
+
+    report = dy2st.verify(with_a_long_int, X, 10**9, seconds=300)
+
+    assert culprit_of(report)[1] == ("tanh",)
+
+
+@pytest.mark.parametrize("part", [np.s_[:], np.s_[1:], np.s_[:, ::2]])
+def test_the_view_that_a_wrong_value_is_stored_through_is_not_blamed(monkeypatch, part):
+    def stored(x):
+        out, half = x * 2, x[part] / 2
+        out[part] = np.tanh(half)
+        return out
+
+    plant_in_tanh(monkeypatch, lambda result, x: result + 1e-3)
+
+    assert culprit_of(dy2st.verify(stored, X))[1] == ("tanh",)
+
+
 def test_a_fault_in_a_store(monkeypatch):
     def careless(self, target, value):
         for row, source in zip(target, value, strict=True):

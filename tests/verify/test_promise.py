@@ -194,6 +194,20 @@ def test_a_tie_that_the_last_bit_decides_is_no_alarm():
     assert dy2st.verify(is_above_backwards, x, against=is_above, variations=False).ok
 
 
+def test_noise_still_reaches_a_reference_whose_checks_fail_in_every_call():
+    def cancelling(x, k):
+        waves = np.sin(np.arange(40 * len(x)) * 1.1)
+        x[:] = (waves - waves.mean()).sum()
+        return k**5
+
+    def backwards(x, k):
+        waves = np.sin(np.arange(40 * len(x)) * 1.1)
+        x[:] = (waves - waves.mean())[::-1].sum()
+        return k**5
+
+    assert dy2st.verify(backwards, np.ones(50), 10**9, against=cancelling, seconds=300).ok
+
+
 def test_a_function_that_only_fell_back_is_not_a_plain_pass():
     @dy2st.not_to_static
     def left_alone(x):
