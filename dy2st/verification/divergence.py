@@ -2,28 +2,24 @@
 
 from __future__ import annotations
 
-import collections
 import functools
-import itertools
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from dy2st.verification.calls import Arguments, Trial, compilation
 from dy2st.verification.checker import Checker
-from dy2st.verification.comparison import Tolerance
+from dy2st.verification.pairing import agree, first_unmatched
 from dy2st.verification.report import Culprit
-from dy2st.verification.steps import Step, Steps, probed, run_stepwise
+from dy2st.verification.steps import Steps, probed, run_stepwise
 from dy2st.verification.subjects import Subject
-from dy2st_ops.ir import Location, Node, Program
-from dy2st_ops.library.memory import Store
+from dy2st_ops.ir import Node, Program
 from dy2st_ops.op import Failure, Op
 from dy2st_runtime.interpreter import Observer, interpret
 from dy2st_runtime.runner import Runner
 
 _LIMIT_SECONDS = 60
 _MOST_SUSPECTS = 4
-_MOST_LOOKED_AT = 200  # of the steps on one line
 
 
 def interpreter_culprit(checker: Checker, interpreted: Subject, trial: Trial) -> Culprit | None:
@@ -31,10 +27,10 @@ def interpreter_culprit(checker: Checker, interpreted: Subject, trial: Trial) ->
     with compilation(False):
         run = trial.run(functools.partial(run_stepwise, eager, checker.function), _LIMIT_SECONDS)
     checker.run(interpreted, trial, _LIMIT_SECONDS, recorder)
+    if suspects := first_unmatched(eager, recorder.steps):
+        return _culprit(suspects)
     failed = recorder.failure
-    if failed and (recorder.is_our_failure or not run.error):
-        return _first_unmatched(eager, recorder.steps) or _culprit([failed])
-    return _first_unmatched(eager, recorder.steps)
+    return _culprit([failed]) if failed and (recorder.is_our_failure or not run.error) else None
 
 
 def native_culprit(
@@ -69,64 +65,6 @@ class _Recorder(Observer):
         )
 
 
-def _first_unmatched(eager: Steps, compiled: Steps) -> Culprit | None:
-    """The first value of NumPy's that the ops of its line should have made, and did not.
-
-    Passes move, merge and drop ops, so steps are paired by their values and not by their order.
-    """
-    unpaired: dict[Location | None, list[Step]] = collections.defaultdict(list)
-    for step in compiled:
-        unpaired[step.location].append(step)
-    for position, wanted in enumerate(eager):
-        line = unpaired[wanted.location]
-        candidates = [step for step in _one_visit(line) if _are_alike(step, wanted)]
-        if paired := next((step for step in candidates if _agree(wanted, step)), None):
-            del line[: line.index(paired) + 1]
-        elif candidates:
-            later = _one_visit(s for s in eager[position:] if s.location == wanted.location)
-            owed = [step for step in later if _are_alike(step, wanted)]
-            # If the line goes on well, this value had no op of its own: it was folded or shared.
-            if not any(_agree(step, candidate) for step in owed for candidate in candidates):
-                suspects = [step for step in candidates if not _is_target(step, line)] or candidates
-                last = suspects[max(0, len(suspects) - len(owed))]
-                return _culprit([step.maker for step in _up_to(last, line)])
-    return None
-
-
-def _one_visit(steps: Iterable[Step]) -> Iterator[Step]:
-    """The steps before a loop comes round again."""
-    seen = collections.Counter[Any]()
-    for step in itertools.islice(steps, _MOST_LOOKED_AT):
-        seen[step.maker] += 1
-        if seen[step.maker] > max(1, len(getattr(step.maker, "results", ()))):
-            return
-        yield step
-
-
-def _is_target(step: Step, line: list[Step]) -> bool:
-    """Whether it is the view that a store goes through, which NumPy has no value for."""
-    stores = (each.maker for each in _one_visit(line) if isinstance(each.maker.op, Store))
-    return step.maker.op.is_view and any(store.operands[0].node is step.maker for store in stores)
-
-
-def _up_to(last: Step, line: list[Step]) -> list[Step]:
-    """With the ops that feed it and that NumPy has no value for, since a composite hides them."""
-    feeding = [last]
-    for step in reversed(line[: line.index(last)]):
-        operands = [each.node for later in feeding for each in later.maker.operands]
-        if step.maker in operands and not step.maker.op.is_view:
-            feeding.insert(0, step)
-    return feeding
-
-
-def _are_alike(one: Step, other: Step) -> bool:
-    return (one.value.dtype, one.value.size) == (other.value.dtype, other.value.size)
-
-
-def _agree(expected: Step, actual: Step) -> bool:
-    return not Tolerance().outliers(expected.value, actual.value).any()
-
-
 def _culprit(nodes: list[Node]) -> Culprit:
     labels = dict.fromkeys(op_label(node.op) for node in nodes)
     return Culprit(tuple(labels)[-_MOST_SUSPECTS:], nodes[-1].location)
@@ -154,8 +92,6 @@ class _NativeProber(Observer):
                 trial.run(Runner(program, "native").call)
             expected = (step for step in recorder.steps if step.maker in watched)
             for wanted, got in zip(expected, native, strict=False):
-                if not (
-                    wanted.maker is got.maker and _are_alike(wanted, got) and _agree(wanted, got)
-                ):
+                if wanted.maker is not got.maker or not agree(wanted, got):
                     self.culprit = _culprit([wanted.maker])
                     return

@@ -37,6 +37,7 @@ class Step:
     maker: Any  # a node, or an instruction of flow
     location: Location | None
     value: Any  # a flat array
+    is_view: bool
 
 
 class Steps(list[Step]):
@@ -48,14 +49,14 @@ class Steps(list[Step]):
     def is_full(self) -> bool:
         return len(self) >= _MOST_STEPS or self.bytes >= _MOST_BYTES
 
-    def note(self, maker: Any, location: Location | None, value: Any) -> None:
+    def note(self, maker: Any, location: Location | None, value: Any, is_view: bool) -> None:
         is_numeric = isinstance(value, np.ndarray | np.generic | int | float | complex)
         if (
             is_numeric
             and not self.is_full
             and (flat := np.asarray(value).flatten()).dtype.kind in "biufc"
         ):
-            self.append(Step(maker, location, flat))
+            self.append(Step(maker, location, flat, is_view))
             self.bytes += flat.nbytes
 
     def note_op(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> None:
@@ -66,7 +67,7 @@ class Steps(list[Step]):
             case StoreElement() | Scatter():
                 results = [operands[0][tuple(operands[2:])]]
         for result in () if isinstance(node.op, _SILENT) else results:
-            self.note(node, node.location, result)
+            self.note(node, node.location, result, node.op.is_view)
 
 
 def run_stepwise(steps: Steps, function: Function, /, *args: Any, **kwargs: Any) -> None:
@@ -87,11 +88,20 @@ def run_stepwise(steps: Steps, function: Function, /, *args: Any, **kwargs: Any)
             continue
         position = (frame.block, frame.index + 1)
         machine.step()
-        is_lookup = callee in (getattr, operator.getitem) and not isinstance(values[0], np.ndarray)
-        if (frame.block, frame.index) == position and not is_lookup:
-            is_store = callee is operator.setitem and isinstance(values[0], np.ndarray)
-            made = values[0][values[1]] if is_store else frame.registers[call.target]
-            steps.note(call, Location(frame.flow.code.co_filename, call.line), made)
+        if (frame.block, frame.index) == position:
+            made = _made_by(callee, values, keywords.get("out", frame.registers[call.target]))
+            is_written = callee is operator.setitem or any(made is value for value in values)
+            is_view = isinstance(made, np.ndarray) and made.base is not None and not is_written
+            steps.note(call, Location(frame.flow.code.co_filename, call.line), made, is_view)
+
+
+def _made_by(callee: Any, values: list[Any], result: Any) -> Any:
+    """None where no op computes it: for a size, or for what is looked up in an object."""
+    if callee in (getattr, operator.getitem, operator.setitem):
+        if not isinstance(values[0], np.ndarray) or type(result) is int:
+            return None
+        return values[0][values[1]] if callee is operator.setitem else result
+    return None if callee is len else result
 
 
 def _frame_for(callee: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Frame | None:

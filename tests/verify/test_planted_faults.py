@@ -13,7 +13,7 @@ from dy2st.static import entry
 from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, Reduce
-from dy2st_ops.library.views import Transpose
+from dy2st_ops.library.views import Slice, Transpose
 from dy2st_runtime import passes, runner
 
 X = np.random.default_rng(0).normal(size=(40, 6))
@@ -89,16 +89,51 @@ def test_a_fault_is_still_found_once_the_timed_calls_have_given_up_to_python(mon
     assert culprit_of(report)[1] == ("tanh",)
 
 
-@pytest.mark.parametrize("part", [np.s_[:], np.s_[1:], np.s_[:, ::2]])
-def test_the_view_that_a_wrong_value_is_stored_through_is_not_blamed(monkeypatch, part):
-    def stored(x):
-        out, half = x * 2, x[part] / 2
-        out[part] = np.tanh(half)
-        return out
+def stored_through_a_view(x):
+    out, half = x * 2, x[1:] / 2
+    out[1:] = np.tanh(half)
+    return out
 
-    plant_in_tanh(monkeypatch, lambda result, x: result + 1e-3)
 
-    assert culprit_of(dy2st.verify(stored, X))[1] == ("tanh",)
+def written_to_out(x):
+    np.tanh(x, out=x)
+
+
+def swapped(x):
+    x[:, 0], x[:, 1] = np.tanh(x[:, 1]), x[:, 0] + 1
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        stored_through_a_view,
+        written_to_out,
+        swapped,
+        lambda x: np.tanh(x) @ x.T,
+        lambda x: np.tanh(x[x > 0]),
+        lambda x: np.tanh(np.roll(x, 1, 0)),
+        lambda x: np.tanh(x - x.mean()) / x.std(),
+        lambda x: np.tanh(x) + x.std(axis=0),
+        lambda x: np.pad(np.tanh(x), 1),
+        lambda x: np.concatenate([x, np.tanh(x)]),
+        lambda x: np.einsum("ij,kj->ik", np.tanh(x), x),
+        lambda x: np.stack([np.tanh(row) for row in x]),
+        lambda x: sum(np.tanh(x[i]) for i in range(len(x))),
+    ],
+)
+def test_the_sound_ops_on_the_faulty_ones_line_are_not_blamed(monkeypatch, function):
+    plant_in_tanh(monkeypatch, lambda result, x: result * 1.01)
+
+    assert culprit_of(dy2st.verify(function, X))[1] == ("tanh",)
+
+
+def test_a_fault_in_a_view(monkeypatch):
+    kernel = Slice.kernel
+    monkeypatch.setattr(Slice, "kernel", lambda self, *operands: kernel(self, *operands)[::-1])
+
+    _, ops, _ = culprit_of(dy2st.verify(lambda x: np.exp(x[1:]) - x[0], X))
+
+    assert ops == ("slice",)
 
 
 def test_a_fault_in_a_store(monkeypatch):
