@@ -9,6 +9,7 @@ import numpy as np
 
 from dy2st.verification.calls import ENDING, Arguments, Function, Run, Trial, compilation
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
+from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.overflow import DIRECTIONS, Overflow, unexplained_by_overflow
 from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Fact, Facts
@@ -42,7 +43,6 @@ class Checker:
     def run(
         self, subject: Subject, trial: Trial, limit: float, observer: Observer | None = None
     ) -> Run:
-        subject.prepare()
         with compilation(subject.is_compiled):
             return trial.run(subject.function, limit, observer)
 
@@ -96,7 +96,9 @@ class Checker:
             if seed >= _FEWEST_NOISY_RUNS and seed * plain.seconds > _NOISY_SECONDS:
                 return
             noisy = self._interpret(trial, 1 + 10 * plain.seconds, Noise(seed))
-            yield plain.facts, noisy.facts
+            # A run that was only slow must not excuse the results that it did not get to.
+            if found[0].path == ENDING or not isinstance(noisy.error, OutOfTime):
+                yield plain.facts, noisy.facts
 
     def eager_witness(self, arguments: Arguments, limit: float) -> Witness:
         """A run in higher precision. Both are on copies, so that they differ in nothing else."""

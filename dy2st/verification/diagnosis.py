@@ -51,7 +51,9 @@ def culprit_for(
     if name == "native":
         end = time.monotonic() + _SECONDS_FOR_EACH_SEARCH
         return native_culprit(checker, interpreter, trial, end)
-    return interpreter_culprit(checker, interpreter, trial) if name == "interpreter" else None
+    if name == "interpreter":
+        return interpreter_culprit(checker, interpreter, trial, _SECONDS_FOR_EACH_SEARCH)
+    return None
 
 
 def reproducer_for(function: Any, arguments: Arguments, options: Options) -> Path:

@@ -19,15 +19,17 @@ from dy2st_runtime.interpreter import Observer, interpret
 from dy2st_runtime.runner import Runner
 
 _LIMIT_SECONDS = 60
-_MOST_SUSPECTS = 4
+_MOST_SUSPECTS = 8
 
 
-def interpreter_culprit(checker: Checker, interpreted: Subject, trial: Trial) -> Culprit | None:
+def interpreter_culprit(
+    checker: Checker, interpreted: Subject, trial: Trial, seconds: float
+) -> Culprit | None:
     eager, recorder = Steps(), _Recorder()
     with compilation(False):
         run = trial.run(functools.partial(run_stepwise, eager, checker.function), _LIMIT_SECONDS)
     checker.run(interpreted, trial, _LIMIT_SECONDS, recorder)
-    if suspects := first_unmatched(eager, recorder.steps):
+    if suspects := first_unmatched(eager, recorder.steps, time.monotonic() + seconds):
         return _culprit(suspects)
     failed = recorder.failure
     return _culprit([failed]) if failed and (recorder.is_our_failure or not run.error) else None

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import collections
+import functools
 import itertools
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from dy2st.verification.comparison import Tolerance
@@ -13,31 +15,85 @@ from dy2st_ops.ir import Location, Node
 
 _MOST_LOOKED_AT = 200  # of the steps on one line
 
+_Agreement = Callable[[Step, Step], bool]
 
-def first_unmatched(eager: Steps, compiled: Steps) -> list[Node]:
+
+def first_unmatched(eager: Steps, compiled: Steps, end: float) -> list[Node]:
     """The ops that should have made a value of NumPy's, for the first one that they did not.
 
     Passes move, merge and drop ops, so steps are paired by their values and not by their order.
     """
+    agrees = functools.cache(agree)
     unpaired: dict[Location | None, list[Step]] = collections.defaultdict(list)
     for step in compiled:
         unpaired[step.location].append(step)
     for position, wanted in enumerate(eager):
+        if time.monotonic() > end:
+            break
         line = unpaired[wanted.location]
         made = list(_one_visit(line))
         candidates = [step for step in made if _could_stand_for(step, wanted)]
-        if paired := next((step for step in candidates if agree(wanted, step)), None):
+        if paired := next((step for step in candidates if agrees(wanted, step)), None):
             del line[: line.index(paired) + 1]
         elif candidates:
-            later = list(_one_visit(s for s in eager[position:] if s.location == wanted.location))
-            doubtful = _doubtful(made, later)
-            # If none is in doubt, this value had no op of its own: it was folded or shared.
-            if candidates := [step for step in candidates if step in doubtful]:
-                missed = (step for step in later if not any(agree(step, each) for each in made))
-                owed = sum(_could_stand_for(step, wanted) for step in missed)
-                surplus = max(0, len(candidates) - owed)
-                return _one_call(candidates[: surplus + 1], doubtful)
+            later = (step for step in eager[position:] if step.location == wanted.location)
+            expected = list(itertools.islice(later, _MOST_LOOKED_AT))
+            if suspects := _suspects(made, expected, agrees):
+                return suspects
     return []
+
+
+def agree(expected: Step, actual: Step) -> bool:
+    is_alike = _are_alike(expected, actual)
+    return is_alike and not Tolerance().outliers(expected.value, actual.value).any()
+
+
+def _suspects(made: list[Step], expected: list[Step], agrees: _Agreement) -> list[Node]:
+    """For the first expected value. None if it had no op of its own: it was folded or shared."""
+    wanted, doubtful = expected[0], _doubtful(made, expected, agrees)
+    candidates = [step for step in doubtful if _could_stand_for(step, wanted)]
+    if not candidates:
+        return []
+    candidates = [step for step in candidates if not _is_write(step)] or candidates
+    missed = [
+        step
+        for step in _one_visit(expected)
+        if step is not wanted
+        and _could_stand_for(step, wanted)
+        and not any(agrees(step, each) for each in made)
+    ]
+    # Each later value that is missed has a candidate of its own, so this one's is no later.
+    own = candidates[: max(1, len(candidates) - len(missed))]
+    return [step.maker for step in _with_feeders(own, doubtful) if step.is_view == wanted.is_view]
+
+
+def _doubtful(made: list[Step], expected: list[Step], agrees: _Agreement) -> list[Step]:
+    """Those that NumPy does not confirm, by their own value or by all that is made of them."""
+    confirmed, unclaimed = set(), list(expected)
+    for step in made:
+        # A value confirms one computation, or a `where` that picks the wrong side would pass.
+        is_copy = step.is_view or _is_write(step)
+        for other in expected if is_copy else unclaimed:
+            if agrees(other, step):
+                confirmed.add(step)
+                if not is_copy:
+                    unclaimed.remove(other)
+                break
+    doubtful: list[Step] = []
+    for step in reversed(made):
+        users = [other for other in made if _feeds(step, other)]
+        if step not in confirmed and (not users or any(user in doubtful for user in users)):
+            doubtful.insert(0, step)
+    return doubtful
+
+
+def _with_feeders(steps: list[Step], doubtful: list[Step]) -> list[Step]:
+    """NumPy has no value for those, since a composite hides them."""
+    feeding: list[Step] = []
+    for step in reversed(doubtful):
+        if step in steps or any(_feeds(step, later) for later in feeding):
+            feeding.insert(0, step)
+    return feeding
 
 
 def _one_visit(steps: Iterable[Step]) -> Iterator[Step]:
@@ -50,45 +106,18 @@ def _one_visit(steps: Iterable[Step]) -> Iterator[Step]:
         yield step
 
 
-def _doubtful(made: list[Step], expected: list[Step]) -> list[Step]:
-    """Those that NumPy does not confirm, by their own value or by all that is made of them."""
-    doubtful: list[Step] = []
-    for step in reversed(made):
-        if not any(agree(each, step) for each in expected):
-            users = [other for other in made if _feeds(step, other)]
-            if not users or any(user in doubtful for user in users):
-                doubtful.insert(0, step)
-    return doubtful
-
-
-def _one_call(candidates: list[Step], doubtful: list[Step]) -> list[Node]:
-    """The first, with the ops around it that NumPy has no value for: a composite hides them."""
-    computed = [step for step in candidates if not step.maker.op.writes(1)] or candidates
-    fed = computed[:1]
-    for step in doubtful:
-        if any(_feeds(earlier, step) for earlier in fed):
-            fed.append(step)
-    last = next(step for step in reversed(computed) if step in fed)
-    feeding = [last]
-    for step in reversed(doubtful[: doubtful.index(last)]):
-        if any(_feeds(step, later) for later in feeding):
-            feeding.insert(0, step)
-    return [step.maker for step in feeding if step.is_view == last.is_view]
-
-
 def _feeds(step: Step, other: Step) -> bool:
     return any(operand.node is step.maker for operand in other.maker.operands)
 
 
+def _is_write(step: Step) -> bool:
+    return bool(step.maker.op.writes(len(step.maker.operands)))
+
+
 def _could_stand_for(step: Step, wanted: Step) -> bool:
-    """Views and computed values are kept apart: one that is about to be stored through is stale."""
+    """A view stands only for a view, since the target of a store still has its old values."""
     return step.is_view == wanted.is_view and _are_alike(step, wanted)
 
 
 def _are_alike(one: Step, other: Step) -> bool:
     return (one.value.dtype, one.value.size) == (other.value.dtype, other.value.size)
-
-
-def agree(expected: Step, actual: Step) -> bool:
-    is_alike = _are_alike(expected, actual)
-    return is_alike and not Tolerance().outliers(expected.value, actual.value).any()

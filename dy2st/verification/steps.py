@@ -89,14 +89,25 @@ def run_stepwise(steps: Steps, function: Function, /, *args: Any, **kwargs: Any)
         position = (frame.block, frame.index + 1)
         machine.step()
         if (frame.block, frame.index) == position:
-            made = _made_by(callee, values, keywords.get("out", frame.registers[call.target]))
-            is_written = callee is operator.setitem or any(made is value for value in values)
-            is_view = isinstance(made, np.ndarray) and made.base is not None and not is_written
+            made = _made_by(callee, values[:count], keywords, frame.registers[call.target])
+            is_view = _is_view(made, callee, values)
             steps.note(call, Location(frame.flow.code.co_filename, call.line), made, is_view)
 
 
-def _made_by(callee: Any, values: list[Any], result: Any) -> Any:
+def _is_view(made: Any, callee: Any, values: list[Any]) -> bool:
+    """Whether it shows an operand's memory, and was not written there."""
+    arrays = [x for x in (getattr(callee, "__self__", None), *values) if isinstance(x, np.ndarray)]
+    if callee is operator.setitem or not isinstance(made, np.ndarray):
+        return False
+    return all(made is not x for x in arrays) and any(np.may_share_memory(made, x) for x in arrays)
+
+
+def _made_by(callee: Any, values: list[Any], keywords: dict[str, Any], result: Any) -> Any:
     """None where no op computes it: for a size, or for what is looked up in an object."""
+    if result is UNBOUND and isinstance(callee, np.ufunc) and len(values) > callee.nin:
+        return values[callee.nin]
+    if result is UNBOUND and "out" in keywords:
+        return keywords["out"]
     if callee in (getattr, operator.getitem, operator.setitem):
         if not isinstance(values[0], np.ndarray) or type(result) is int:
             return None

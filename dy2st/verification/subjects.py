@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import os
 import traceback
 from collections.abc import Iterable
@@ -27,8 +26,8 @@ class Subject:
     function: Function
     is_compiled: bool = True
 
-    def prepare(self) -> None:
-        """Before each run that is compared."""
+    def to_time(self) -> Function:
+        return self.function
 
     def is_for(self, expected: Run, parts_equal_sizes: bool) -> bool:
         """Whether a variation is worth running."""
@@ -43,22 +42,26 @@ class Subject:
         return list(found)
 
 
-class Compiled(Subject):
-    """Once it has given up to Python it starts again, or Python would be compared with itself."""
+class _Tireless(StaticFunction):
+    def _give_up(self) -> None:
+        """Never, or Python would be compared with itself from then on."""
 
+
+class Compiled(Subject):
     function: StaticFunction
 
     def __init__(self, function: Function, backend: Backend, **options: Any) -> None:
-        self._compile = functools.partial(to_static, function, backend=backend, **options)
-        super().__init__(backend, self._compile())
-
-    def prepare(self) -> None:
-        compilation, stats = self.function._compilation, self.function.stats
-        if compilation.is_too_fragmented or (stats.captures and stats.eager_calls):
-            self.start_again()
+        self._ordinary = to_static(function, backend=backend, **options)
+        super().__init__(backend, self._ordinary)
+        self.start_again()
 
     def start_again(self) -> None:
-        self.function = self._compile()
+        model = self._ordinary
+        self.function = _Tireless(model.__wrapped__, model._compilation.options, model._input_spec)
+
+    def to_time(self) -> Function:
+        """Breaks can make an ordinary function give up, and then run faster."""
+        return self._ordinary if self.function.stats.graph_breaks else self.function
 
 
 class SavedFile(Subject):

@@ -150,6 +150,9 @@ class _Verification:
                 self._report.not_tried += 1
 
     def _check_variation(self, variation: Variation, end: float) -> None:
+        for subject in (self._interpreter, self._native, self._checker.interpreted_reference):
+            if subject.function.stats.eager_calls and not self._report.fell_back:
+                subject.start_again()  # it takes no more captures
         tried = []
         for arguments in variation.attempts:
             tried.append(self._reference_on(arguments))
@@ -201,10 +204,11 @@ class _Verification:
             self._report.reference.seconds = _best(trial, self._checker.reference, expected)
         for subject, run in runs.items():
             is_warm = subject is self._interpreter or not subject.is_compiled
+            function = subject.to_time()
             with compilation(subject.is_compiled):
-                self._rows[subject].seconds = _best(
-                    trial, subject.function, run if is_warm else None
-                )
+                if function is not subject.function:
+                    trial.run(function)  # it has yet to be compiled
+                self._rows[subject].seconds = _best(trial, function, run if is_warm else None)
 
     def _diagnose(self, mismatch: Mismatch) -> None:
         """The first subject to differ is the nearest to the cause. The later ones inherit it."""

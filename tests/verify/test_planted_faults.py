@@ -10,6 +10,8 @@ import pytest
 
 import dy2st
 from dy2st.static import entry
+from dy2st.verification.deadline import OutOfTime
+from dy2st.verification.rounding import Noise
 from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, Reduce
@@ -99,6 +101,14 @@ def written_to_out(x):
     np.tanh(x, out=x)
 
 
+def behind_a_helper_called_twice(x):
+    def soft(y):
+        return y / np.sqrt(4.0) + y**3
+
+    y = soft(soft(x))
+    return np.tanh(y / 9)
+
+
 def swapped(x):
     x[:, 0], x[:, 1] = np.tanh(x[:, 1]), x[:, 0] + 1
 
@@ -113,18 +123,55 @@ def swapped(x):
         lambda x: np.tanh(x[x > 0]),
         lambda x: np.tanh(np.roll(x, 1, 0)),
         lambda x: np.tanh(x - x.mean()) / x.std(),
-        lambda x: np.tanh(x) + x.std(axis=0),
         lambda x: np.pad(np.tanh(x), 1),
         lambda x: np.concatenate([x, np.tanh(x)]),
         lambda x: np.einsum("ij,kj->ik", np.tanh(x), x),
         lambda x: np.stack([np.tanh(row) for row in x]),
-        lambda x: sum(np.tanh(x[i]) for i in range(len(x))),
+        lambda x: np.where(x > 0, np.tanh(x), x),
+        behind_a_helper_called_twice,
     ],
 )
 def test_the_sound_ops_on_the_faulty_ones_line_are_not_blamed(monkeypatch, function):
     plant_in_tanh(monkeypatch, lambda result, x: result * 1.01)
 
     assert culprit_of(dy2st.verify(function, X))[1] == ("tanh",)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.tanh(x) + x.std(axis=0),
+        lambda x: np.linalg.norm(np.tanh(x), axis=1),
+        lambda x: sum(np.tanh(x[i]) for i in range(len(x))),
+    ],
+)
+def test_a_fault_beside_a_composite_is_among_the_ops_named(monkeypatch, function):
+    plant_in_tanh(monkeypatch, lambda result, x: result * 1.01)
+
+    assert "tanh" in culprit_of(dy2st.verify(function, X))[1]
+
+
+def test_a_fault_in_a_condition_is_not_blamed_on_the_choice_that_it_makes(monkeypatch):
+    kernel = Ufunc.kernel
+
+    def faulty(self, *operands):
+        return ~kernel(self, *operands) if self.ufunc is np.greater else kernel(self, *operands)
+
+    monkeypatch.setattr(Ufunc, "kernel", faulty)
+
+    _, ops, _ = culprit_of(dy2st.verify(lambda x: np.where(x > 0, np.exp(x), np.tanh(x)), X))
+
+    assert ops == ("greater",)
+
+
+def test_a_run_with_noise_that_is_out_of_time_excuses_nothing(monkeypatch):
+    def too_slow(self, node, operands, results):
+        raise OutOfTime
+
+    monkeypatch.setattr(Noise, "applied", too_slow)
+    plant_in_tanh(monkeypatch, lambda result, x: result * 1.25)
+
+    assert dy2st.verify(squash, X, variations=False).verdict == "different"
 
 
 def test_a_fault_in_a_view(monkeypatch):
