@@ -75,9 +75,10 @@ def refusal(tracer: Tracer, call: BuiltinCall) -> Exception:
 
 
 def _is_watching(tracer: Tracer) -> bool:
-    is_covered = any(map(_catches, tracer.state.frames))
+    guarded = [frame for frame in tracer.state.frames if _users_handler(frame)]
+    is_covered = any(map(_catches, guarded))
     tracer.meets_handlers |= is_covered
-    tracer.enters_a_try |= any(map(_users_handler, tracer.state.frames))
+    tracer.enters_a_try |= bool(guarded)
     return is_covered and tracer.plan.catches_failures
 
 
