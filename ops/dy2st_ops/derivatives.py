@@ -56,6 +56,13 @@ def _arctan2(g: Any, y: Any, a: Any, b: Any) -> Sequence[Any]:
     return scaled * (b / length), -scaled * (a / length)
 
 
+def _shares(g: Any, exp: np.ufunc, gap: Any) -> Sequence[Any]:
+    """Not from the result: for large operands it has rounded to the larger one."""
+    first, second = exp(np.minimum(gap, 0)), exp(np.minimum(-gap, 0))
+    scaled = g / (first + second)
+    return scaled * first, scaled * second
+
+
 def _flat(g: Any, y: Any, *operands: Any) -> Sequence[Any]:
     return [0] * len(operands)
 
@@ -94,8 +101,8 @@ UFUNC_GRADIENTS: dict[np.ufunc, Rule] = {
     np.log2: lambda g, y, x: [g / (x * _LN2)],
     np.log10: lambda g, y, x: [g / (x * _LN10)],
     np.log1p: lambda g, y, x: [g / (1 + x)],
-    np.logaddexp: lambda g, y, a, b: (g * np.exp(a - y), g * np.exp(b - y)),
-    np.logaddexp2: lambda g, y, a, b: (g * np.exp2(a - y), g * np.exp2(b - y)),
+    np.logaddexp: lambda g, y, a, b: _shares(g, np.exp, a - b),
+    np.logaddexp2: lambda g, y, a, b: _shares(g, np.exp2, a - b),
     np.sin: lambda g, y, x: [g * np.cos(x)],
     np.cos: lambda g, y, x: [-g * np.sin(x)],
     np.tan: lambda g, y, x: [g * (1 + y * y)],

@@ -7,6 +7,7 @@ import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
+import dy2st
 from autodiff.differences import check_gradient, weighted_sum
 from dy2st import ops
 from dy2st_ops.derivatives import UFUNC_GRADIENTS
@@ -97,7 +98,7 @@ TABLE = {
     "scipy_reductions": (lambda a: (special.logsumexp(a, 1), special.softmax(a, 0)), (3, 4)),
 }  # fmt: skip
 
-SCIPY = "erf erfc erfinv expit log_expit logit ndtr log_ndtr gamma gammaln xlogy".split()
+SCIPY = "erf erfc erfcx erfinv expit log_expit logit ndtr log_ndtr gamma gammaln xlogy".split()
 UFUNCS = [*UFUNC_GRADIENTS, *(getattr(special, name) for name in SCIPY)]
 MATH = "sqrt cbrt exp expm1 log log2 log1p sin cos tan asin acos atan tanh asinh atanh erfc".split()
 
@@ -136,3 +137,62 @@ def test_functions_of_python_floats():
         return total + sum((i + 1) * function(a) for i, function in enumerate(functions))
 
     check_gradient(loss, 0.7, 0.3)
+
+
+def slopes_of(function, x):
+    return dy2st.to_static(dy2st.grad(lambda x: function(x).sum()), full_graph=True)(x)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: np.logaddexp(x, x),
+        lambda x: np.logaddexp2(x, x),
+        lambda x: np.logaddexp.reduce(np.stack([x, x, x])),
+        lambda x: special.logsumexp(np.stack([x, x, x]), 0),
+    ],
+)
+def test_the_shares_of_a_sum_in_logarithms_add_up_to_one_at_any_magnitude(function, dtype):
+    x = np.array([0, 1e4, -1e9, 1e14, 1e17, -1e30], dtype)
+
+    np.testing.assert_allclose(slopes_of(function, x), 1, rtol=1e-6)
+
+
+def test_softplus_has_the_slope_and_the_curvature_of_the_logistic_function():
+    def softplus(x):
+        return np.logaddexp(0, x)
+
+    x = np.array([-1e9, -30, 0, 2, 1e9])
+    slopes = dy2st.grad(lambda x: softplus(x).sum())
+
+    np.testing.assert_allclose(slopes_of(softplus, x), special.expit(x))
+    np.testing.assert_allclose(slopes_of(slopes, x), special.expit(x) * special.expit(-x))
+    assert slopes_of(softplus, np.array([-np.inf, np.inf])).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_slopes_far_in_a_tail_follow_their_series(dtype):
+    x = np.array([1e3, 1e6, 1e9], dtype)
+
+    np.testing.assert_allclose(slopes_of(special.log_ndtr, -x), x + 1 / x, rtol=1e-5)
+    np.testing.assert_allclose(slopes_of(special.erfcx, x), -(np.pi**-0.5) / x**2, rtol=1e-5)
+
+
+def test_the_curvature_of_log_ndtr_is_right_on_both_sides():
+    slopes = dy2st.grad(lambda x: special.log_ndtr(x).sum())
+
+    check_gradient(lambda x: weighted_sum(slopes(x)), np.array([-80, -3, 0, 2, 45.0]))
+
+
+def test_sinc_is_flat_at_zero():
+    x = np.array([0, 1e-17, -1e-12, 1e-9])
+
+    np.testing.assert_allclose(slopes_of(np.sinc, x), -(np.pi**2) / 3 * x)
+
+
+@pytest.mark.parametrize("function", [np.nanvar, np.nanstd, np.nanmean])
+def test_a_nan_that_is_skipped_stays_out_of_the_gradient(function):
+    x = np.array([[1, np.nan, 4, 9], [np.nan, 2, 3, 7]])
+
+    check_gradient(lambda x: weighted_sum(function(x, axis=1)), x)

@@ -83,7 +83,9 @@ def hypot(grad: Any, length: Any, *coordinates: Any) -> Sequence[Any]:
 def logsumexp(grad: Any, result: Any, a: Any, axis: Any, *, keepdims: bool) -> Sequence[Any]:
     if result.ndim and not keepdims:
         grad, result = np.expand_dims(grad, axis), np.expand_dims(result, axis)
-    return [grad * np.exp(a - result)]
+    weights = np.exp(a - result)
+    # Their sum is 1 only while the result is small enough to hold the logarithm's part.
+    return [grad * weights / weights.sum(axis, keepdims=True)]
 
 
 @gradient_of(np.ufunc.reduce)
@@ -100,19 +102,35 @@ def _special() -> Any:
     return sys.modules["scipy.special"]
 
 
-def _density(x: Any, over_log: Any = 0) -> Any:
-    return np.exp(-0.5 * x * x - over_log) / math.sqrt(2 * math.pi)
+def _density(x: Any) -> Any:
+    return np.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
+def _erfcx(g: Any, y: Any, x: Any) -> Sequence[Any]:
+    """The exact form cancels for large `x`, where its series in `1 / x` takes over."""
+    is_far = x > 50
+    inverse = 1 / np.where(is_far, x, 1)
+    series = -y * inverse * (1 - inverse**2 + 2.5 * inverse**4)
+    return [g * np.where(is_far, series, 2 * x * y - 2 / math.sqrt(math.pi))]
+
+
+def _log_ndtr(g: Any, y: Any, x: Any) -> Sequence[Any]:
+    """In the left tail the density and its integral both underflow, and `erfcx` is their ratio."""
+    is_left = x < 0
+    left = math.sqrt(2 / math.pi) / _special().erfcx(np.where(is_left, -x, 0) / math.sqrt(2))
+    return [g * np.where(is_left, left, _density(x) * np.exp(np.where(is_left, 0, -y)))]
 
 
 _SPECIAL: dict[str, Rule] = {
     "erf": WITHOUT_A_UFUNC["erf"],
     "erfc": WITHOUT_A_UFUNC["erfc"],
+    "erfcx": _erfcx,
     "erfinv": lambda g, y, x: [g * np.exp(y * y) * (math.sqrt(math.pi) / 2)],
     "expit": lambda g, y, x: [g * y * (1 - y)],
     "log_expit": lambda g, y, x: [-g * np.expm1(y)],
     "logit": lambda g, y, x: [g / (x * (1 - x))],
     "ndtr": lambda g, y, x: [g * _density(x)],
-    "log_ndtr": lambda g, y, x: [g * _density(x, y)],
+    "log_ndtr": _log_ndtr,
     "gamma": lambda g, y, x: [g * y * _special().digamma(x)],
     "gammaln": lambda g, y, x: [g * _special().digamma(x)],
     "xlogy": lambda g, y, a, b: (g * np.log(b), g * a / np.where(a == 0, 1, b)),

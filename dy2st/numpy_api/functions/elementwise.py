@@ -161,4 +161,9 @@ def isneginf(x: ArrayLike) -> Any:
 @implements(np.sinc)
 def sinc(x: ArrayLike) -> Any:
     angles = np.pi * as_operand(x)
-    return choice(angles == 0, 1, call_ufunc(np.true_divide, np.sin(angles), angles), angles.dtype)
+    dtype = angles.dtype
+    # Where the quotient rounds to 1 so does its series, whose gradient does not cancel.
+    is_flat = abs(angles) < np.sqrt(np.finfo(dtype).eps) if dtype.kind == "f" else angles == 0
+    divisors = choice(is_flat, 1, angles, dtype)
+    quotients = call_ufunc(np.true_divide, np.sin(divisors), divisors)
+    return choice(is_flat, 1 - angles * angles / 6, quotients, dtype)

@@ -114,8 +114,10 @@ def _spread(
         dtype = _FLOAT64
     if mean is None:
         mean = _mean(x, axes, dtype or x.dtype, keepdims=len(axes) < x.ndim, where=where)
-    squares = squared_magnitude(call_ufunc(np.subtract, x, mean))
-    total = reduce_with(np.add, squares, axes, dtype, keepdims=keepdims, where=where)
+    deviations = call_ufunc(np.subtract, x, mean)
+    if where is not True:  # before the square, through which a NaN would reach the gradient
+        deviations = choice(checked_mask(where, deviations), deviations, 0, deviations.dtype)
+    total = reduce_with(np.add, squared_magnitude(deviations), axes, dtype, keepdims=keepdims)
     count = cast(_count(x, axes, keepdims, where), _INT64)  # no Python int, which would be weak
     freedom = call_ufunc(np.maximum, count - ddof, 0)
     variance = _divided(total, freedom)
