@@ -13,6 +13,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, cast, cast_for_assignment, from_sequence
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import as_index
+from dy2st.numpy_api.overlap import check_apart, check_apart_or_same
 from dy2st.numpy_api.registry import METHODS, find, implements
 from dy2st.numpy_api.traced import (
     SEQUENCES,
@@ -85,7 +86,10 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     if not isinstance(x, TracedArray):
         raise TypeError(f"'{class_of(x).__name__}' object does not support item assignment")
     items = parse_key(key)
-    is_sequence, value = isinstance(value, SEQUENCES), cast_for_assignment(value, x.dtype)
+    sequence = value if isinstance(value, SEQUENCES) else None
+    value = cast_for_assignment(value, x.dtype)
+    if _is_whole_mask(x, items):
+        check_apart_or_same(x, *items, value)
     if _is_one_element(x, items):
         if value.ndim:
             raise Unsupported("an array is assigned to one element", "index the array first")
@@ -98,8 +102,10 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
         raise TypeError("boolean array indexing assignment requires a 0 or 1-dimensional input")
     else:
         selection = select(x, items)
-        if is_sequence and not selection.indices and value.ndim > selection.view.ndim:
-            raise ValueError("a sequence is nested deeper than the view that it is assigned to")
+        if sequence is not None and not selection.indices:
+            if value.ndim > selection.view.ndim:
+                raise ValueError("a sequence is nested deeper than the view that it is assigned to")
+            check_apart(selection.view, sequence)
         scatter(selection, value)
 
 

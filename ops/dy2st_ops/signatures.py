@@ -205,11 +205,13 @@ def _on_objects(op: Op, operands: Sequence[Any]) -> bool | None:
             return True
         case memory.SameObject(), [Array() | Object(), Array() | Object()]:
             return True
+        case memory.AreApart(), [Array(), Array() | Object()]:
+            return True
         case host.Host(_, arguments, keywords, results), _:
             named = host.operands_in((arguments, keywords))
             are_types = all(isinstance(result, Type) for result in results)
             return are_types and all(position in range(len(operands)) for position in named)
-    return _else_refused(op, host.Append, memory.SameObject)
+    return _else_refused(op, host.Append, memory.SameObject, memory.AreApart)
 
 
 def _else_refused(op: Op, *classes: type[Op]) -> Literal[False] | None:

@@ -281,3 +281,25 @@ def test_a_loaded_program_exports(exported, tmp_path):
     dy2st.save(swaps_buffers, tmp_path / "saved", [MATRIX])
     dy2st.export_onnx(dy2st.load(tmp_path / "saved"), tmp_path / "model.onnx")
     assert_behaves_as(OnnxFunction(tmp_path / "model.onnx"), swaps_buffers, np.ones((2, 3)))
+
+
+def test_a_write_that_numpy_would_read_back_is_refused(exported):
+    def swapped(x):
+        y = x * 2
+        y[:2] = [y[1], y[0]]
+        return y
+
+    with pytest.raises(dy2st.CaptureError, match="yet to read"):
+        exported(swapped, MATRIX)
+
+
+def test_a_list_of_new_rows_and_a_mask_from_outside_can_be_stored(exported):
+    def refilled(x, mask):
+        x[:] = [row * 2 for row in x]
+        x[mask] = 0
+        return x
+
+    model = exported(refilled, MATRIX, InputSpec([None, None], "bool"))
+    x = RNG.normal(size=(3, 4))
+
+    np.testing.assert_array_equal(model(x.copy(), x > 0), refilled(x.copy(), x > 0))

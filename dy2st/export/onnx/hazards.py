@@ -13,6 +13,7 @@ from dy2st.export.errors import refusal
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.layouts import reshaped_strides
 from dy2st_ops.library.control import Block, Exit, If, Jump, Loop
+from dy2st_ops.library.memory import AreApart
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.types import Array
 from dy2st_runtime.passes.aliases import Aliases, is_fresh, is_memory, written_by, written_inputs
@@ -45,6 +46,11 @@ def refuse_hazards(program: Program) -> None:
                 cause = "ONNX cannot express this write: another array may share the memory"
                 raise refusal(node.location, cause, "write into a `.copy()`")
     _refuse_writes_to_kept_arrays(program.body, aliases)
+    for node in program.body.walk():
+        is_of_arrays = node.op == AreApart() and isinstance(node.operands[1].type, Array)
+        if is_of_arrays and aliases.may_alias(*node.operands):
+            cause = "ONNX cannot express a write that may change what it has yet to read"
+            raise refusal(node.location, cause, "read from a `.copy()`")
 
 
 def _comes_from_a_list(origin: Value) -> bool:

@@ -67,6 +67,7 @@ _TEMPLATES: dict[type, str] = {
     host.Pack: "{kind}({all})",
     indexing.Gather: "{0}[{index}]",
     indexing.Nonzero: "{0}.nonzero()[0]",
+    memory.AreApart: "_are_apart({0}, {1})",
     memory.Empty: "np.empty({all}, {dtype})",
     memory.IsContiguous: "{0}.flags.c_contiguous",
     memory.Load: "{0}[{index}]",

@@ -38,6 +38,12 @@ def _diagonal(x: Any) -> Any:
     return np.einsum("...ii->...i", x[..., :size, :size])
 
 
+def _are_apart(x: Any, other: Any) -> bool:
+    if isinstance(other, list | tuple):
+        return all(_are_apart(x, item) for item in other)
+    return not np.shares_memory(x, other)
+
+
 def _reduce_as(x: Any, shape: tuple[int, ...]) -> Any:
     padded = (1,) * (x.ndim - len(shape)) + shape
     axes = tuple(axis for axis, size in enumerate(padded) if size == 1)

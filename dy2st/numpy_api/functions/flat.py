@@ -12,8 +12,9 @@ from dy2st.numpy_api.functions.arguments import is_integer, sizes
 from dy2st.numpy_api.functions.blocks import copied, cycled, flattened, iota
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.indexing import positions_by_axis
+from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import attribute, method, setter
-from dy2st.numpy_api.traced import ArrayLike, wrap
+from dy2st.numpy_api.traced import ArrayLike, TracedArray, wrap
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.sizes import product_of
 
@@ -43,6 +44,7 @@ def write(iterator: Any, key: Any, value: ArrayLike, /) -> None:
     if is_integer(key) or not x.ndim:
         host(np.flatiter.__setitem__, [iterator, key, value], returns=None, effect=Effect.ORDERED)
     else:
+        check_apart(x, key if isinstance(key, TracedArray) else None)
         _fill(x, flattened(iota(product_of(sizes(x)))[key]), value)
 
 
@@ -54,5 +56,6 @@ def write_all(x: Any, value: ArrayLike) -> None:
 def _fill(x: Any, positions: Any, value: ArrayLike) -> None:
     values = cast_for_assignment(value, x.dtype)
     if values.ndim:
+        check_apart(x, values)
         values = cycled(flattened(values), *sizes(positions))
     x[tuple(positions_by_axis(positions, x.shape))] = values

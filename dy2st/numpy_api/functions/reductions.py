@@ -20,6 +20,7 @@ from dy2st.numpy_api.functions.blocks import (
     unshared,
 )
 from dy2st.numpy_api.numbers import to_int
+from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import implements, named
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size, require
 from dy2st.numpy_api.ufuncs import call_ufunc
@@ -167,6 +168,8 @@ array_method("all", np.all)(functools.partial(_quantifier, np.logical_and))
 @implements(np.ptp)
 def ptp(a: ArrayLike, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     x = as_operand(a)
+    if isinstance(out, TracedArray):
+        check_apart(out, x)  # NumPy puts the maximum there first
     high, low = (reduce_with(end, x, axis, keepdims=keepdims) for end in (np.maximum, np.minimum))
     return delivered(call_ufunc(np.subtract, high, low), out)
 

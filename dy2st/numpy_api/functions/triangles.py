@@ -29,6 +29,7 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.functions.shapes import moveaxis
 from dy2st.numpy_api.host import host
+from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size
 from dy2st_ops.library.host import Effect
@@ -114,7 +115,9 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: Any = False) -> None:
         return
     target = _writable_diagonal(a, 0)
     if as_operand(val).ndim:
-        val = cycled(flattened(cast_for_assignment(val, a.dtype)), *sizes(target))
+        val = cast_for_assignment(val, a.dtype)
+        check_apart(target, val)
+        val = cycled(flattened(val), *sizes(target))
     target[...] = val
 
 

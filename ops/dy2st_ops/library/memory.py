@@ -14,6 +14,8 @@ from dy2st_ops.relations import Requirement, indexes
 from dy2st_ops.sizes import Shape, at_most, product_of, symbols_of
 from dy2st_ops.types import Array, DType, Number, Numeric, Scalar, number
 
+_MOST_WORK: Any = 10_000  # for an exact test of overlap, which can take exponential time
+
 
 class Write(Op):
     """Writes to its first operand. It reads all else first, so overlap does no harm."""
@@ -153,6 +155,22 @@ class IsContiguous(Op):
 
     def kernel(self, x: Any) -> Any:
         return x.flags.c_contiguous
+
+
+@op
+class AreApart(Op):
+    """Whether an array shares no element with another, or with those in a list."""
+
+    def infer(self, x: Array, other: object) -> Number:
+        return number(bool)
+
+    def kernel(self, x: Any, other: Any) -> bool:
+        if isinstance(other, list | tuple):
+            return all(self.kernel(x, item) for item in other)
+        try:
+            return not (isinstance(other, np.ndarray) and np.shares_memory(x, other, _MOST_WORK))
+        except np.exceptions.TooHardError:
+            return False
 
 
 @op

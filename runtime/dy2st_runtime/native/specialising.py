@@ -9,6 +9,7 @@ from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.layouts import reshape_must_copy, reshaped_strides
 from dy2st_ops.library.control import Require
 from dy2st_ops.library.elementwise import Copy
+from dy2st_ops.library.memory import AreApart
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import Reshape, shape_from
 from dy2st_ops.op import Op
@@ -50,6 +51,7 @@ class _Specialising(FusibleWriting):
     def __init__(self, old: Program, signature: Signature) -> None:
         super().__init__(old)
         self._aliases = Aliases(old)
+        self._aliases_here = Aliases(old, inputs_are_apart=signature.are_apart)
         self._order_shows = order_shows_in(old)
         self._is_in_a_copy = False  # peeling there too would cost two to the power of the depth
 
@@ -73,6 +75,8 @@ class _Specialising(FusibleWriting):
 
     def rewrite(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
         operands = [*map(self._pinned, operands)]
+        if isinstance(op, AreApart) and not self._aliases_here.may_alias(*node.operands):
+            return [self.builder.constant(True)]
         if isinstance(op, Require):
             self._learn_from(op.relation)
         if isinstance(op, Reshape) and self._copies(node, operands):
