@@ -13,7 +13,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, cast, cast_for_assignment, from_sequence
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.overlap import check_apart, check_apart_or_same
+from dy2st.numpy_api.overlap import check_apart, check_apart_if_cast, check_apart_or_same
 from dy2st.numpy_api.registry import METHODS, find, implements
 from dy2st.numpy_api.traced import (
     SEQUENCES,
@@ -86,8 +86,7 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     if not isinstance(x, TracedArray):
         raise TypeError(f"'{class_of(x).__name__}' object does not support item assignment")
     items = parse_key(key)
-    sequence = value if isinstance(value, SEQUENCES) else None
-    value = cast_for_assignment(value, x.dtype)
+    given, value = value, cast_for_assignment(value, x.dtype)
     if _is_whole_mask(x, items):
         check_apart_or_same(x, *items, value)
     if _is_one_element(x, items):
@@ -102,10 +101,11 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
         raise TypeError("boolean array indexing assignment requires a 0 or 1-dimensional input")
     else:
         selection = select(x, items)
-        if sequence is not None and not selection.indices:
+        if isinstance(given, SEQUENCES) and not selection.indices:
             if value.ndim > selection.view.ndim:
                 raise ValueError("a sequence is nested deeper than the view that it is assigned to")
-            check_apart(selection.view, sequence)
+            check_apart(selection.view, given)
+        check_apart_if_cast(selection.view, given)
         scatter(selection, value)
 
 

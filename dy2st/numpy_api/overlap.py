@@ -25,6 +25,12 @@ def check_apart_or_same(target: Any, *sources: Any) -> None:
     check_apart(target, *(each for each in arrays if each.value is not target.value))
 
 
+def check_apart_if_cast(target: Any, source: Any) -> None:
+    """Our cast makes a copy, where NumPy converts a vector as it goes."""
+    if isinstance(source, TracedArray) and source.ndim == 1 and source.dtype != target.dtype:
+        check_apart(target, source)
+
+
 def _may_overlap(target: Any, source: Any) -> bool:
     if isinstance(source, TracedList):
         return not all(map(_is_a_number, source.kinds))

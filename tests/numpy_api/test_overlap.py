@@ -19,6 +19,9 @@ WRITES = [
     "x[:] = [y[-1 - i] for i in range(len(y))]",
     "np.copyto(v[::2], w[:8], where=v[:8] >= 0)",
     "np.ptp(y, 0, out=x[1])",
+    "np.argmin(y, 1, out=x[1])",
+    "v[:] = w.view(np.int32)[:16]",
+    "np.copyto(v, w.view(np.int32)[:16])",
 ]
 MASKED_WRITES = [
     "v[1:][w[:-1]] = True",

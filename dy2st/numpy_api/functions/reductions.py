@@ -190,6 +190,8 @@ def position_of_extreme(
     else:
         axis = axis_from(axis, x.ndim)
         searched, kept = x, spliced(sizes(x), axis, 1)
+    if isinstance(out, TracedArray):
+        check_apart(out, x)
     positions = apply(ArgReduce(largest, axis), searched)
     return delivered(reshaped(positions, kept) if keepdims else positions, out)
 

@@ -20,7 +20,7 @@ from dy2st.numpy_api.functions.blocks import (
 )
 from dy2st.numpy_api.functions.joining import stack
 from dy2st.numpy_api.indexing import nonzero_positions, transposed, without_leading_axes
-from dy2st.numpy_api.overlap import check_apart_or_same
+from dy2st.numpy_api.overlap import check_apart_if_cast, check_apart_or_same
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import (
     SEQUENCES,
@@ -166,6 +166,7 @@ def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLik
     if class_of(source) in (int, float, complex):
         fits = casting == "unsafe" or result_dtype(dst, source) == dst.dtype
         source = forced(source, dst.dtype) if fits else as_operand(source)
+    check_apart_if_cast(dst, source)
     if where is not True:  # NumPy copies a source that overlaps, but for a vector
         check_apart_or_same(dst, where, source if dst.ndim == 1 else None)
     store_result(dst, without_leading_axes(source, dst.ndim), where, casting)
