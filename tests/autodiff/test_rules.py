@@ -196,3 +196,23 @@ def test_a_nan_that_is_skipped_stays_out_of_the_gradient(function):
     x = np.array([[1, np.nan, 4, 9], [np.nan, 2, 3, 7]])
 
     check_gradient(lambda x: weighted_sum(function(x, axis=1)), x)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.float16, bool])
+def test_interp_in_a_table_of_a_narrow_dtype(dtype):
+    knots, table = np.array([0, 127]).astype(dtype), np.array([120, 0]).astype(dtype)
+
+    check_gradient(lambda x: weighted_sum(np.interp(x, knots, table)), np.array([0.3, 0.9]))
+
+
+def test_interp_at_and_beyond_a_last_knot_that_is_given_twice():
+    x, knots = np.array([0.5, 1, 2]), np.array([0, 1, 1.0])
+
+    check_gradient(lambda table: weighted_sum(np.interp(x, knots, table)), np.array([3, 5, 4.0]))
+
+
+def test_multi_dot_is_refused_where_the_order_of_its_products_decides_the_value():
+    adjacent = np.array([[1, 0], [1, 1]], bool)
+
+    with pytest.raises(dy2st.CaptureError, match="narrow"):
+        slopes_of(lambda a: la.multi_dot([a, adjacent, adjacent]), np.ones((2, 2)))

@@ -86,11 +86,13 @@ def interp(
         raise Unsupported("not with a `period`")
     shape = as_array(x).shape
     x, grad = as_array(x).flatten(), as_array(grad).flatten()
+    # NumPy widens them too. Differences of the integers in a table would wrap.
+    x, xp, fp = (each.astype(np.float64) for each in (x, xp, fp))
     is_left, is_right = x < xp[0], x > xp[-1]
     high = np.minimum(np.maximum(np.searchsorted(xp, x, "right"), 1), xp.shape[0] - 1)
     low = np.maximum(high - 1, 0)
     width = np.where(xp[high] > xp[low], xp[high] - xp[low], np.inf)
-    along = np.clip((x - xp[low]) / width, 0, 1)
+    along = np.where(x >= xp[high], 1, np.maximum((x - xp[low]) / width, 0))
 
     def shared(amounts: Any) -> Any:
         totals = full(xp.shape, 0, grad.dtype)
