@@ -211,6 +211,12 @@ def test_interp_at_and_beyond_a_last_knot_that_is_given_twice():
     check_gradient(lambda table: weighted_sum(np.interp(x, knots, table)), np.array([3, 5, 4.0]))
 
 
+def test_multi_dot_takes_narrow_factors_that_are_never_multiplied_together():
+    adjacent = np.array([[1, 0], [1, 1]], bool)
+
+    check_gradient(lambda a: weighted_sum(la.multi_dot([adjacent, a, adjacent])), np.ones((2, 2)))
+
+
 def test_multi_dot_is_refused_where_the_order_of_its_products_decides_the_value():
     adjacent = np.array([[1, 0], [1, 1]], bool)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -164,8 +165,9 @@ def matrix_power(grad: Any, result: Any, a: Any, n: Any) -> Sequence[Any]:
 
 @gradient_of(np.linalg.multi_dot)
 def multi_dot(grad: Any, result: Any, arrays: Any) -> Sequence[Any]:
-    if sum(array.dtype.kind in "biu" and array.itemsize < 4 for array in arrays) > 1:
-        raise Unsupported("not with two factors so narrow that their own product can overflow")
+    are_narrow = [array.dtype.kind in "biu" and array.itemsize < 4 for array in arrays]
+    if any(map(all, itertools.pairwise(are_narrow))):
+        raise Unsupported("not with two neighbours so narrow that their own product can overflow")
     first, *middle, last = arrays
     matrices = [np.atleast_2d(first), *middle, last if last.ndim == 2 else last[:, None]]
     grad = np.reshape(grad, (matrices[0].shape[0], matrices[-1].shape[1]))
