@@ -12,6 +12,7 @@ from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.numbers import is_number, to_int
+from dy2st.numpy_api.overlap import check_apart, may_overlap
 from dy2st.numpy_api.traced import (
     SEQUENCES,
     ArrayLike,
@@ -122,13 +123,41 @@ def from_sequence(items: Any, dtype: DType | None = None) -> Any:
         dtype = np.result_type(*[as_numeric(leaf).dtype for leaf in voting] or [float])
     array = apply(Empty(dtype), *shape)
     for position, leaf in nested:
-        value = cast_for_assignment(leaf, dtype)
-        if len(position) == len(shape):
-            apply(StoreElement(), array, value, *position)
-        else:
-            part = functools.reduce(lambda view, i: apply(Index(0), view, i), position, array)
-            apply(Store(), part, value)
+        _store_at(array, position, cast_for_assignment(leaf, dtype))
     return array
+
+
+def store_sequence(target: Any, items: Any) -> None:
+    """NumPy stores a nest of the target's own shape leaf by leaf, and each sees those before it."""
+    nested: list[tuple[tuple[int, ...], Any]] = []
+    is_known = isinstance(items, list | tuple)
+    shape = _nest_shape(items, (), nested) if is_known and may_overlap(target, items) else ()
+    if nested and len(shape) == target.ndim and shape == target.shape:
+        # A failed check has NumPy start again, so all that can fail comes before the first store.
+        values = [(position, cast_for_assignment(leaf, target.dtype)) for position, leaf in nested]
+        read_early = (leaf for leaf in leaves(items) if not _needs_no_cast(leaf, target.dtype))
+        check_apart(target, *read_early)
+        for position, value in values:
+            _store_at(target, position, value)
+        return
+    whole = from_sequence(items, target.dtype)
+    if whole.ndim > target.ndim:
+        raise ValueError("a sequence is nested deeper than the view that it is assigned to")
+    if not is_known and whole.ndim == target.ndim:
+        check_apart(target, items)
+    apply(Store(), target, whole)
+
+
+def _needs_no_cast(leaf: Any, dtype: DType) -> bool:
+    return isinstance(leaf, TracedArray) and leaf.ndim > 0 and leaf.dtype == dtype
+
+
+def _store_at(array: Any, position: tuple[int, ...], value: Any) -> None:
+    if len(position) == array.ndim:
+        apply(StoreElement(), array, value, *position)
+    else:
+        part = functools.reduce(lambda view, i: apply(Index(0), view, i), position, array)
+        apply(Store(), part, value)
 
 
 def _nest_shape(items: Any, position: tuple[int, ...], found: list[Any]) -> tuple[Any, ...]:

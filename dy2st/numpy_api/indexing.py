@@ -10,10 +10,16 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, cast, cast_for_assignment, from_sequence
+from dy2st.numpy_api.conversion import (
+    as_array,
+    cast,
+    cast_for_assignment,
+    from_sequence,
+    store_sequence,
+)
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.overlap import check_apart, check_apart_if_cast, check_apart_or_same
+from dy2st.numpy_api.overlap import check_apart_if_cast, check_apart_or_same
 from dy2st.numpy_api.registry import METHODS, find, implements
 from dy2st.numpy_api.traced import (
     SEQUENCES,
@@ -86,9 +92,12 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     if not isinstance(x, TracedArray):
         raise TypeError(f"'{class_of(x).__name__}' object does not support item assignment")
     items = parse_key(key)
+    if isinstance(value, SEQUENCES) and _makes_a_view(x, items):
+        store_sequence(select(x, items).view, value)
+        return
     given, value = value, cast_for_assignment(value, x.dtype)
     if _is_whole_mask(x, items):
-        check_apart_or_same(x, *items, value)
+        check_apart_or_same(x, *items, given)
     if _is_one_element(x, items):
         if value.ndim:
             raise Unsupported("an array is assigned to one element", "index the array first")
@@ -101,10 +110,6 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
         raise TypeError("boolean array indexing assignment requires a 0 or 1-dimensional input")
     else:
         selection = select(x, items)
-        if isinstance(given, SEQUENCES) and not selection.indices:
-            if value.ndim > selection.view.ndim:
-                raise ValueError("a sequence is nested deeper than the view that it is assigned to")
-            check_apart(selection.view, given)
         check_apart_if_cast(selection.view, given)
         scatter(selection, value)
 
@@ -270,13 +275,18 @@ def _is_advanced(item: Any) -> bool:
     return not (item is None or item is ... or isinstance(item, slice))
 
 
-def _is_one_element(x: Any, items: Sequence[Any]) -> bool:
-    def is_integer(item: Any) -> bool:
-        if isinstance(item, TracedArray):
-            return not item.ndim and not _is_mask(item)
-        return _is_advanced(item)
+def _is_integer(item: Any) -> bool:
+    if isinstance(item, TracedArray):
+        return not item.ndim and not _is_mask(item)
+    return _is_advanced(item)
 
-    return len(items) == x.ndim and all(map(is_integer, items))
+
+def _is_one_element(x: Any, items: Sequence[Any]) -> bool:
+    return len(items) == x.ndim and all(map(_is_integer, items))
+
+
+def _makes_a_view(x: Any, items: Sequence[Any]) -> bool:
+    return all(map(_is_integer, filter(_is_advanced, items))) and not _is_one_element(x, items)
 
 
 def _with_ellipsis_filled(ndim: int, items: Sequence[Any]) -> list[Any]:

@@ -15,7 +15,7 @@ def check_apart(target: Any, *sources: Any) -> None:
     for source in sources:
         if isinstance(source, list | tuple):
             check_apart(target, *source)
-        elif _may_overlap(target, source):
+        elif may_overlap(target, source):
             check(apply(AreApart(), target, source), "an array is read while it is written")
 
 
@@ -26,12 +26,18 @@ def check_apart_or_same(target: Any, *sources: Any) -> None:
 
 
 def check_apart_if_cast(target: Any, source: Any) -> None:
-    """Our cast makes a copy, where NumPy converts a vector as it goes."""
-    if isinstance(source, TracedArray) and source.ndim == 1 and source.dtype != target.dtype:
+    """Our cast makes a copy, where NumPy converts as it goes if the target is a vector."""
+    is_cast = isinstance(source, TracedArray) and source.ndim and source.dtype != target.dtype
+    if is_cast and target.ndim == 1:
         check_apart(target, source)
 
 
-def _may_overlap(target: Any, source: Any) -> bool:
+def may_overlap(target: Any, source: Any) -> bool:
+    """`target` may be any `out=` argument."""
+    if not isinstance(target, TracedArray):
+        return False
+    if isinstance(source, list | tuple):
+        return any(may_overlap(target, item) for item in source)
     if isinstance(source, TracedList):
         return not all(map(_is_a_number, source.kinds))
     if not isinstance(source, TracedArray):

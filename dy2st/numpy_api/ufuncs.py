@@ -10,6 +10,7 @@ import numpy as np
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced
+from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.traced import ArrayLike, Traced, TracedArray, apply, check, class_of
 from dy2st_ops.library.elementwise import Select, Ufunc, loop_dtypes
 from dy2st_ops.library.memory import Store
@@ -66,6 +67,8 @@ def call_ufunc(
     operands = _promoted(ufunc, operands, dtype, casting)
     if ufunc is np.power and operands[1].dtype.kind == "i":
         operands[1] = _natural_exponents(operands[1], where)
+    if ufunc.nout > 1:  # NumPy stores its results in turns
+        check_apart(outs[0], *outs[1:], where)
     computed = apply(Ufunc(ufunc), *operands)
     results = list(computed) if ufunc.nout > 1 else [computed]
     for position, target in enumerate(outs):

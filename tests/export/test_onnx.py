@@ -283,14 +283,37 @@ def test_a_loaded_program_exports(exported, tmp_path):
     assert_behaves_as(OnnxFunction(tmp_path / "model.onnx"), swaps_buffers, np.ones((2, 3)))
 
 
-def test_a_write_that_numpy_would_read_back_is_refused(exported):
+def test_rows_from_a_list_see_the_stores_before_them(exported):
     def swapped(x):
         y = x * 2
         y[:2] = [y[1], y[0]]
         return y
 
+    assert_behaves_as(exported(swapped, MATRIX), swapped, RNG.normal(size=(3, 4)))
+
+
+def test_a_write_that_reads_its_own_array_fails_only_where_they_overlap(exported):
+    def moved(x):
+        y = x * 2
+        np.copyto(y[:3, 0], y[-3:, 0], where=x[:3, 0] > -9)
+        return y
+
+    model = exported(moved, MATRIX)
+
+    assert_behaves_as(model, moved, RNG.normal(size=(6, 2)))
+    with pytest.raises(Exception, match="ValueError at line .* read while it is written"):
+        model(RNG.normal(size=(5, 2)))
+
+
+def test_a_write_is_refused_if_its_source_is_the_target_on_some_paths(exported):
+    def moved(x):
+        y = x * 2
+        source = y if x.sum() > 0 else x
+        np.copyto(y[:, 0], source[::-1, 0], where=x[:, 0] > 0)
+        return y
+
     with pytest.raises(dy2st.CaptureError, match="yet to read"):
-        exported(swapped, MATRIX)
+        exported(moved, MATRIX)
 
 
 def test_a_list_of_new_rows_and_a_mask_from_outside_can_be_stored(exported):

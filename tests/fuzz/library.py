@@ -224,6 +224,17 @@ WRITES = """
     1 {v} @= {a}
     1 {v}[0] = [{s}]
     1 {v}[{j} % len({v})] = {s}
+    1 {v}[:2] = [{v}[-1], {v}[0]]
+    1 {v}[:2] = [{v}[1], {v}[0] {arithmetic} {s}]
+    1 {v}[:] = [row for row in {v}[::-1]]
+    1 {v}[0][{v}[0] == {v}[0]] = {v}[-1][::-1]
+    1 {v}[{v} == {v}] = {v}.ravel()[::-1]
+    1 np.copyto({v}[{slice}], {v}[{slice2}], where={m})
+    1 np.copyto({v}[:, 0], {v}[::-1, -1], where={v}[:, 0] > 0)
+    1 np.fill_diagonal({v}, {v}[{i} % len({v})])
+    1 {v}.flat[{slice}] = {v}[::-1]
+    1 np.concatenate([{v}[1:], {v}[:1]], out={v})
+    1 np.ptp({v}, axis=0, out={v}[0])
 """
 
 WORDS = {

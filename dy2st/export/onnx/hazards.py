@@ -13,10 +13,16 @@ from dy2st.export.errors import refusal
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.layouts import reshaped_strides
 from dy2st_ops.library.control import Block, Exit, If, Jump, Loop
-from dy2st_ops.library.memory import AreApart
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.types import Array
-from dy2st_runtime.passes.aliases import Aliases, is_fresh, is_memory, written_by, written_inputs
+from dy2st_runtime.passes.aliases import (
+    Aliases,
+    compares_arrays,
+    is_fresh,
+    is_memory,
+    written_by,
+    written_inputs,
+)
 
 
 def is_view(node: Node | None) -> bool:
@@ -37,20 +43,22 @@ def refuse_hazards(program: Program) -> None:
     liveness = _Liveness(program)
     for node, live in liveness.behind_writes.items():
         for target in written_by(node):
-            origins = aliases.origins(target)
-            others = (other for other in live if other is not buffer_of(target))
-            is_seen = any(
-                origins & aliases.origins(o) and aliases.may_alias(target, o) for o in others
-            )
-            if is_seen or any(map(_comes_from_a_list, origins)):
+            is_seen = any(_is_shared_unseen(target, other, aliases) for other in live)
+            if is_seen or any(map(_comes_from_a_list, aliases.origins(target))):
                 cause = "ONNX cannot express this write: another array may share the memory"
                 raise refusal(node.location, cause, "write into a `.copy()`")
     _refuse_writes_to_kept_arrays(program.body, aliases)
-    for node in program.body.walk():
-        is_of_arrays = node.op == AreApart() and isinstance(node.operands[1].type, Array)
-        if is_of_arrays and aliases.may_alias(*node.operands):
+    for node in filter(compares_arrays, program.body.walk()):
+        if _is_shared_unseen(node.operands[0], node.operands[1], aliases):
             cause = "ONNX cannot express a write that may change what it has yet to read"
             raise refusal(node.location, cause, "read from a `.copy()`")
+
+
+def _is_shared_unseen(one: Value, other: Value, aliases: Aliases) -> bool:
+    """Whether they have a buffer each, though NumPy may have given them one."""
+    if buffer_of(one) is buffer_of(other):
+        return False
+    return bool(aliases.origins(one) & aliases.origins(other)) and aliases.may_alias(one, other)
 
 
 def _comes_from_a_list(origin: Value) -> bool:

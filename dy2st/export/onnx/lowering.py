@@ -137,7 +137,7 @@ def _array(state: State, node: Node, operands: list[Tensor]) -> Tensor | None:
         case memory.IsContiguous(), _:
             return graph.constant(False)  # it chooses a view or a copy, and no write tells which
         case memory.AreApart(), _:
-            return graph.constant(True)  # any doubt was refused as a hazard
+            return state.are_apart(*node.operands)
         case indexing.Gather(), [x, *indices]:
             return tensors.gathered(x, indices)
         case indexing.Nonzero(), [mask]:

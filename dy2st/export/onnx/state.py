@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dy2st.export.onnx import tensors
-from dy2st.export.onnx.graph import INT64, Graph, Inexpressible, Tensor
-from dy2st.export.onnx.hazards import is_view
+from dy2st.export.onnx.graph import BOOL, INT64, Graph, Inexpressible, Tensor
+from dy2st.export.onnx.hazards import buffer_of, is_view
 from dy2st.export.onnx.ufuncs import apply_ufunc
 from dy2st_ops.ir import Location, Node, Value
 from dy2st_ops.library import views
@@ -46,6 +46,17 @@ class State:
             value = node.operands[0]
             contents = self._put_back(node, self.read(value), contents)
         self.tensors[value] = contents
+
+    def are_apart(self, one: Value, other: Value) -> Tensor:
+        """Two buffers are, or it was refused as a hazard. In one, marks on a view tell."""
+        buffer = buffer_of(one)
+        if buffer is not buffer_of(other):
+            return self.graph.constant(True)
+        contents = self.tensors[buffer]
+        self.tensors[buffer] = _all_set_to(0, contents)
+        self.write(one, _all_set_to(1, self.read(one)))
+        seen, self.tensors[buffer] = self.read(other), contents
+        return ~tensors.reduced(seen.cast(BOOL), "logical_or", tuple(range(seen.ndim)), False)
 
     def check(self, holds: Tensor, error: type, message: str, location: Location | None) -> None:
         """The runtime's own error names the node, and the name has the message."""
@@ -141,6 +152,10 @@ class State:
             case views.Reinterpret():
                 return part.cast(whole.dtype)
         return tensors.scattered(whole, self.viewed(node, tensors.positions_in(whole)), part)
+
+
+def _all_set_to(number: int, x: Tensor) -> Tensor:
+    return tensors.expanded(x.graph.constant(number, x.dtype), tensors.shape_of(x), x.ndim)
 
 
 _OF_NATURALS = {"floordiv": "Div", "mod": "Mod"}

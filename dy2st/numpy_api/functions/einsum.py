@@ -14,7 +14,7 @@ import numpy as np
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import sizes
-from dy2st.numpy_api.functions.blocks import delivered, permuted, reshaped
+from dy2st.numpy_api.functions.blocks import copied, delivered, permuted, reshaped
 from dy2st.numpy_api.functions.products import sum_of_products
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
@@ -63,7 +63,8 @@ def einsum(
     terms = [_without_repeats(Term(*pair)) for pair in zip(arrays, inputs, strict=True)]
     if len(terms) == 1 and len(terms[0].labels) == len(output) > 0:
         [(array, labels)] = terms
-        return delivered(permuted(array, [labels.index(label) for label in output]), out)
+        view = permuted(array, [labels.index(label) for label in output])
+        return view if out is None else delivered(copied(view), out)
 
     dtype = result_dtype(*arrays) if dtype is None else as_dtype(dtype)
     if not all(np.can_cast(array.dtype, dtype) for array in arrays):

@@ -98,7 +98,8 @@ def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
 def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
     x, decimals = as_operand(a), as_index(decimals)
     if x.dtype.kind in "iu" and decimals >= 0:
-        return delivered(unshared(x) if _ROUNDING_COPIES_INTEGERS else as_numeric(a), out)
+        is_copied = _ROUNDING_COPIES_INTEGERS and out is None
+        return unshared(x) if is_copied else delivered(as_numeric(a), out)
     if x.dtype.kind in "iu" and out is not None:
         raise Unsupported("integers are rounded to tens in an `out=`", "assign the result to it")
     if x.dtype.kind in "bc" or abs(decimals) > _LARGEST_EXACT_POWER_OF_TEN:

@@ -15,6 +15,7 @@ from dy2st.numpy_api.functions.blocks import delivered, filled, flattened, new_a
 from dy2st.numpy_api.functions.shapes import at_least_nd, expand_dims
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.numbers import is_number
+from dy2st.numpy_api.overlap import check_apart, check_apart_if_cast
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList, class_of
 from dy2st.numpy_api.ufuncs import result_dtype
@@ -46,6 +47,8 @@ def joined(
     shape = spliced(across, axis, sum(lengths))
     result = new_array_like(arrays, shape, dtype) if out is None else out
     require_equal_shapes(sizes(result), shape, "Output array is the wrong shape")
+    for x in arrays:
+        check_apart_if_cast(result, x)
     start: Size = 0
     for x, length in zip(arrays, lengths, strict=True):
         filled(window(result, axis, start, length), x)
@@ -68,10 +71,13 @@ def _is_counted(arrays: Any) -> bool:
     return isinstance(arrays, list | tuple)
 
 
-def _joined_by_numpy(function: Callable[..., Any], arrays: Any, **keywords: Any) -> Any:
+def _joined_by_numpy(
+    function: Callable[..., Any], arrays: Any, out: Any = None, **keywords: Any
+) -> Any:
     if keywords.get("axis") is not None:
         keywords["axis"] = operator.index(keywords["axis"])
-    return joined_at_run_time(function, arrays, **keywords)
+    check_apart(out, arrays)
+    return delivered(joined_at_run_time(function, arrays, **keywords), out)
 
 
 @implements(np.concatenate)
@@ -85,9 +91,11 @@ def concatenate(
     casting: Any = "same_kind",
 ) -> Any:
     if not _is_counted(arrays):
-        result = _joined_by_numpy(np.concatenate, arrays, axis=axis, dtype=dtype, casting=casting)
-        return delivered(result, out)
+        return _joined_by_numpy(
+            np.concatenate, arrays, out, axis=axis, dtype=dtype, casting=casting
+        )
     if axis is None:
+        check_apart(out, arrays)
         target = _joint_dtype(arrays, dtype, out)
         parts = [flattened(_weakly_cast(x, target)) for x in arrays]
         return joined(parts, 0, dtype, casting, out)
@@ -112,8 +120,7 @@ def stack(
 ) -> Any:
     if _is_counted(arrays):
         return joined([expand_dims(x, axis) for x in arrays], axis, dtype, casting, out)
-    result = _joined_by_numpy(np.stack, arrays, axis=axis, dtype=dtype, casting=casting)
-    return delivered(result, out)
+    return _joined_by_numpy(np.stack, arrays, out, axis=axis, dtype=dtype, casting=casting)
 
 
 @implements(np.hstack)

@@ -168,8 +168,7 @@ array_method("all", np.all)(functools.partial(_quantifier, np.logical_and))
 @implements(np.ptp)
 def ptp(a: ArrayLike, axis: Any = None, out: Any = None, keepdims: Any = False) -> Any:
     x = as_operand(a)
-    if isinstance(out, TracedArray):
-        check_apart(out, x)  # NumPy puts the maximum there first
+    check_apart(out, x)  # NumPy puts the maximum there first
     high, low = (reduce_with(end, x, axis, keepdims=keepdims) for end in (np.maximum, np.minimum))
     return delivered(call_ufunc(np.subtract, high, low), out)
 
@@ -190,8 +189,7 @@ def position_of_extreme(
     else:
         axis = axis_from(axis, x.ndim)
         searched, kept = x, spliced(sizes(x), axis, 1)
-    if isinstance(out, TracedArray):
-        check_apart(out, x)
+    check_apart(out, x)
     positions = apply(ArgReduce(largest, axis), searched)
     return delivered(reshaped(positions, kept) if keepdims else positions, out)
 

@@ -9,7 +9,6 @@ from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.layouts import reshape_must_copy, reshaped_strides
 from dy2st_ops.library.control import Require
 from dy2st_ops.library.elementwise import Copy
-from dy2st_ops.library.memory import AreApart
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import Reshape, shape_from
 from dy2st_ops.op import Op
@@ -22,7 +21,7 @@ from dy2st_runtime.native.lowering import laid_out
 from dy2st_runtime.native.plan.overlaying import read_through_copies
 from dy2st_runtime.native.signatures import Signature
 from dy2st_runtime.passes import TIDYING, run_passes
-from dy2st_runtime.passes.aliases import Aliases, root_of
+from dy2st_runtime.passes.aliases import Aliases, compares_arrays, root_of
 from dy2st_runtime.passes.memory_order import order_shows_in
 from dy2st_runtime.passes.peeling import can_be_peeled, repeats_array_work, settles_after_first_trip
 
@@ -75,7 +74,7 @@ class _Specialising(FusibleWriting):
 
     def rewrite(self, node: Node, op: Op, operands: list[Value]) -> Sequence[Value]:
         operands = [*map(self._pinned, operands)]
-        if isinstance(op, AreApart) and not self._aliases_here.may_alias(*node.operands):
+        if compares_arrays(node) and not self._aliases_here.may_alias(*node.operands):
             return [self.builder.constant(True)]
         if isinstance(op, Require):
             self._learn_from(op.relation)

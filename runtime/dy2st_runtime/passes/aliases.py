@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Block, Jump, Loop
 from dy2st_ops.library.host import Effect, Host
+from dy2st_ops.library.memory import AreApart
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.types import Array, Object
 
@@ -37,6 +38,11 @@ def is_fresh(root: Value) -> bool:
     if root.node is None or isinstance(root.op, Block) or not isinstance(root.type, Array):
         return False
     return not isinstance(root.op, Host) or root.op.effect is Effect.NONE
+
+
+def compares_arrays(node: Node) -> bool:
+    """Whether it asks if two arrays are apart. Of a list, `Aliases` cannot tell."""
+    return isinstance(node.op, AreApart) and isinstance(node.operands[1].type, Array)
 
 
 def written_by(node: Node) -> list[Value]:
@@ -78,7 +84,7 @@ class Aliases:
         return any(isinstance(root.op, Host) and not is_fresh(root) for root in self.origins(value))
 
     def may_alias(self, one: Value, other: Value) -> bool:
-        """For two values that are in scope together."""
+        """For two values that are in scope together. What a list is given later does not count."""
         pair = root_of(one), root_of(other)
         if not all(root in self._ages for root in pair):
             return pair[0] is pair[1]  # memory that a back end has added for itself

@@ -32,6 +32,7 @@ from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
 from dy2st_runtime.native.plan.steps import Step, works_on_memory
 from dy2st_runtime.native.support.lapack import lapack_loop
+from dy2st_runtime.passes.aliases import compares_arrays
 from dy2st_runtime.passes.checkpoints import may_fail
 
 
@@ -109,6 +110,8 @@ class Body:
                 ListSteps(frame, self.exits, self.plan.lists).node(node)
             case Append():
                 self._host.append(node)
+            case _ if compares_arrays(node):
+                self._host.call_unless_apart(node)
             case Host() if loop := lapack_loop(node.op, node.operand_types):
                 self.arrays.allocate(node.result)
                 self._host.call_lapack(node, loop)

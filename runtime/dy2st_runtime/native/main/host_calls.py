@@ -14,6 +14,7 @@ from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
 from dy2st_runtime.native.main.callables import callable_for
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
+from dy2st_runtime.native.main.overlap import surely_apart
 from dy2st_runtime.native.support import layout
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
@@ -64,6 +65,14 @@ class HostCalls:
         f.run(function, *map(f.stack_of, tables), data)
         with f.when(frame.data(node.result).load(F64).is_nan()), frame.scope():
             f.run("Py_DecRef", self._python_result(node))
+
+    def call_unless_apart(self, node: Node) -> None:
+        f, frame = self._f, self._frame
+        are_apart = f.variable(surely_apart(frame, *node.operands))
+        with f.when(~are_apart.get()), frame.scope():
+            self.call_python(node)
+            are_apart.set(frame.number(node.result))
+        frame.define_number(node.result, are_apart.get(), node.horizon)
 
     def _python_result(self, node: Node) -> Val:
         f, frame = self._f, self._frame
