@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,20 @@ from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced
 from dy2st.numpy_api.overlap import check_apart
-from dy2st.numpy_api.traced import ArrayLike, Traced, TracedArray, apply, check, class_of
+from dy2st.numpy_api.traced import (
+    ArrayLike,
+    Traced,
+    TracedArray,
+    apply,
+    check,
+    class_of,
+    require,
+    size_of,
+)
 from dy2st_ops.library.elementwise import Select, Ufunc, loop_dtypes
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.relations import equal
 from dy2st_ops.types import DType
 
 _WEAK = (int, float, complex)
@@ -67,10 +78,10 @@ def call_ufunc(
     operands = _promoted(ufunc, operands, dtype, casting)
     if ufunc is np.power and operands[1].dtype.kind == "i":
         operands[1] = _natural_exponents(operands[1], where)
-    if ufunc.nout > 1:  # NumPy stores its results in turns
-        check_apart(outs[0], *outs[1:], where)
     computed = apply(Ufunc(ufunc), *operands)
     results = list(computed) if ufunc.nout > 1 else [computed]
+    if ufunc.nout > 1:
+        _check_stored_apiece(outs, results[0], where)
     for position, target in enumerate(outs):
         if target is not None:
             results[position] = store_result(target, results[position], where, casting)
@@ -121,6 +132,16 @@ def _widened(number: Any, other: Any) -> Any:
     if limits.min <= number <= limits.max:
         return number
     return np.float64(math.inf if number > 0 else -math.inf)
+
+
+def _check_stored_apiece(outs: Sequence[Any], result: Any, where: ArrayLike) -> None:
+    """We store one result after the other. NumPy takes turns, and broadcasts them together."""
+    check_apart(outs[0], *outs[1:], where)
+    for out in (each for each in outs if isinstance(each, TracedArray)):
+        if out.ndim != result.ndim:
+            raise Unsupported("`out=` has other axes than the result", "assign the result to it")
+        for size, wanted in zip(out.shape, result.shape, strict=True):
+            require(equal(size_of(size), size_of(wanted), "the output has the wrong shape"))
 
 
 def store_result(out: Any, result: Any, where: ArrayLike = True, casting: Any = "same_kind") -> Any:

@@ -301,7 +301,7 @@ def test_a_write_that_reads_its_own_array_fails_only_where_they_overlap(exported
     model = exported(moved, MATRIX)
 
     assert_behaves_as(model, moved, RNG.normal(size=(6, 2)))
-    with pytest.raises(Exception, match="ValueError at line .* read while it is written"):
+    with pytest.raises(Exception, match=r"ValueError at line .* read while it is written"):
         model(RNG.normal(size=(5, 2)))
 
 

@@ -224,3 +224,8 @@ def test_the_constants_of_pad_get_one_dtype_first(k):
 def test_rows_of_constants_for_pad_must_fit_as_pythons_numbers(m):
     rows = np.array([[300, 1], [1, 1]])
     return refusal(lambda: np.pad((m > 0).astype(np.uint8), 1, constant_values=rows))
+
+
+@in_pieces
+def test_both_results_of_a_ufunc_take_the_shape_of_its_one_out(x):
+    return np.divmod(x[:1], 3, out=(x * 1, None)), np.modf(x[0], out=(None, x * 1))

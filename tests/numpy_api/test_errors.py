@@ -34,6 +34,7 @@ REFUSED = {
     "split": lambda x, i: np.split(i, 3),
     "strided out of dot": lambda x, i: np.dot(x, x[0], out=x[:, 0]),
     "unsafe out": lambda x, i: np.sqrt(i, out=i),
+    "outs of two shapes": lambda x, i: np.divmod(i[:1], 3, out=(i[1:2], i[2:])),
     "signed choice": lambda x, i: np.select([i > 1], [1], i.astype("u1")),
     "NaN as a start for ints": lambda x, i: i.sum(initial=x.sum() * np.nan),
     "negative bin": lambda x, i: np.bincount(-i),
