@@ -163,7 +163,7 @@ def _on_memory(op: Op, operands: Sequence[Any]) -> bool | None:
             return value.dtype == x.dtype and len(value.shape) <= x.ndim
         case memory.StrideOf(axis), [Array() as x]:
             return 0 <= axis < x.ndim
-        case memory.IsContiguous(), [Array()]:
+        case memory.IsContiguous() | memory.IsWritable(), [Array()]:
             return True
         case indexing.Nonzero(), [Array() as mask]:
             return mask.dtype == bool and mask.ndim == 1
@@ -174,7 +174,14 @@ def _on_memory(op: Op, operands: Sequence[Any]) -> bool | None:
                 return False
             selected = indexing.selected_shape(x, indices)
             return value.dtype == x.dtype and len(value.shape) <= len(selected)
-    reads = memory.Load, memory.StrideOf, memory.IsContiguous, indexing.Nonzero, indexing.Gather
+    reads = (
+        memory.Load,
+        memory.StrideOf,
+        memory.IsContiguous,
+        memory.IsWritable,
+        indexing.Nonzero,
+        indexing.Gather,
+    )
     return _else_refused(op, memory.EmptyLike, *reads, *_WRITES)
 
 

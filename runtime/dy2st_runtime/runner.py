@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART
+from dy2st_ops.library.memory import is_writable
 from dy2st_ops.types import Object, family, type_of
 from dy2st_runtime import native
 from dy2st_runtime.faults import FaultWarning, report_fault
@@ -52,8 +53,8 @@ class Runner:
     def _call_unseen(self, *inputs: Any) -> Outcome | None:
         if not self.accepts(inputs):
             return None
-        if not all(inputs[position].flags.writeable for position in self._written):
-            return (RESTART,)  # NumPy raises its own error, if the write is reached
+        if not all(is_writable(inputs[position]) for position in self._written):
+            return (RESTART,)  # NumPy has its own error, or its own order of stores
         started = time.perf_counter()
         is_native = self._variants_left and self._add_variant(inputs)
         Runner.compile_seconds += time.perf_counter() - started

@@ -136,6 +136,8 @@ def _array(state: State, node: Node, operands: list[Tensor]) -> Tensor | None:
             )
         case memory.IsContiguous(), _:
             return graph.constant(False)  # it chooses a view or a copy, and no write tells which
+        case memory.IsWritable(), _:
+            return graph.constant(True)
         case memory.AreApart(), _:
             return state.are_apart(*node.operands)
         case indexing.Gather(), [x, *indices]:

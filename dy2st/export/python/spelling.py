@@ -70,6 +70,7 @@ _TEMPLATES: dict[type, str] = {
     memory.AreApart: "_are_apart({0}, {1})",
     memory.Empty: "np.empty({all}, {dtype})",
     memory.IsContiguous: "{0}.flags.c_contiguous",
+    memory.IsWritable: "_is_writable({0})",
     memory.Load: "{0}[{index}]",
     memory.SameObject: "{0} is {1}",
     memory.Store: "{0}[...] = {1}",

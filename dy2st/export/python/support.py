@@ -44,6 +44,12 @@ def _are_apart(x: Any, other: Any) -> bool:
     return not np.shares_memory(x, other)
 
 
+def _is_writable(x: Any) -> bool:
+    places = np.indices(x.shape, sparse=True)
+    offsets = sum(place * stride for place, stride in zip(places, x.strides, strict=True))
+    return bool(x.flags.writeable and (x.flags.forc or len(np.unique(offsets)) == x.size))
+
+
 def _reduce_as(x: Any, shape: tuple[int, ...]) -> Any:
     padded = (1,) * (x.ndim - len(shape)) + shape
     axes = tuple(axis for axis, size in enumerate(padded) if size == 1)

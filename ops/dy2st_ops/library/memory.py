@@ -157,6 +157,25 @@ class IsContiguous(Op):
         return x.flags.c_contiguous
 
 
+def is_writable(x: Any) -> bool:
+    """Whether it may be written, and surely has a place of its own for each element."""
+    reach = x.itemsize
+    for stride, size in sorted(zip(map(abs, x.strides), x.shape, strict=True)) if x.size else ():
+        if size > 1 and stride < reach:
+            return False
+        reach += stride * (size - 1)
+    return bool(x.flags.writeable)
+
+
+@op
+class IsWritable(Op):
+    def infer(self, x: Array) -> Number:
+        return number(bool)
+
+    def kernel(self, x: Any) -> bool:
+        return is_writable(x)
+
+
 @op
 class AreApart(Op):
     """Whether an array shares no element with another, or with those in a list."""

@@ -47,16 +47,12 @@ class Specialiser:
         self._seen: list[list[Type]] = []
 
     def can_be_native(self, inputs: Sequence[Any]) -> bool:
-        """Strides are whole elements, and no element that is written stands in two places."""
-        for position, value in enumerate(inputs):
-            if isinstance(self._declared[position], Array) and value.size:
-                axes = sorted((abs(s), n) for s, n in zip(value.strides, value.shape, strict=True))
-                reach = value.itemsize
-                for stride, size in axes:
-                    folds = position in self.written and stride < reach
-                    if size > 1 and (stride % value.itemsize or folds):
-                        return False
-                    reach += stride * (size - 1)
+        """Whether the strides are whole elements."""
+        for declared, value in zip(self._declared, inputs, strict=True):
+            if isinstance(declared, Array) and value.size:
+                axes = zip(value.strides, value.shape, strict=True)
+                if any(size > 1 and stride % value.itemsize for stride, size in axes):
+                    return False
         return True
 
     def signature_for(self, inputs: Sequence[Any]) -> Signature:

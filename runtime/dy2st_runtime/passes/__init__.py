@@ -9,6 +9,7 @@ from dy2st_runtime.passes.checkpoints import hoist_checks, prune_checkpoints
 from dy2st_runtime.passes.dead_code import remove_dead_code
 from dy2st_runtime.passes.peeling import straighten_loops
 from dy2st_runtime.passes.simplify import simplify
+from dy2st_runtime.passes.write_checks import check_found_arrays
 
 Pass = Callable[[Program], Program]
 
@@ -27,4 +28,4 @@ def run_passes(program: Program, passes: Iterable[Pass]) -> Program:
 
 def optimise(program: Program) -> Program:
     """The argument stays as it is."""
-    return run_passes(program, (simplify, straighten_loops, *TIDYING))
+    return run_passes(program, (simplify, check_found_arrays, straighten_loops, *TIDYING))

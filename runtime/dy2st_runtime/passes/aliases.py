@@ -124,23 +124,31 @@ class Aliases:
         return zip(others, self._arriving(newer), strict=False)
 
 
+def stored_origins(program: Program) -> set[Value]:
+    """The roots of all that the program's own stores may write."""
+    stores = (node for node in program.body.walk() if not isinstance(node.op, Host))
+    return _origins_written_by(program, stores)
+
+
 def written_inputs(program: Program) -> list[int]:
     """The positions of the array inputs that the program's own stores may write."""
-    return _inputs_written_by(
-        program, (n for n in program.body.walk() if not isinstance(n.op, Host))
-    )
+    return _inputs_among(program, stored_origins(program))
 
 
 def changed_inputs(program: Program) -> list[int]:
     """Those that its stores or its host calls may write."""
-    return _inputs_written_by(program, program.body.walk())
+    return _inputs_among(program, _origins_written_by(program, program.body.walk()))
 
 
-def _inputs_written_by(program: Program, nodes: Iterable[Node]) -> list[int]:
+def _origins_written_by(program: Program, nodes: Iterable[Node]) -> set[Value]:
     aliases = Aliases(program)
     origins: set[Value] = set()
     for target in (target for node in nodes for target in written_by(node)):
         origins |= aliases.origins(target) if isinstance(target.type, Array) else set()
+    return origins
+
+
+def _inputs_among(program: Program, origins: set[Value]) -> list[int]:
     # An array that a host call gives back may be any that it was ever shown.
     is_open = any(isinstance(root.op, Host) and not is_fresh(root) for root in origins)
     return [

@@ -19,7 +19,8 @@ _OPS = frozenset(
     constant undefined size_of arithmetic math to_number make_complex to_scalar
     ufunc select cast copy iota reduce arg_reduce accumulate matmul expand tile reduce_as
     slice index transpose reshape broadcast_to diagonal reinterpret component
-    empty empty_like load store store_element stride_of is_contiguous are_apart same_object
+    empty empty_like load store store_element stride_of is_contiguous is_writable are_apart
+    same_object
     gather scatter nonzero host pack append
     """.split()
 )

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dy2st_ops.ir import Node, Program
+from dy2st_ops.library.memory import is_writable
 from dy2st_runtime.passes.aliases import written_inputs
 from dy2st_runtime.runner import Backend, Runner
 from dy2st_runtime.saved.arguments import check_inputs, inputs_from, names_of, weights_from
@@ -61,9 +62,10 @@ class LoadedProgram:
             check_inputs(contents, inputs)
             accepted.append(kinds)
         for position in written:
-            if not inputs[position].flags.writeable:
+            if not is_writable(inputs[position]):
                 name = names_of(contents)[position]
-                raise ValueError(f"`{name}` is read-only, and the program may write to it")
+                flaw = "overlaps itself" if inputs[position].flags.writeable else "is read-only"
+                raise ValueError(f"`{name}` {flaw}, and the program may write to it")
         if (outcome := runner.call(*inputs)) is None:
             check_inputs(contents, inputs)  # an int that is too large
             raise AssertionError("the runner refuses inputs of the right types")

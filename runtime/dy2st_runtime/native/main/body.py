@@ -18,6 +18,7 @@ from dy2st_ops.library.control import (
     Require,
 )
 from dy2st_ops.library.host import Append, Host
+from dy2st_ops.library.memory import IsWritable
 from dy2st_runtime.native.counters import Within
 from dy2st_runtime.native.main.array_steps import ArraySteps
 from dy2st_runtime.native.main.boxing import new_view
@@ -110,6 +111,8 @@ class Body:
                 ListSteps(frame, self.exits, self.plan.lists).node(node)
             case Append():
                 self._host.append(node)
+            case IsWritable():
+                self._host.test_writable(node)
             case _ if compares_arrays(node):
                 self._host.call_unless_apart(node)
             case Host() if loop := lapack_loop(node.op, node.operand_types):

@@ -89,7 +89,7 @@ def _take_inputs(frame: Frame, inputs: Sequence[Value], signature: Signature, mi
 
 def _row(position: int, array: Array, is_written: bool) -> list[int]:
     """All that is constant of an array's layout."""
-    row = [position, array.dtype.num, layout.WRITEABLE * is_written, array.ndim]
+    row = [position, array.dtype.num, int(is_written), array.ndim]
     for size, stride in zip(array.shape, _constant_strides(array), strict=True):
         row += [size if isinstance(size, int) else ANY, stride]
     return row

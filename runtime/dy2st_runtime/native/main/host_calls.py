@@ -8,7 +8,7 @@ from typing import Any
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.host import Host, Pack
 from dy2st_ops.types import Array, sizes_in
-from dy2st_runtime.native.llvm.types import F64, I32, PTR
+from dy2st_runtime.native.llvm.types import BOOL, F64, I32, PTR
 from dy2st_runtime.native.llvm.values import Val
 from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
 from dy2st_runtime.native.main.callables import callable_for
@@ -65,6 +65,13 @@ class HostCalls:
         f.run(function, *map(f.stack_of, tables), data)
         with f.when(frame.data(node.result).load(F64).is_nan()), frame.scope():
             f.run("Py_DecRef", self._python_result(node))
+
+    def test_writable(self, node: Node) -> None:
+        f, frame = self._f, self._frame
+        reference = box(frame, *node.operands)
+        f.leave_if(reference == 0, frame.error)
+        frame.define_number(node.result, f.call(BOOL, "is_writable", reference), node.horizon)
+        f.run("Py_DecRef", reference)
 
     def call_unless_apart(self, node: Node) -> None:
         f, frame = self._f, self._frame

@@ -18,7 +18,7 @@ LENGTH = _HEAD  # of a tuple or a bytearray
 ROOM = _HEAD + 8  # the bytes that a bytearray has taken
 
 DATA, NDIM, SHAPE, STRIDES, DESCR, FLAGS = (_HEAD + offset for offset in (0, 8, 16, 24, 40, 48))
-WRITEABLE = 0x400
+CONTIGUOUS, WRITEABLE = 0x3, 0x400  # the first in either order
 
 BYTE_ORDER, TYPE_NUMBER, ITEM_SIZE, METADATA = (_HEAD + offset for offset in (10, 12, 24, 40))
 

@@ -153,8 +153,31 @@ def _poll(module: Module) -> Function:
     return f
 
 
+def _is_writable(module: Module) -> Function:
+    """As the op of that name: each stride must pass the reach of all that are no longer."""
+    f = Function(module, BOOL, [PTR])
+    [array] = f.parameters
+    flags, ndim = ((array + field).load(I32).to(I64) for field in (layout.FLAGS, layout.NDIM))
+    sizes, strides = ((array + field).load(PTR) for field in (layout.SHAPE, layout.STRIDES))
+    with f.when((flags & layout.WRITEABLE) == 0):
+        f.ret(False)
+    with f.when((flags & layout.CONTIGUOUS) != 0):  # as an empty array is
+        f.ret(True)
+    with f.counting(0, ndim) as axis:
+        stride = abs(word(strides, axis))
+        reach = f.variable(((array + layout.DESCR).load(PTR) + layout.ITEM_SIZE).load(I64))
+        with f.counting(0, ndim) as other:
+            step = abs(word(strides, other))
+            with f.when((other != axis) & (step <= stride)):
+                reach.set(reach.get() + step * (word(sizes, other) - 1))
+        with f.when((word(sizes, axis) > 1) & (stride < reach.get())):
+            f.ret(False)
+    f.ret(True)
+    return f
+
+
 def _array_matches(module: Module) -> Function:
-    """The row has the type number, the flags needed and the rank, then each size and stride."""
+    """The row has the type number, whether it is written, the rank, then each size and stride."""
     f = Function(module, BOOL, [PTR, PTR])
     array, row = f.parameters
     differs = f.label()
@@ -164,8 +187,9 @@ def _array_matches(module: Module) -> Function:
     wrong = (descr + layout.TYPE_NUMBER).load(I32).to(I64) != word(row, 0)
     wrong |= order == ord(">")
     wrong |= (descr + layout.METADATA).load(PTR) != 0
-    wrong |= ((array + layout.FLAGS).load(I32).to(I64) & word(row, 1)) != word(row, 1)
     f.leave_if(wrong | ((array + layout.NDIM).load(I32).to(I64) != ndim), differs)
+    with f.when(word(row, 1) != 0):
+        f.leave_if(~f.call(BOOL, "is_writable", array), differs)
     with f.counting(0, ndim) as axis:
         for offset, field in enumerate((layout.SHAPE, layout.STRIDES), start=3):
             actual, wanted = word((array + field).load(PTR), axis), word(row, axis * 2 + offset)
@@ -228,6 +252,7 @@ _HELPERS = {
     "take_error": _take_error,
     "take_interruption": _take_interruption,
     "poll_signals": _poll,
+    "is_writable": _is_writable,
     "array_matches": _array_matches,
     "arrays_match": _arrays_match,
     "any_overlap": _any_overlap,
