@@ -21,8 +21,11 @@ def check_apart(target: Any, *sources: Any) -> None:
 
 def check_apart_or_same(target: Any, *sources: Any) -> None:
     """For sources of which each element is read just before its own place is written."""
-    arrays = (each for each in sources if isinstance(each, TracedArray) and each.ndim)
-    check_apart(target, *(each for each in arrays if each.value is not target.value))
+    for source in sources:
+        if isinstance(source, TracedArray) and may_overlap(target, source):
+            is_one_value = not source.ndim and source.dtype == target.dtype
+            if source.value is not target.value and not is_one_value:
+                check_apart(target, source)
 
 
 def check_apart_if_cast(target: Any, source: Any) -> None:

@@ -68,6 +68,8 @@ def call_ufunc(
     if out is ...:
         raise Unsupported("`out=...` is not supported", "use `np.asarray` on the result")
     outs = arguments[ufunc.nin :] or (out if isinstance(out, tuple) else (out,) * ufunc.nout)
+    if len(outs) != ufunc.nout or (out is not None and len(arguments) > ufunc.nin):
+        raise Unsupported("`out=` is given twice, or not for each result", "give one tuple")
     if where is not True and any(target is None for target in outs):
         raise Unsupported("`where=` without `out=` leaves elements undefined", "pass `out=`")
     # Asked for a loop with a stricter `casting` and a Python number, NumPy crashes.

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import dy2st
 from comparing import in_pieces, whole
 
 
@@ -229,3 +230,87 @@ def test_rows_of_constants_for_pad_must_fit_as_pythons_numbers(m):
 @in_pieces
 def test_both_results_of_a_ufunc_take_the_shape_of_its_one_out(x):
     return np.divmod(x[:1], 3, out=(x * 1, None)), np.modf(x[0], out=(None, x * 1))
+
+
+@whole
+def test_an_open_mesh_of_no_positions_still_indexes(m, n):
+    kept = [j for j in range(len(m)) if m[j, 0] > 99]
+    return m[np.ix_(kept, [0])], np.ix_(range(n)), np.ix_(range(0))
+
+
+@in_pieces
+def test_a_mean_with_more_axes_moves_the_axes_of_a_variance(m):
+    return np.var(m[0], mean=m[:1, :1]), np.std(m, axis=-1, mean=m[None, :, :1])
+
+
+@in_pieces
+def test_numpy_computes_with_a_narrow_offset_in_its_own_dtype(m, k):
+    zero, two = (k[0] * 0).astype(np.uint8), (k[0] * 0 + 2).astype(np.uint64)
+    refused = refusal(lambda: np.pad(m, zero)), refusal(lambda: np.tile(k, np.int8(100)))
+    return refusal(lambda: np.triu(m, zero)) or np.triu(m, zero), np.diag_indices(two), refused
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@in_pieces
+def test_a_range_whose_length_wraps_in_the_dtype_of_its_bounds(k):
+    three = (k[0] * 0 + 3).astype(np.uint8)
+    return np.arange(three, np.uint8(1)).shape, refusal(lambda: np.arange(three, 0, -1))
+
+
+@whole
+def test_a_range_of_narrow_bounds_that_do_not_wrap(k):
+    labels = k.astype(np.uint8)
+    return np.arange(1, labels.max() + 1), np.arange(labels.max())
+
+
+@whole
+def test_dot_gives_a_scalar_and_not_its_out(x):
+    out = np.zeros(())
+    return np.dot(x, x, out=out), out
+
+
+@in_pieces
+def test_a_method_of_a_scalar_gives_a_scalar_and_not_its_out(x):
+    out = np.zeros(())
+    return np.sum(x[0], out=out), x[1].clip(0, 1, out), out
+
+
+@in_pieces
+def test_pythons_numbers_stay_weak_among_choices_that_grew(k):
+    choices = [1]
+    for item in k.astype(np.uint8):
+        choices.append(item)
+    return np.choose(k % 2, choices)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.nan_to_num(x[:1], nan=x)",
+        "np.nan_to_num(x, nan=x * 1j)",
+        "np.add(x, x, x, out=x)",
+        "np.add(x, x, out=())",
+        "np.divmod(x, x, out=(x,))",
+        "np.sum(x[:0], initial=None)",
+        "np.prod(x, initial=None, where=x > 0)",
+        "np.einsum('i->i', x, dtype='f4', out=x * 1)",
+        "np.mean(x, [0])",
+        "np.var(x, range(1))",
+        "np.squeeze(x[None], [0])",
+        "np.linalg.norm(x, axis=[0])",
+        "np.sum(x, False)",
+        "np.zeros((True, 2))",
+        "np.moveaxis(x, None, None)",
+        "np.rot90(x[None], 1, None)",
+        "np.tensordot(x, x, (None, None))",
+    ],
+)
+def test_odd_arguments_that_numpy_refuses(call):
+    function = eval(f"lambda x: {call}", {"np": np})
+    compiled = dy2st.to_static(function, backend="interpreter")
+
+    expected = refusal(lambda: function(np.ones(3)))
+
+    assert expected
+    assert refusal(lambda: compiled(np.ones(3))) == expected
+    assert compiled.stats.captures

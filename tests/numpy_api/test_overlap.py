@@ -28,6 +28,8 @@ WRITES = [
     "np.concatenate([y[:, 2:], y[:, :2]], axis=None, out=v)",
     "np.stack([y[-1 - i] for i in range(len(y))], out=x)",
     "np.stack(y[::-1], out=x)",
+    "np.take(v[::-1].copy(), w[:-1], out=v[1:], mode='clip')",
+    "v.view(np.float64)[v != 4] = w[0, ...]",
     "np.round(w[:8], out=v[::2])",
     "v[:2] = [w[1, ...], w[0, ...]]",
     "np.divmod(w + 3, 3, out=(v, w[::-1]))",

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 import operator
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -25,9 +27,24 @@ def array_method(name: str, *functions: object) -> Callable[[_Composite], _Compo
     """Register a method of arrays and scalars, and the functions that take the same arguments."""
 
     def register(composite: _Composite) -> _Composite:
-        return method(name, np.ndarray, np.generic)(implements(*functions)(composite))
+        method(name, np.ndarray, np.generic)(implements(*functions)(_without_scalar_out(composite)))
+        return composite
 
     return register
+
+
+def _without_scalar_out(composite: Composite) -> Composite:
+    """The methods of NumPy's scalars give back a copy of their `out`."""
+
+    @functools.wraps(composite)
+    def checked(*arguments: Any, **keywords: Any) -> Any:
+        if arguments and issubclass(class_of(arguments[0]), np.generic):
+            given = inspect.signature(composite).bind(*arguments, **keywords).arguments
+            if given.get("out") is not None:
+                raise Unsupported("`out=` for a NumPy scalar", "assign the result to it")
+        return composite(*arguments, **keywords)
+
+    return checked
 
 
 def sizes(x: Any) -> Shape:
@@ -59,18 +76,39 @@ def items_of(value: Any) -> list[Any]:
 
 
 def shape_from(shape: Any) -> Shape:
-    return tuple(map(size_from, items_of(shape)))
+    return tuple(size_from(_no_bool(size)) for size in items_of(shape))
+
+
+def refuse_narrow(*numbers: Any) -> None:
+    """For those that NumPy's own Python code adds or negates, which it does in their dtype."""
+    for dtype in (number.dtype for number in numbers if hasattr(number, "dtype")):
+        if dtype.kind == "u" or (dtype.kind == "i" and dtype.itemsize < 4):
+            raise Unsupported(f"a size or an offset is a {dtype}", "convert it with `int`")
+
+
+def _no_bool(number: IntLike) -> IntLike:
+    """Only some of NumPy's functions take one."""
+    if class_of(number) is bool:
+        raise Unsupported("a bool is used as an axis or a size", "convert it with `int`")
+    return number
 
 
 def axis_from(axis: IntLike, ndim: int) -> int:
-    return normalize_axis_index(operator.index(axis), ndim)
+    return normalize_axis_index(operator.index(_no_bool(axis)), ndim)
 
 
 def axes_from(axes: Any, ndim: int) -> tuple[int, ...]:
     """Distinct axes, in the order given. None means all of them."""
     if axes is None:
         return tuple(range(ndim))
-    return normalize_axis_tuple([operator.index(axis) for axis in items_of(axes)], ndim)
+    return normalize_axis_tuple([axis_from(axis, ndim) for axis in items_of(axes)], ndim)
+
+
+def axes_from_tuple(axes: Any, ndim: int) -> tuple[int, ...]:
+    """For the functions that take no other sequence."""
+    if is_sequence(axes) and not isinstance(axes, tuple):
+        raise TypeError(f"'{class_of(axes).__name__}' object cannot be interpreted as an integer")
+    return axes_from(axes, ndim)
 
 
 def order_from(order: Any, allowed: str, default: str) -> str:

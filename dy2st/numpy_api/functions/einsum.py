@@ -62,6 +62,8 @@ def einsum(
     inputs, output = _parse(subscripts, [array.ndim for array in arrays])
     terms = [_without_repeats(Term(*pair)) for pair in zip(arrays, inputs, strict=True)]
     if len(terms) == 1 and len(terms[0].labels) == len(output) > 0:
+        if dtype is not None and out is not None:  # only then does NumPy look at it
+            raise Unsupported("`einsum` only moves axes, and has both `dtype=` and `out=`")
         [(array, labels)] = terms
         view = permuted(array, [labels.index(label) for label in output])
         return view if out is None else delivered(copied(view), out)

@@ -123,6 +123,9 @@ def nan_to_num(
 ) -> Any:
     values = as_operand(x)
     dtype = values.dtype
+    given = (as_operand(each) for each in (nan, posinf, neginf) if each is not None)
+    if any(each.ndim or each.dtype.kind == "c" for each in given):
+        raise Unsupported("`nan_to_num` puts in something else than a real number")
     if dtype.kind == "c":
         replacements = {"nan": nan, "posinf": posinf, "neginf": neginf}
         result = host(

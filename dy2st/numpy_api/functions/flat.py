@@ -14,7 +14,7 @@ from dy2st.numpy_api.host import host
 from dy2st.numpy_api.indexing import positions_by_axis
 from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import attribute, method, setter
-from dy2st.numpy_api.traced import ArrayLike, TracedArray, wrap
+from dy2st.numpy_api.traced import ArrayLike, TracedArray, class_of, wrap
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.sizes import product_of
 
@@ -27,8 +27,8 @@ def flat(x: Any) -> Any:
 def _array_behind(iterator: Any, key: Any) -> Any:
     if not isinstance(iterator.value.op, Host):
         raise Unsupported("`flat` of one of several arrays", "index `x.flat` directly")
-    if key is None or isinstance(key, tuple | bool):
-        raise Unsupported(f"`flat` is indexed by a `{type(key).__name__}`")
+    if key is None or issubclass(class_of(key), tuple | bool | np.bool_):
+        raise Unsupported(f"`flat` is indexed by a `{class_of(key).__name__}`")
     return wrap(*iterator.value.node.operands)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.functions.arguments import items_of, refuse_narrow
 from dy2st.numpy_api.indexing import positions_by_axis
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.probing import (
@@ -66,6 +67,7 @@ def _count_below(rows: Size, columns: Size, diagonal: Size) -> Size:
 
 
 def _triangle_indices(function: Any, n: IntLike, k: IntLike, m: IntLike) -> Any:
+    refuse_narrow(n, k, m)
     n, k, m = map(as_index, (n, k, n if m is None else m))
     rows, columns = maximum(size_of(n), 0), maximum(size_of(m), 0)
     if function is np.tril_indices:
@@ -100,6 +102,7 @@ def triu_indices_from(arr: Any, k: IntLike = 0) -> Any:
 
 @implements(np.diag_indices)
 def diag_indices(n: IntLike, ndim: IntLike = 2) -> Any:
+    refuse_narrow(n)
     return (apply(Iota(), as_index(n)),) * operator.index(ndim)
 
 
@@ -115,5 +118,6 @@ def diag_indices_from(arr: Any) -> Any:
 
 @implements(np.resize)
 def resize(a: ArrayLike, new_shape: Any) -> Any:
+    refuse_narrow(*items_of(new_shape))
     sizes = sizes_from(new_shape)
     return delegate(np.resize, as_array(a), Sampled(sizes, (1,) * len(sizes)), shapes=[sizes])

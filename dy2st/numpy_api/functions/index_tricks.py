@@ -16,7 +16,7 @@ from dy2st.numpy_api.functions.selection import nonzero
 from dy2st.numpy_api.functions.shapes import at_least_nd
 from dy2st.numpy_api.numbers import is_number, to_int
 from dy2st.numpy_api.registry import implements, method
-from dy2st.numpy_api.traced import ArrayLike, class_of, from_size, require
+from dy2st.numpy_api.traced import SEQUENCES, ArrayLike, class_of, from_size, require
 from dy2st.numpy_api.ufuncs import result_dtype
 from dy2st_ops.relations import at_least
 from dy2st_ops.sizes import maximum
@@ -94,12 +94,15 @@ def _grid_axis(start: Any, stop: Any, step: Any, dtype: DType) -> Any:
 
 @implements(np.ix_)
 def ix_(*sequences: ArrayLike) -> tuple[Any, ...]:
-    vectors = [as_array(np.empty(0, int) if _is_empty_list(x) else x) for x in sequences]
+    vectors = [*map(_as_positions, sequences)]
     if any(vector.ndim != 1 for vector in vectors):
         raise ValueError("Cross index must be 1 dimensional")
     vectors = [nonzero(vector)[0] if vector.dtype == bool else vector[:] for vector in vectors]
     return tuple(on_axis(vector, axis, len(vectors)) for axis, vector in enumerate(vectors))
 
 
-def _is_empty_list(value: Any) -> bool:
-    return isinstance(value, list | tuple) and not value
+def _as_positions(sequence: ArrayLike) -> Any:
+    """One that has no items has no dtype either."""
+    array = as_array(sequence)
+    is_untyped = isinstance(sequence, SEQUENCES) and array.dtype != int and array.size == 0
+    return array.astype(int) if is_untyped else array

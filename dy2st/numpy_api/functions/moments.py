@@ -13,6 +13,7 @@ from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
+    axes_from_tuple,
     require_equal_shapes,
     sizes,
 )
@@ -78,7 +79,7 @@ def mean(
     where: ArrayLike = True,
 ) -> Any:
     x = as_operand(a)
-    axes = axes_from(axis, x.ndim)
+    axes = axes_from_tuple(axis, x.ndim)
     result_dtype = working = inexact(x.dtype) if dtype is None else as_dtype(dtype)
     if dtype is None and out is None and x.dtype == np.float16:  # `out` would hold the sum too
         working = _FLOAT32
@@ -104,12 +105,14 @@ def _spread(
 ) -> Any:
     """The variance, or its root."""
     x = as_operand(a)
-    axes = axes_from(axis, x.ndim)
+    axes = axes_from_tuple(axis, x.ndim)
     if correction is not None:
         check(ddof == 0, "ddof and correction can't be provided simultaneously.")
         ddof = correction
     if ndim(ddof):
         raise Unsupported("`ddof=` is an array")
+    if mean is not None and ndim(mean) > x.ndim:
+        raise Unsupported("`mean=` has more axes than the array")
     if dtype is None and x.dtype.kind in "biu":
         dtype = _FLOAT64
     if mean is None:

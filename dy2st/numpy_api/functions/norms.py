@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.conversion import as_operand, cast
-from dy2st.numpy_api.functions.arguments import axes_from, is_integer, sizes
+from dy2st.numpy_api.functions.arguments import axes_from, axes_from_tuple, is_integer, sizes
 from dy2st.numpy_api.functions.moments import inexact, squared_magnitude
 from dy2st.numpy_api.functions.reductions import reduce_with, reduced_shape
 from dy2st.numpy_api.host import host, numeric_of
@@ -21,7 +21,7 @@ def norm(x: ArrayLike, ord: Any = None, axis: Any = None, keepdims: Any = False)
     ndim = as_operand(x).ndim
     if ord is None and axis is None:
         return vector_norm(x, keepdims=keepdims)
-    axes = axes_from(axis, ndim)
+    axes = axes_from_tuple(axis, ndim)
     if len(axes) not in (1, 2):
         raise ValueError("Improper number of dimensions to norm.")
     if len(axes) == 1:

@@ -14,6 +14,7 @@ from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
     is_sequence,
+    items_of,
     require_equal_shapes,
     sizes,
 )
@@ -132,7 +133,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
         product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
     if isinstance(out, TracedArray):
         check(is_contiguous(out), "output array is not acceptable")
-    return delivered(product, out)
+    return as_operand(delivered(product, out))
 
 
 @implements(np.inner)
@@ -168,8 +169,8 @@ def vecdot(
 
 @implements(*named(np, "matvec"))
 def matvec(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
-    if as_operand(a).ndim < 2:
-        raise ValueError("matvec: the matrix does not have enough dimensions")
+    if as_operand(a).ndim < 2 or not as_operand(b).ndim:
+        raise ValueError("matvec: an operand does not have enough dimensions")
     return delivered(matmul(a, expand_dims(b, -1))[..., 0], out, "same_kind")
 
 
@@ -184,7 +185,7 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
     if not is_sequence(axes):
         count = operator.index(axes)
         axes = range(-count, 0), range(count)
-    left_axes, right_axes = axes
+    left_axes, right_axes = map(items_of, axes)
     shared = axes_from(left_axes, left.ndim), axes_from(right_axes, right.ndim)
     return as_array(_contracted(left, right, *shared))
 

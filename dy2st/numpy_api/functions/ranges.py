@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -41,15 +43,17 @@ def arange(start: Any = None, stop: Any = None, step: Any = None, dtype: Any = N
     dtype = as_dtype(np.result_type(np.int64, *dtypes) if dtype is None else dtype)
     if any(map(sizes, bounds)) or {kind.kind for kind in (dtype, *dtypes)} - set("iuf"):
         raise Unsupported("`arange` of anything but real numbers")
-    if all(map(is_integer, bounds)):
-        start, stop, step = map(to_int, bounds)
     count = step_count(start, stop, step)
+    if all(map(is_integer, bounds)):
+        _check_is_exact(operator.add, start, step)
+        start, stop, step = map(to_int, bounds)
     return _progression(count, cast(start, dtype), cast(start + step, dtype))
 
 
 def step_count(start: Any, stop: Any, step: Any) -> Size:
     """How many steps it takes to reach `stop`, which is negative if they lead away from it."""
     if all(map(is_integer, (start, stop, step))):
+        _check_is_exact(operator.sub, stop, start)
         first, last, stride = map(size_from, (start, stop, step))
         require(at_least(maximum(stride, -stride), 1, "the step cannot be zero"))
         return if_negative(
@@ -60,6 +64,14 @@ def step_count(start: Any, stop: Any, step: Any) -> Size:
     steps = to_float((stop - start) / step)
     check((steps != 0) | (start == stop), "the step is too large to divide by")
     return size_from(to_int(np.ceil(steps)) if isinstance(steps, Traced) else math.ceil(steps))
+
+
+def _check_is_exact(operation: Callable[[Any, Any], Any], left: Any, right: Any) -> None:
+    """NumPy applies it to the bounds as they are, so a dtype other than int64 may wrap."""
+    if result_dtype(left, right) != np.int64:
+        with np.errstate(over="ignore"):
+            is_exact = to_int(operation(left, right)) == operation(to_int(left), to_int(right))
+        check(is_exact, "the bounds of a range overflow their dtype", OverflowError)
 
 
 def _progression(count: Size, first: Any, second: Any) -> Any:

@@ -27,7 +27,7 @@ from dy2st.numpy_api.ufuncs import result_dtype
 from dy2st_ops.library.host import Effect, Unknown, leaves
 from dy2st_ops.library.views import spliced
 from dy2st_ops.sizes import Shape, maximum
-from dy2st_ops.types import Array
+from dy2st_ops.types import Array, Number
 
 
 def _with_axis(arr: ArrayLike, axis: IntLike) -> tuple[Any, int]:
@@ -69,6 +69,8 @@ def _depth(blocks: Any) -> int:
 def choose(a: ArrayLike, choices: Any, *, mode: Any = "raise") -> Any:
     if isinstance(choices, list | tuple):
         shapes, dtype = [sizes(as_array(x)) for x in choices], result_dtype(*choices)
+    elif isinstance(choices, TracedList) and any(isinstance(k, Number) for k in choices.kinds):
+        raise Unsupported("`choose` from a list of Python numbers that grew at run time")
     else:
         choices = as_array(choices)
         shapes, dtype = [sizes(choices)[1:]], choices.dtype

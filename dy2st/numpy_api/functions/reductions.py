@@ -9,7 +9,13 @@ import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_dtype, as_numeric, as_operand, cast, cast_for_assignment
-from dy2st.numpy_api.functions.arguments import array_method, axes_from, axis_from, sizes
+from dy2st.numpy_api.functions.arguments import (
+    ABSENT,
+    array_method,
+    axes_from_tuple,
+    axis_from,
+    sizes,
+)
 from dy2st.numpy_api.functions.blocks import (
     choice,
     delivered,
@@ -38,12 +44,10 @@ _COUNTS_IN_PYTHON_INTS = isinstance(np.count_nonzero([]), int)
 
 
 def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
-    if isinstance(axis, list):
-        raise TypeError("'list' object cannot be interpreted as an integer")
     if not ndim and axis is not None and not isinstance(axis, tuple):
         axis_from(axis, 1)  # a single value lets itself be reduced along axis 0
         return ()
-    return tuple(sorted(axes_from(axis, ndim)))
+    return tuple(sorted(axes_from_tuple(axis, ndim)))
 
 
 def reduced_shape(shape: Shape, axes: tuple[int, ...], keepdims: Any) -> Shape:
@@ -76,10 +80,13 @@ def reduce_with(
     dtype: Any = None,
     out: Any = None,
     keepdims: Any = False,
-    initial: Any = None,
+    initial: Any = ABSENT,
     where: ArrayLike = True,
 ) -> Any:
     """`ufunc.reduce`, for a ufunc whose operands may come in any order."""
+    if initial is None and ufunc.identity is not None:
+        raise Unsupported("`initial=None` sets the identity aside", "leave it out")
+    initial = None if initial is ABSENT else initial
     source = as_operand(a)
     axes = reduced_axes(axis, source.ndim)
     x = in_reduction_dtype(ufunc, source, _requested(ufunc, source, dtype, out))
@@ -152,7 +159,7 @@ def _quantifier(
     *,
     where: ArrayLike = True,
 ) -> Any:
-    return reduce_with(ufunc, a, axis, _BOOL, out, keepdims, None, where)
+    return reduce_with(ufunc, a, axis, _BOOL, out, keepdims, where=where)
 
 
 array_method("sum", np.sum)(functools.partial(reduce_with, np.add))

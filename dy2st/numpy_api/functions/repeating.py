@@ -15,6 +15,7 @@ from dy2st.numpy_api.functions.arguments import (
     is_integer,
     is_sequence,
     items_of,
+    refuse_narrow,
     shape_from,
     size_from,
     sizes,
@@ -38,7 +39,7 @@ from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, check, from_size, require
-from dy2st_ops.library.host import Unknown
+from dy2st_ops.library.host import Unknown, leaves
 from dy2st_ops.library.indexing import Gather
 from dy2st_ops.library.stretching import Tile
 from dy2st_ops.library.views import spliced
@@ -50,6 +51,7 @@ _NATIVE_PAD_MODES = ("constant", "edge", "wrap", "reflect", "symmetric")
 
 @implements(np.tile)
 def tile(A: ArrayLike, reps: Any) -> Any:
+    refuse_narrow(*items_of(reps))
     x, repeats = as_array(A), shape_from(reps)
     if all(repeat == 1 for repeat in repeats):
         return with_rank(copied(x), len(repeats))
@@ -104,6 +106,7 @@ def pad(array: ArrayLike, pad_width: Any, mode: Any = "constant", **options: Any
     x = as_array(array)
     if not isinstance(mode, str) or isinstance(pad_width, dict) or not x.ndim:
         raise Unsupported("`pad` with a function or a dict, or of a single value")
+    refuse_narrow(*leaves(pad_width))
     widths = [shape_from(pair) for pair in _pair_for_each_axis(pad_width, x.ndim)]
     for width in itertools.chain(*widths):
         require(at_least(width, 0, "index can't contain negative values"))

@@ -20,7 +20,7 @@ from dy2st.numpy_api.functions.blocks import (
 )
 from dy2st.numpy_api.functions.joining import stack
 from dy2st.numpy_api.indexing import nonzero_positions, transposed, without_leading_axes
-from dy2st.numpy_api.overlap import check_apart_if_cast, check_apart_or_same
+from dy2st.numpy_api.overlap import check_apart, check_apart_if_cast, check_apart_or_same
 from dy2st.numpy_api.registry import implements
 from dy2st.numpy_api.traced import (
     SEQUENCES,
@@ -111,6 +111,8 @@ def take(
         positions = call_ufunc(np.maximum, call_ufunc(np.minimum, positions, length - 1), 0)
     elif mode != "raise":
         raise Unsupported(f"`mode={mode!r}` is not supported")
+    if mode != "raise":  # the one mode in which NumPy has a buffer
+        check_apart(out, indices)
     taken = x[along(axis, positions)]
     is_new_in_c_order = not taken.ndim or (x.ndim == 1 and positions.ndim == 1)
     return delivered(taken if is_new_in_c_order else copied(taken, "C"), out)

@@ -14,6 +14,7 @@ from dy2st.numpy_api.conversion import as_array, as_operand
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
+    axes_from_tuple,
     axis_from,
     items_of,
     order_from,
@@ -164,7 +165,8 @@ def matrix_transpose(x: ArrayLike, /) -> Any:
 @implements(np.moveaxis)
 def moveaxis(a: ArrayLike, source: Any, destination: Any) -> Any:
     x = as_array(a)
-    moved = dict(zip(axes_from(destination, x.ndim), axes_from(source, x.ndim), strict=True))
+    places = (axes_from(items_of(axes), x.ndim) for axes in (destination, source))
+    moved = dict(zip(*places, strict=True))
     others = (axis for axis in range(x.ndim) if axis not in moved.values())
     return transpose(
         a, [moved[place] if place in moved else next(others) for place in range(x.ndim)]
@@ -187,7 +189,7 @@ def squeeze(a: ArrayLike, axis: Any = None) -> Any:
     if axis is None:
         dropped = [position for position, size in enumerate(x.shape) if size == 1]
     elif x.ndim:
-        dropped = sorted(axes_from(axis, x.ndim))
+        dropped = sorted(axes_from_tuple(axis, x.ndim))
         for position in dropped:
             require(equal(sizes(x)[position], 1, "cannot squeeze an axis whose size is not one"))
     else:
@@ -264,7 +266,7 @@ def fliplr(m: ArrayLike) -> Any:
 @implements(np.rot90)
 def rot90(m: ArrayLike, k: IntLike = 1, axes: Any = (0, 1)) -> Any:
     x = as_array(m)
-    first, second = axes_from(axes, x.ndim)
+    first, second = axes_from(items_of(axes), x.ndim)
     turns = operator.index(k) % 4
     flipped = flip(x, [(), (second,), (first, second), (first,)][turns])
     return swapaxes(flipped, first, second) if turns % 2 else flipped

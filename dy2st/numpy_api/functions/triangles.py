@@ -12,6 +12,7 @@ from dy2st.numpy_api.functions.arguments import (
     array_method,
     is_integer,
     order_from,
+    refuse_narrow,
     size_from,
     sizes,
 )
@@ -81,6 +82,7 @@ def diag(v: ArrayLike, k: IntLike = 0) -> Any:
     if x.ndim == 2:
         return diagonal(x, k)
     [length] = sizes(x)
+    refuse_narrow(k)
     offset = size_from(k)
     side = length + maximum(offset, -offset)
     matrix = filled(new_array((side, side), x.dtype), 0)
@@ -124,6 +126,7 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: Any = False) -> None:
 def _on_or_below(rows: IntLike, columns: IntLike, offset: IntLike) -> Any:
     if not all(map(is_integer, (rows, columns, offset))):
         raise Unsupported("the size or the offset of a triangle is not an integer")
+    refuse_narrow(rows, columns, offset)
     last_columns = iota(size_from(rows)) + from_size(size_from(offset))
     return iota(size_from(columns)) <= on_axis(last_columns, 0, 2)
 
