@@ -20,7 +20,7 @@ from dy2st.verification.report import Culprit
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
-from dy2st_ops.library.numbers import ToScalar
+from dy2st_ops.library.numbers import Arithmetic, ToScalar
 from dy2st_runtime.interpreter import Observer
 
 _Measure = TypeVar("_Measure")
@@ -102,7 +102,7 @@ class _Stairs(Observer):
         match node.op:
             case Ufunc(np.floor | np.ceil | np.rint | np.trunc | np.floor_divide | np.sign):
                 self.heights.append(np.asarray(results[0]).tobytes())
-            case Ufunc(np.remainder | np.fmod):
+            case Ufunc(np.remainder | np.fmod) | Arithmetic("floordiv" | "mod"):
                 self.heights.append(np.floor_divide(*operands).tobytes())
             case Cast(dtype) | ToScalar(dtype) if dtype == np.float16 and is_float(operands[0]):
                 # Its stairs are wider than any step, so it is enough that the operand moves.
