@@ -6,11 +6,13 @@ import contextlib
 import contextvars
 import functools
 import os
+import re
 import sys
 from collections.abc import Iterator
 from typing import Any
 
 _WRITING = os.O_WRONLY | os.O_RDWR
+_BYTECODE = re.compile(r"\.pyc(\.\d+)?$")  # which any import may write, under a temporary name
 _EVENTS = {
     "os.remove": "removes {}",
     "os.rename": "renames {}",
@@ -46,5 +48,5 @@ def _on_event(event: str, details: tuple[Any, ...]) -> None:
     if (noticed := _NOTICED.get()) is None:
         return
     effect = "writes to {}" if event == "open" and details[2] & _WRITING else _EVENTS.get(event)
-    if effect and not isinstance(details[0], int) and "__pycache__" not in str(details[0]):
+    if effect and not isinstance(details[0], int) and not _BYTECODE.search(str(details[0])):
         noticed.append(effect.format(details[0]))

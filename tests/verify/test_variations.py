@@ -7,6 +7,7 @@ import pytest
 
 import dy2st
 from dy2st.verification.calls import Arguments
+from dy2st.verification.effects import noticing_effects
 from dy2st.verification.variations import variations
 
 UNHURRIED = {"seconds": 300, "timing": False}  # a slow machine tries the same variations
@@ -102,3 +103,16 @@ def test_variations_beyond_the_time_are_counted():
 
     assert (report.ok, report.varied) == (True, [])
     assert f"{report.not_tried} left for lack of time" in str(report)
+
+
+def test_bytecode_that_an_import_writes_elsewhere_is_no_effect(tmp_path, monkeypatch):
+    (tmp_path / "imported_late.py").write_text("")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("sys.pycache_prefix", str(tmp_path / "bytecode"))
+    monkeypatch.setattr("sys.dont_write_bytecode", False)
+
+    with noticing_effects() as effects:
+        __import__("imported_late")
+
+    assert list(tmp_path.glob("bytecode/**/imported_late*.pyc"))
+    assert effects == []
