@@ -142,8 +142,11 @@ class Noise(Observer):
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         self._direction = _STEADY_NOISE.get(seed)
+        self._exact: set[Node] = set()  # to find that out again costs ten times the op
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        if node in self._exact:
+            return results
         if len(results) != 1 or not isinstance(
             results[0], np.ndarray | np.inexact | float | complex
         ):
@@ -157,6 +160,7 @@ class Noise(Observer):
         with np.errstate(all="ignore"):
             scale = _scale_of_error(node, operands, result)
             if scale is None:
+                self._exact.add(node)
                 return results
             step = np.finfo(dtype).eps * _NOISE_ULP * np.where(np.isfinite(scale), scale, 0)
             step = np.where(step, np.maximum(step, np.finfo(dtype).smallest_subnormal), 0)
