@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.trace.enum_hooks import has_missing_hook, may_run_a_hook
 from dy2st.trace.models import DECLINED
 from dy2st.trace.tracer import Raised, Tracer
 from dy2st.trace.values import Source, parts_of, with_parts
@@ -44,12 +45,22 @@ def fold(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
     is_watched = any(tracer.state.error_states) and values is not DECLINED
     if values is DECLINED or (is_watched and any(isinstance(v, np.generic) for v in values)):
         return DECLINED
+    if may_run_a_hook(callee, values) or _is_missed(callee, values):
+        return DECLINED
     named = dict(zip(keywords, values[len(arguments) :], strict=True))
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
             return tracer.adopt(callee(*values[: len(arguments)], **named))
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise Raised(error) from None
+
+
+def _is_missed(callee: Any, values: Sequence[Any]) -> bool:
+    """Whether an enum would ask the user's `_missing_` for a member."""
+    if not isinstance(callee, enum.EnumMeta) or not has_missing_hook(callee):
+        return False
+    members: Any = callee.__members__.values()
+    return not any((member._value_,) == values for member in members)
 
 
 def _plain(tracer: Tracer, value: Any) -> Any:

@@ -185,6 +185,8 @@ def take(tracer: Tracer, items: TracedList, position: Any) -> Any:
     if len(kinds) > 1 or not (is_own_row or isinstance(kind, Number | Scalar | Array)):
         number = host(item_kinds.position_of_kind, [items, position, (*kinds,)], returns=int)
         kind = tracer.pick(kinds, number)
+    elif is_foreign:
+        return _read_numeric(item_kinds.single_item, items, position, kind)
     return _read(tracer, items, position, kind)
 
 
@@ -192,9 +194,8 @@ def _read(tracer: Tracer, owner: Any, key: Any, kind: Any) -> Any:
     if isinstance(kind, Known):
         return kind.value
     if _is_numeric(kind):
-        returns = _result(kind, map(Unknown, itertools.count()))
         getter = operator.getitem if isinstance(owner, TracedList) else part_of
-        return host(getter, [owner, key], returns=returns, effect=Effect.SHARES)
+        return _read_numeric(getter, owner, key, kind)
     if kind is None:
         raise Unsupported("a list that grew at run time is read, and its items are not known")
     box = kind if isinstance(kind, Boxed) else Boxed(tuple, tuple(range(len(kind))), kind)
@@ -207,6 +208,11 @@ def _read(tracer: Tracer, owner: Any, key: Any, kind: Any) -> Any:
     if issubclass(box.cls, tuple):
         return tuple.__new__(box.cls, parts.values())
     return tracer.new(box.cls, Record({**parts, REAL: real}))
+
+
+def _read_numeric(getter: Any, owner: Any, key: Any, kind: Any) -> Any:
+    returns = _result(kind, map(Unknown, itertools.count()))
+    return host(getter, [owner, key], returns=returns, effect=Effect.SHARES)
 
 
 def _is_numeric(kind: Any) -> bool:

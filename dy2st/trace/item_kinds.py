@@ -10,8 +10,11 @@ import enum
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.traced import Traced, TracedList, class_of
+from dy2st.numpy_api.host import host
+from dy2st.numpy_api.traced import Traced, TracedList, check, class_of
 from dy2st_ops.op import Failure
 from dy2st_ops.records import record
 from dy2st_ops.types import Object, family, map_sizes, type_of
@@ -79,6 +82,20 @@ def for_composites(items: TracedList) -> TracedList:
     return TracedList(items.value, (None,) if items.kinds and not kinds else kinds)
 
 
+def check_holds_no_objects(items: TracedList) -> None:
+    """One from outside might, and a write to it is not made until the program ends."""
+    if Mark.FOREIGN in items.kinds:
+        check(host(_are_values, [items], returns=bool), "a list has an item of an unforeseen kind")
+
+
+def _are_values(items: Iterable[Any]) -> bool:
+    others = set(map(type, items)) - {bool, int, float, complex, str, np.ndarray, np.float64}
+    rare = (item for item in items if type(item) in others) if others else ()
+    return all(
+        _are_values(item) if isinstance(item, tuple) else kind_of(item) is not None for item in rare
+    )
+
+
 def _as_data(kind: Any) -> Any:
     if isinstance(kind, tuple):
         return tuple(_as_data(part) for part in kind if not isinstance(part, Mark))
@@ -95,6 +112,14 @@ def part_of(owner: Any, key: Any) -> Any:
     if isinstance(owner, tuple):
         return tuple.__getitem__(owner, key)
     return owner[key] if type(owner) in (list, dict) else object.__getattribute__(owner, key)
+
+
+def single_item(items: list[Any], position: int) -> Any:
+    """A host call would take a sequence of one number for that number."""
+    item = items[position]
+    if isinstance(item, list | tuple):
+        raise Failure("a list has an item of an unforeseen kind")
+    return item
 
 
 def position_of_kind(owner: Any, key: Any, kinds: Sequence[Any]) -> int:

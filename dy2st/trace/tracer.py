@@ -21,7 +21,8 @@ from dy2st.numpy_api.registry import Composite
 from dy2st.numpy_api.traced import Traced, TracedList, TracedRange, check, lift, wrap
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
-from dy2st.trace.item_kinds import for_composites
+from dy2st.trace.enum_hooks import hooks_of, refuse_hooks
+from dy2st.trace.item_kinds import check_holds_no_objects, for_composites
 from dy2st.trace.outside import Outside
 from dy2st.trace.plan import Axis, Plan, StartAgain
 from dy2st.trace.segments import Segment
@@ -216,6 +217,7 @@ class Tracer:
             arguments = [self._as_list_if_real(arguments[0]), *arguments[1:]]
         positional = [*map(self.reveal, arguments)]
         named = {name: self.reveal(value) for name, value in keywords.items()}
+        refuse_hooks(original, (positional, named))
         if not _is_pythons_own(original):
             positional = [*map(self._with_constant_text, positional)]
             named = {name: self._with_constant_text(value) for name, value in named.items()}
@@ -243,7 +245,7 @@ class Tracer:
         value = self.resolve(value)
         if isinstance(value, Traced):
             return self.concrete(value.value)
-        if isinstance(value, Ref | Compound):
+        if isinstance(value, Ref | Compound) or hooks_of(value) & {"__eq__", "__hash__"}:
             raise Unsupported(f"a `{class_of(value).__name__}` is used as a key")
         return with_parts(value, [*map(self.key, value)]) if isinstance(value, tuple) else value
 
@@ -306,7 +308,7 @@ class Tracer:
             )
         entries, removed = dict(record.entries), record.removed
         is_last = key not in entries or key == next(reversed(entries))
-        if value is UNBOUND or not (is_last or self._keeps_its_place(entries[key])):
+        if value is UNBOUND or not (is_last or self._keeps_its_place(ref, key)):
             entries.pop(key, None)
         if value is not UNBOUND:
             entries[key] = value
@@ -314,10 +316,15 @@ class Tracer:
             removed |= {key}
         self.write(ref, Record(entries, removed))
 
-    def _keeps_its_place(self, old: Any) -> bool:
-        if isinstance(old, Choice) and any(option is UNBOUND for option in old.options):
-            return self.resolve(old) is not UNBOUND
-        return True
+    def _keeps_its_place(self, ref: Ref, key: Any) -> bool:
+        """Whether a key that some path has written is there on this one."""
+        old = self.record(ref).entries[key]
+        options = old.options if isinstance(old, Choice) else ()
+        if any(option is UNTOUCHED for option in options) and issubclass(ref.cls, dict | set):
+            options = (*options, self.outside.entry(ref, key))
+        return (
+            all(option is not UNBOUND for option in options) or self.load(ref, key) is not UNBOUND
+        )
 
     def keys(self, ref: Ref) -> list[Any]:
         record = self.record(ref)
@@ -362,6 +369,8 @@ class Tracer:
         if isinstance(value, Ref) and value.cls is list:
             items = self.items(value)
             if isinstance(items, TracedList):
+                if any(written.source for written in self.state.heap):
+                    check_holds_no_objects(items)
                 return for_composites(items)
             return [*self.reveal(items, depth)]
         if isinstance(value, Ref) and value.cls in (dict, set):

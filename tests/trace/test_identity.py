@@ -380,3 +380,58 @@ def test_list_is_extended_by_an_array_in_place(x):
     items = [0.5]
     items.extend(x)
     return items, [1.0] + x, (2.0,) * len(x[:0])  # noqa: RUF005
+
+
+@whole
+def test_keys_of_an_outside_dict_keep_the_order_in_which_a_loop_wrote_them(jit):
+    @jit
+    def last_of_each_sign(values, found):
+        for value in values:
+            if value > 0:
+                found["positive"] = value
+            else:
+                found["negative"] = value
+        return list(found.values())
+
+    for values in ([1.0, -2.0, 3.0], [-1.0, 2.0, -3.0], [1.0, 2.0], [-1.0, 2.0, 4.0]):
+        found = {}
+        yield last_of_each_sign(np.array(values), found), found
+
+
+@in_pieces
+def test_a_sequence_of_one_number_in_a_long_list_is_not_that_number(jit):
+    item = jit(lambda items, position: items[position])
+
+    yield item([0] * 40, 3)
+    yield item([[7]] * 40, 3)
+    yield item([0] * 50 + [(7, None)] + [0] * 49, 50)
+
+
+@in_pieces
+def test_a_write_to_a_row_of_a_long_list_shows_in_its_array(jit):
+    @jit
+    def stacked(rows, row):
+        row[0] = 7
+        return np.array(rows)
+
+    yield stacked([(1, 2)] * 40, [1, 2])
+    row = [1, 2]
+    yield stacked([row] * 40, row)
+
+
+@in_pieces
+def test_a_nan_is_in_a_list_that_holds_the_same_object(jit):
+    contains = jit(lambda value, items: value in items)
+
+    yield contains(2.0, [1.0, 2.0])
+    yield contains(np.nan, [1.0, np.nan])
+    yield contains(float("nan"), [1.0, np.nan])
+
+
+@in_pieces
+def test_equal_strings_need_not_be_one_object(jit):
+    are_one = jit(lambda left, right: left is right)
+    text = "some text"
+
+    yield are_one(text, text)
+    yield are_one(text, " ".join(["some", "text"]))

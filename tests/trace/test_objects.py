@@ -633,3 +633,54 @@ def test_lookup_errors_of_containers(jit):
 
     for items, key in [([1.0], 0), ([1.0], 2), ((1.0,), -2), ({"a": 1.0}, "b"), ([1.0], "a")]:
         yield outcome(look, items, key)
+
+
+def moody_enum():
+    """Its special methods answer by a table that changes, and count their calls."""
+    state = {"calls": 0, "names": {1: "low", 2: "high"}}
+
+    class Level(enum.Enum):
+        LOW = 1
+        HIGH = 2
+
+        def __str__(self):
+            state["calls"] += 1
+            return state["names"][self.value]
+
+        def __lt__(self, other):
+            state["calls"] += 1
+            return self.value < other.value
+
+        def __bool__(self):
+            state["calls"] += 1
+            return self.value > 1
+
+        @classmethod
+        def _missing_(cls, value):
+            state["calls"] += 1
+            return cls.LOW
+
+    return Level, state
+
+
+@whole
+def test_special_methods_of_an_enum_run_in_each_call(jit):
+    Level, state = moody_enum()
+    use = jit(lambda level: (f"{level}", level < Level.HIGH, not level, max(level, Level(1))))
+
+    for name in ("low", "bas", "tief"):
+        state["names"][1] = name
+        yield use(Level.LOW), state["calls"]
+
+
+@in_pieces
+def test_builtins_call_the_special_methods_of_an_enum_in_each_call(jit):
+    Level, state = moody_enum()
+
+    @jit
+    def use(level):
+        return "%s!" % level, sorted([Level.HIGH, level]), Level(5)  # noqa: UP031
+
+    for name in ("low", "bas", "tief"):
+        state["names"][1] = name
+        yield use(Level.LOW), state["calls"]

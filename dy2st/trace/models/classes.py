@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import enum
 import functools
 import inspect
 import operator
@@ -159,7 +160,8 @@ def call_partial(tracer: Tracer, partial: Any, /, *arguments: Any, **keywords: A
 def is_same(tracer: Tracer, left: Any, right: Any, /) -> Any:
     left, right = tracer.resolve(left), tracer.resolve(right)
     cls = class_of(left)
-    if left is right or cls is not class_of(right):
+    is_text = isinstance(left, str | bytes) and not isinstance(left, enum.Enum)  # guarded by value
+    if (left is right and not is_text) or cls is not class_of(right):
         return left is right
     if isinstance(left, Ref) and isinstance(right, Ref):
         real = [growing_lists.real_object(tracer, ref) for ref in (left, right)]

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import builtins
-import enum
 from typing import Any, NoReturn
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import intrinsics
+from dy2st.trace.enum_hooks import has_missing_hook
 from dy2st.trace.failures import BuiltinCall, refusal
 from dy2st.trace.libraries import is_immutable
 from dy2st.trace.models.registry import models
@@ -55,7 +55,7 @@ def refused_call(tracer: Tracer, function: Any, /, *arguments: Any) -> NoReturn:
 
 @models(protocols.unknown_member)
 def unknown_member(tracer: Tracer, cls: Any, value: Any, /) -> NoReturn:
-    if tracer.resolve(cls)._missing_.__func__ is not vars(enum.Enum)["_missing_"].__func__:
+    if has_missing_hook(tracer.resolve(cls)):
         raise Unsupported("an enum with `_missing_` is looked up at run time")
     refused_call(tracer, cls, value)
 

@@ -21,10 +21,12 @@ from dy2st.numpy_api.traced import (
     Traced,
     TracedArray,
     TracedNumber,
+    check,
     from_size,
     size_of,
 )
 from dy2st.read.flow import UNBOUND
+from dy2st.trace.enum_hooks import has_other_hook, has_text_hook, hooks_of
 from dy2st.trace.libraries import builtin_base, is_immutable
 from dy2st.trace.models.classes import is_same
 from dy2st.trace.models.lookup import class_attribute, special_method
@@ -41,7 +43,7 @@ _SEQUENCES = (list, tuple, range)
 
 
 def _is_object(value: Any) -> bool:
-    return isinstance(value, Ref | Compound | tuple | frozenset)
+    return isinstance(value, Ref | Compound | tuple | frozenset) or has_other_hook(value)
 
 
 def _is_numpy(value: Any) -> bool:
@@ -68,6 +70,8 @@ for _function in (math.floor, math.ceil, math.trunc):
 def _converted(name: str, tracer: Tracer, /, *arguments: Any, **keywords: Any) -> Any:
     """A conversion that only the user's own classes take over."""
     subject = tracer.resolve(arguments[0]) if arguments else None
+    if isinstance(subject, enum.Enum):
+        return _converted_member(name, tracer, subject, *arguments[1:])
     if not _is_object(subject) or isinstance(subject, Compound):
         return DECLINED
     if is_immutable(class_of(subject)) and not issubclass(class_of(subject), BaseException):
@@ -78,6 +82,13 @@ def _converted(name: str, tracer: Tracer, /, *arguments: Any, **keywords: Any) -
     if method is object.__str__:
         return TailCall(repr, (subject,))
     return _by_method(name, tracer, *arguments, **keywords)
+
+
+def _converted_member(name: str, tracer: Tracer, member: enum.Enum, *arguments: Any) -> Any:
+    if name in hooks_of(member):
+        return TailCall(special_method(tracer, member, name), arguments)
+    is_plain_format = name == "__format__" and [*map(tracer.resolve, arguments)] in ([], [""])
+    return TailCall(str, (member,)) if is_plain_format and has_text_hook(member) else DECLINED
 
 
 for _conversion in (int, float, complex, str, repr, format, operator.index):
@@ -227,13 +238,23 @@ def unordered(tracer: Tracer, left: Any, right: Any, /) -> Any:
 
 @models(containers.same_or_equal)
 def same_or_equal(tracer: Tracer, left: Any, right: Any, /) -> Any:
-    """How containers compare their items. The identity of two numbers is not kept."""
+    """How containers compare their items."""
     left, right = tracer.resolve(left), tracer.resolve(right)
     if isinstance(left, Ref | TracedArray) and builtin_base(class_of(left)) is not tuple:
         return DECLINED
     are_traced = isinstance(left, Traced) and isinstance(right, Traced)
     is_one = left.value is right.value if are_traced else left is right
+    if not is_one and class_of(left) is class_of(right):
+        _check_not_both_nan(left, right)
     return is_one or TailCall(protocols.truth_of_call, (operator.eq, left, right))
+
+
+def _check_not_both_nan(left: Any, right: Any) -> None:
+    """Only then does the identity of two numbers show, and a program does not keep it."""
+    is_inexact = issubclass(class_of(left), float | complex | np.inexact)
+    unknown = [each for each in (left, right) if isinstance(each, Traced)]
+    if is_inexact and unknown and all(isinstance(x, Traced) or x != x for x in (left, right)):
+        check((left == left) | (right == right), "a container compares two NaNs")
 
 
 def _extreme_size(function: Any, tracer: Tracer, /, *operands: Any, **options: Any) -> Any:
