@@ -283,6 +283,18 @@ def test_pythons_numbers_stay_weak_among_choices_that_grew(k):
     return np.choose(k % 2, choices)
 
 
+@whole
+def test_replacements_of_nan_may_be_arrays_or_large_ints(m):
+    holed = np.where(m > 1, np.nan, m / (m != 0))
+    return np.nan_to_num(holed, nan=m.mean(axis=0)), np.nan_to_num(holed + 1 / m, posinf=10**30)
+
+
+@pytest.mark.filterwarnings("ignore:overflow")
+@in_pieces
+def test_an_offset_at_the_end_of_int32(k):
+    return np.tri(np.int32(4), k=(k[0] * 0 - 2**31).astype(np.int32))
+
+
 @pytest.mark.parametrize(
     "call",
     [
@@ -298,6 +310,9 @@ def test_pythons_numbers_stay_weak_among_choices_that_grew(k):
         "np.var(x, range(1))",
         "np.squeeze(x[None], [0])",
         "np.linalg.norm(x, axis=[0])",
+        "np.linalg.vector_norm(x, axis=[0])",
+        "np.expand_dims(x, range(2))",
+        "np.split(np.tile(x, 100), np.int8(3))",
         "np.sum(x, False)",
         "np.zeros((True, 2))",
         "np.moveaxis(x, None, None)",

@@ -15,6 +15,7 @@ from dy2st.numpy_api.functions.blocks import (
     copied,
     delivered,
     is_fortran,
+    stretched,
     unshared,
 )
 from dy2st.numpy_api.host import host, numeric_of
@@ -123,9 +124,7 @@ def nan_to_num(
 ) -> Any:
     values = as_operand(x)
     dtype = values.dtype
-    given = (as_operand(each) for each in (nan, posinf, neginf) if each is not None)
-    if any(each.ndim or each.dtype.kind == "c" for each in given):
-        raise Unsupported("`nan_to_num` puts in something else than a real number")
+    nan, posinf, neginf = (_replacement(each, values, copy) for each in (nan, posinf, neginf))
     if dtype.kind == "c":
         replacements = {"nan": nan, "posinf": posinf, "neginf": neginf}
         result = host(
@@ -143,6 +142,15 @@ def nan_to_num(
     if not isinstance(x, TracedArray) or not x.ndim:
         raise Unsupported("`nan_to_num` in place, of something that is no array")
     return store_result(x, result) if dtype.kind in "fc" else x
+
+
+def _replacement(given: Any, values: Any, copy: Any) -> Any:
+    if given is None or class_of(given) in (bool, int, float):
+        return given
+    given = as_operand(given)
+    if given.dtype.kind == "c" or given.ndim > (values.ndim if copy else 0):
+        raise Unsupported("`nan_to_num` puts in a complex number, or an array in place")
+    return stretched(given, sizes(values)) if given.ndim else given
 
 
 def _is_infinite(x: ArrayLike, sign: int) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.conversion import as_operand, cast
-from dy2st.numpy_api.functions.arguments import axes_from, axes_from_tuple, is_integer, sizes
+from dy2st.numpy_api.functions.arguments import axes_from_tuple, is_integer, sizes
 from dy2st.numpy_api.functions.moments import inexact, squared_magnitude
 from dy2st.numpy_api.functions.reductions import reduce_with, reduced_shape
 from dy2st.numpy_api.host import host, numeric_of
@@ -40,7 +40,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: Any = False, ord: Any = "fro") -> 
 def vector_norm(x: ArrayLike, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
     values = as_operand(x)
     values = cast(values, inexact(values.dtype))
-    axes = axes_from(axis, values.ndim)
+    axes = axes_from_tuple(axis, values.ndim)
     if isinstance(ord, Traced) and is_integer(ord):
         ord = operator.index(ord)
     if isinstance(ord, Traced | str):

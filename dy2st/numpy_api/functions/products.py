@@ -15,6 +15,7 @@ from dy2st.numpy_api.functions.arguments import (
     axes_from,
     is_sequence,
     items_of,
+    refuse_narrow,
     require_equal_shapes,
     sizes,
 )
@@ -183,6 +184,7 @@ def vecmat(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
     left, right = _promoted(a, b)
     if not is_sequence(axes):
+        refuse_narrow(axes)
         count = operator.index(axes)
         axes = range(-count, 0), range(count)
     left_axes, right_axes = map(items_of, axes)

@@ -202,8 +202,9 @@ def squeeze(a: ArrayLike, axis: Any = None) -> Any:
 @implements(np.expand_dims)
 def expand_dims(a: ArrayLike, axis: Any) -> Any:
     x = as_array(a)
-    ndim = x.ndim + len(items_of(axis))
-    new = axes_from(items_of(axis), ndim)
+    axes = axis if isinstance(axis, tuple | list) else (axis,)
+    ndim = x.ndim + len(axes)
+    new = axes_from(axes, ndim)
     own = iter(range(x.ndim))
     return permuted(x, [None if position in new else next(own) for position in range(ndim)])
 

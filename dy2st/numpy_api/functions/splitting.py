@@ -12,6 +12,7 @@ from dy2st.numpy_api.conversion import as_array
 from dy2st.numpy_api.functions.arguments import (
     axis_from,
     is_sequence,
+    refuse_narrow,
     sizes,
 )
 from dy2st.numpy_api.functions.blocks import (
@@ -56,6 +57,7 @@ def split(ary: ArrayLike, indices_or_sections: Any, axis: IntLike = 0) -> list[A
         return array_split(ary, indices_or_sections, axis)
     x = as_array(ary)
     axis = axis_from(axis, x.ndim)
+    refuse_narrow(indices_or_sections)
     count = _section_count(indices_or_sections)
     require(
         equal(mod(sizes(x)[axis], count), 0, "array split does not result in an equal division")

@@ -30,9 +30,18 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.functions.shapes import moveaxis
 from dy2st.numpy_api.host import host
+from dy2st.numpy_api.numbers import to_int
 from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size
+from dy2st.numpy_api.traced import (
+    ArrayLike,
+    IntLike,
+    TracedArray,
+    apply,
+    check,
+    class_of,
+    from_size,
+)
 from dy2st_ops.library.host import Effect
 from dy2st_ops.library.views import Diagonal
 from dy2st_ops.sizes import Size, maximum, minimum
@@ -127,6 +136,8 @@ def _on_or_below(rows: IntLike, columns: IntLike, offset: IntLike) -> Any:
     if not all(map(is_integer, (rows, columns, offset))):
         raise Unsupported("the size or the offset of a triangle is not an integer")
     refuse_narrow(rows, columns, offset)
+    if np.int32 in (class_of(columns), class_of(rows), class_of(offset)):
+        check(abs(to_int(offset)) < 2**30, "an offset may overflow its dtype", OverflowError)
     last_columns = iota(size_from(rows)) + from_size(size_from(offset))
     return iota(size_from(columns)) <= on_axis(last_columns, 0, 2)
 
