@@ -26,7 +26,7 @@ from dy2st.trace.functions import activate
 from dy2st.trace.libraries import identity_of, is_library_object, is_ours
 from dy2st.trace.models import DECLINED, MODELS, error_state
 from dy2st.trace.models.classes import construct
-from dy2st.trace.models.lookup import BUILTIN_METHODS, bound, class_attribute
+from dy2st.trace.models.lookup import BUILTIN_METHODS, bound, class_attribute, special_method
 from dy2st.trace.outside import is_mapping
 from dy2st.trace.polyfills import POLYFILLS, protocols
 from dy2st.trace.tracer import TailCall, Tracer
@@ -112,6 +112,8 @@ def _call_known(tracer: Tracer, made: BuiltinCall) -> Any:
     callee, arguments, keywords = made.function, made.arguments, made.keywords
     if not callable(callee):
         raise TypeError(f"'{class_of(callee).__name__}' object is not callable")
+    if isinstance(callee, enum.Enum):
+        return TailCall(special_method(tracer, callee, "__call__"), arguments, keywords)
     if not isinstance(callee, Hashable):
         raise Unsupported(f"`{_name_of(callee)}` is not supported")
     if arguments and isinstance(owner := getattr(callee, "__objclass__", None), type):

@@ -1,57 +1,86 @@
-"""An enum's member is a constant, but a special method that the user gave it may not be pure."""
+"""An enum's member is a constant, but a special method that the user gave it may not be pure.
+
+So capture inlines such a hook, as it does any object's, and lets no builtin run one.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import enum
-import operator
+import inspect
+import sys
 import types
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, NoReturn
 
 from dy2st.numpy_api.capture import Unsupported
 
-_FOR_TEXT = frozenset(["__str__", "__repr__", "__format__"])
-_AT_DEFINITION = ("__init__", "__new__", "__new_member__")
-_MAKERS_OF_TEXT = (str, repr, format, ascii, print, str.format, str.format_map)
-_FORMATTING_OPERATORS = (operator.mod, operator.imod, str.__mod__)
+_MADE_BY_DATACLASSES = "__create_fn__."
 
 
-def hooks_of(value: Any) -> set[str]:
-    """The names of the special methods of the user's that it has, if it is a member."""
-    if not isinstance(value, enum.Enum):
-        return set()
-    return {
-        name
-        for base in type(value).__mro__
-        for name, method in vars(base).items()
-        if name.startswith("__") and name not in _AT_DEFINITION
-        if isinstance(method, types.FunctionType) and method.__module__ != "enum"
-    }
+def has_hook(value: Any, *names: str) -> bool:
+    """Whether it is a member, and the user wrote one of these methods for it."""
+    return isinstance(value, enum.Enum) and not _hooks(type(value)).keys().isdisjoint(names)
 
 
-def has_text_hook(value: Any) -> bool:
-    return bool(hooks_of(value) & _FOR_TEXT)
+def has_missing_hook(cls: type) -> bool:
+    return "_missing_" in _hooks(cls)
 
 
-def has_other_hook(value: Any) -> bool:
-    return bool(hooks_of(value) - _FOR_TEXT)
+@contextlib.contextmanager
+def refusing_hooks(*data: Any) -> Iterator[None]:
+    """Stops the block before it enters a hook of an enum in `data`.
+
+    Only the builtins know which ones they call, so a profile function watches them.
+    """
+    codes = {code for cls in _enums_in(data) for code in _hooks(cls).values()}
+    if not codes:
+        yield
+        return
+    if sys.getprofile() is not None:
+        _refuse()
+    entered = []
+
+    def watch(frame: types.FrameType, event: str, argument: Any) -> None:
+        if event == "call" and frame.f_code in codes:
+            entered.append(frame.f_code)
+            _refuse()
+
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+        if entered:  # the caller may have caught the refusal, or made another error of it
+            _refuse()
 
 
-def may_run_a_hook(callee: Any, data: Any) -> bool:
-    """Whether a builtin might, given plain data."""
-    if isinstance(data, tuple | list | set | frozenset | dict):
-        parts = [*data.items()] if isinstance(data, dict) else data
-        return any(may_run_a_hook(callee, part) for part in parts)
-    if not isinstance(data, enum.Enum):
+def _refuse() -> NoReturn:
+    raise Unsupported("a builtin calls a special method of an enum", "use the member's `value`")
+
+
+def _enums_in(data: Any) -> Iterator[type]:
+    if isinstance(data, enum.Enum | enum.EnumMeta):
+        yield data if isinstance(data, type) else type(data)
+    elif isinstance(data, slice):
+        yield from _enums_in((data.start, data.stop, data.step))
+    elif isinstance(data, tuple | list | set | frozenset | dict):
+        for part in data.items() if isinstance(data, dict) else data:
+            yield from _enums_in(part)
+
+
+def _hooks(cls: type) -> dict[str, types.CodeType]:
+    found = {}
+    for base in reversed(cls.__mro__):
+        for name, method in vars(base).items():
+            function = method.__func__ if isinstance(method, classmethod) else method
+            if (name.startswith("__") or name == "_missing_") and _is_users(function):
+                found[name] = function.__code__
+    return found
+
+
+def _is_users(function: Any) -> bool:
+    if not isinstance(function, types.FunctionType) or function.__module__ == "enum":
         return False
-    if callee in _FORMATTING_OPERATORS:
-        return bool(hooks_of(data))
-    return has_text_hook(data) if callee in _MAKERS_OF_TEXT else has_other_hook(data)
-
-
-def refuse_hooks(callee: Any, data: Any) -> None:
-    if may_run_a_hook(callee, data):
-        raise Unsupported("a builtin may call a special method of an enum", "use its `value`")
-
-
-def has_missing_hook(cls: Any) -> bool:
-    return getattr(cls._missing_, "__module__", None) != "enum"
+    code = getattr(inspect.unwrap(function), "__code__", function.__code__)
+    return not code.co_qualname.startswith(_MADE_BY_DATACLASSES)

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.trace.enum_hooks import has_missing_hook, may_run_a_hook
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.trace.enum_hooks import refusing_hooks
 from dy2st.trace.models import DECLINED
 from dy2st.trace.tracer import Raised, Tracer
 from dy2st.trace.values import Source, parts_of, with_parts
@@ -27,6 +28,7 @@ _PURE: frozenset[object] = frozenset(
         *(abs, all, any, ascii, bin, chr, divmod, format, hash, hex, len),
         *(max, min, oct, ord, pow, repr, round, sorted, sum),
         *(getattr(operator, name) for name in operator.__all__ if name not in _NOT_FOLDED),
+        *(enum.Enum.__format__, enum.Enum.__repr__, enum.Enum.__str__),
         *(function for function in vars(math).values() if callable(function)),
         *(
             method
@@ -45,22 +47,16 @@ def fold(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
     is_watched = any(tracer.state.error_states) and values is not DECLINED
     if values is DECLINED or (is_watched and any(isinstance(v, np.generic) for v in values)):
         return DECLINED
-    if may_run_a_hook(callee, values) or _is_missed(callee, values):
-        return DECLINED
     named = dict(zip(keywords, values[len(arguments) :], strict=True))
     try:
         with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            return tracer.adopt(callee(*values[: len(arguments)], **named))
+            with refusing_hooks(callee, values):
+                result = callee(*values[: len(arguments)], **named)
+            return tracer.adopt(result)
+    except Unsupported:
+        return DECLINED  # a polyfill may inline the hook
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         raise Raised(error) from None
-
-
-def _is_missed(callee: Any, values: Sequence[Any]) -> bool:
-    """Whether an enum would ask the user's `_missing_` for a member."""
-    if not isinstance(callee, enum.EnumMeta) or not has_missing_hook(callee):
-        return False
-    members: Any = callee.__members__.values()
-    return not any((member._value_,) == values for member in members)
 
 
 def _plain(tracer: Tracer, value: Any) -> Any:

@@ -186,7 +186,7 @@ def take(tracer: Tracer, items: TracedList, position: Any) -> Any:
         number = host(item_kinds.position_of_kind, [items, position, (*kinds,)], returns=int)
         kind = tracer.pick(kinds, number)
     elif is_foreign:
-        return _read_numeric(item_kinds.single_item, items, position, kind)
+        return _read_numeric(list.__getitem__, items, position, kind)
     return _read(tracer, items, position, kind)
 
 

@@ -15,9 +15,12 @@ import numpy as np
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.traced import Traced, TracedList, check, class_of
+from dy2st.trace.libraries import is_tuple_enum
 from dy2st_ops.op import Failure
 from dy2st_ops.records import record
 from dy2st_ops.types import Object, family, map_sizes, type_of
+
+_VALUES = (int, float, complex, str, np.ndarray, np.generic, type(None), enum.Enum, type)
 
 
 @record()
@@ -45,6 +48,8 @@ class Mark(enum.Enum):
 def kind_of(item: Any) -> Any:
     """For a value that has no identity, be it real or traced."""
     cls = class_of(item)
+    if is_tuple_enum(cls):
+        return None
     if isinstance(item, tuple):
         parts = tuple(map(kind_of, item))
         return parts if cls is tuple else Boxed(cls, tuple(range(len(item))), parts)
@@ -83,17 +88,16 @@ def for_composites(items: TracedList) -> TracedList:
 
 
 def check_holds_no_objects(items: TracedList) -> None:
-    """One from outside might, and a write to it is not made until the program ends."""
+    """A list from outside may hold an object whose pending writes NumPy would not see."""
     if Mark.FOREIGN in items.kinds:
         check(host(_are_values, [items], returns=bool), "a list has an item of an unforeseen kind")
 
 
 def _are_values(items: Iterable[Any]) -> bool:
-    others = set(map(type, items)) - {bool, int, float, complex, str, np.ndarray, np.float64}
-    rare = (item for item in items if type(item) in others) if others else ()
-    return all(
-        _are_values(item) if isinstance(item, tuple) else kind_of(item) is not None for item in rare
-    )
+    others = [cls for cls in set(map(type, items)) if not issubclass(cls, _VALUES)]
+    if not all(issubclass(cls, tuple) for cls in others):
+        return False
+    return not others or _are_values([x for row in items if isinstance(row, tuple) for x in row])
 
 
 def _as_data(kind: Any) -> Any:
@@ -112,14 +116,6 @@ def part_of(owner: Any, key: Any) -> Any:
     if isinstance(owner, tuple):
         return tuple.__getitem__(owner, key)
     return owner[key] if type(owner) in (list, dict) else object.__getattribute__(owner, key)
-
-
-def single_item(items: list[Any], position: int) -> Any:
-    """A host call would take a sequence of one number for that number."""
-    item = items[position]
-    if isinstance(item, list | tuple):
-        raise Failure("a list has an item of an unforeseen kind")
-    return item
 
 
 def position_of_kind(owner: Any, key: Any, kinds: Sequence[Any]) -> int:

@@ -29,6 +29,7 @@ from dy2st.trace.libraries import (
     is_library_object,
     is_ours,
     is_random_generator,
+    is_tuple_enum,
 )
 from dy2st.trace.plan import Axis, Plan
 from dy2st.trace.values import SEQUENCES, Compound, Field, Items, Ref, Source
@@ -195,6 +196,12 @@ class Outside(Guards):
                 condition = f"len({{{identities}}}) == {len(watched)}"
                 self._guard(watched[0], condition, "apart from the others", " ")
 
+    def keep_identical(self, constant: Any) -> None:
+        """Guard that each source which gave this object, and not just its value, does so again."""
+        if isinstance(constant, (*_COMPARED_BY_VALUE, frozenset)):
+            for source in [source for source, value in self._values.items() if value is constant]:
+                self._identical(source, constant)
+
     def forget_examples(self) -> None:
         self._examples.clear()
         self._values.clear()
@@ -301,6 +308,8 @@ class Outside(Guards):
         type_ = self._plan.declared.get(source.path) or _general_type(example)
         if not isinstance(type_, Object):
             return example if source.trusted else self._numeric(source, type_)
+        if is_tuple_enum(example if isinstance(example, type) else cls):
+            raise Unsupported("the members of an enum are tuples", "keep the tuple in its `value`")
         if isinstance(example, _COMPARED_BY_IDENTITY) or is_library_object(example):
             return self._identical(source, example)
         self._guard_class(source)
@@ -383,6 +392,8 @@ def is_named_tuple(cls: type) -> bool:
 def _is_plain_key(key: Any) -> bool:
     if type(key) is tuple:
         return all(map(_is_plain_key, key))
+    if is_tuple_enum(type(key)):
+        return False
     plain = (str, bytes, int, float, bool, type(None))
     return type(key) in plain or isinstance(key, np.number | enum.Enum | np.dtype | type)
 

@@ -18,10 +18,19 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conflicts import naming_shapes
 from dy2st.numpy_api.host import holds_stand_in
 from dy2st.numpy_api.registry import Composite
-from dy2st.numpy_api.traced import Traced, TracedList, TracedRange, check, lift, wrap
+from dy2st.numpy_api.traced import (
+    Traced,
+    TracedList,
+    TracedRange,
+    TracedScalar,
+    apply,
+    check,
+    lift,
+    wrap,
+)
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
-from dy2st.trace.enum_hooks import hooks_of, refuse_hooks
+from dy2st.trace.enum_hooks import has_hook, refusing_hooks
 from dy2st.trace.item_kinds import check_holds_no_objects, for_composites
 from dy2st.trace.outside import Outside
 from dy2st.trace.plan import Axis, Plan, StartAgain
@@ -43,6 +52,7 @@ from dy2st.trace.values import (
 )
 from dy2st_ops.builder import Builder, is_computable
 from dy2st_ops.ir import Node, Value
+from dy2st_ops.library.elementwise import Cast
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.records import record
 from dy2st_ops.sizes import substitute, symbols_of
@@ -217,13 +227,12 @@ class Tracer:
             arguments = [self._as_list_if_real(arguments[0]), *arguments[1:]]
         positional = [*map(self.reveal, arguments)]
         named = {name: self.reveal(value) for name, value in keywords.items()}
-        refuse_hooks(original, (positional, named))
         if not _is_pythons_own(original):
             positional = [*map(self._with_constant_text, positional)]
             named = {name: self._with_constant_text(value) for name, value in named.items()}
         try:
-            with naming_shapes(positional):
-                return self.adopt(composite(*positional, **named))
+            with naming_shapes(positional), refusing_hooks(positional, named):
+                return self.adopt(_apart_from(positional, composite(*positional, **named)))
         except TypeError as error:
             if _is_badly_bound(error):
                 name = getattr(original, "__name__", "the function")
@@ -245,7 +254,7 @@ class Tracer:
         value = self.resolve(value)
         if isinstance(value, Traced):
             return self.concrete(value.value)
-        if isinstance(value, Ref | Compound) or hooks_of(value) & {"__eq__", "__hash__"}:
+        if isinstance(value, Ref | Compound) or has_hook(value, "__eq__", "__hash__"):
             raise Unsupported(f"a `{class_of(value).__name__}` is used as a key")
         return with_parts(value, [*map(self.key, value)]) if isinstance(value, tuple) else value
 
@@ -364,7 +373,7 @@ class Tracer:
             return TracedRange(bounds) if holds_stand_in(bounds) else range(*bounds)
         if isinstance(value, tuple | slice):
             return with_parts(value, [self.reveal(part, depth + 1) for part in parts_of(value)])
-        if not isinstance(value, Ref | Compound):
+        if not isinstance(value, Ref | Compound) and not has_hook(value, "__index__"):
             return value
         if isinstance(value, Ref) and value.cls is list:
             items = self.items(value)
@@ -395,6 +404,14 @@ class Tracer:
         if type(value) is set:
             return self.new(set, Record(dict.fromkeys(value)))
         return value
+
+
+def _apart_from(arguments: Sequence[Any], result: Any) -> Any:
+    """A composite may give a scalar back where NumPy makes another, which shows in a NaN."""
+    if not isinstance(result, TracedScalar) or result.dtype.kind not in "fc":
+        return result
+    is_given = any(isinstance(each, Traced) and each.value is result.value for each in arguments)
+    return apply(Cast(result.dtype), result) if is_given else result
 
 
 def _is_pythons_own(function: Any) -> bool:

@@ -435,3 +435,24 @@ def test_equal_strings_need_not_be_one_object(jit):
 
     yield are_one(text, text)
     yield are_one(text, " ".join(["some", "text"]))
+    ones = frozenset([1])
+    yield are_one(ones, ones)
+    yield are_one(ones, frozenset([1]))
+
+
+AUTOMATIC = "automatic"
+
+
+@once
+def test_a_string_serves_as_a_sentinel(jit):
+    @jit
+    def shifted(x, mode=AUTOMATIC):
+        return x + 1 if mode is AUTOMATIC else x
+
+    yield shifted(np.ones(2)), shifted(np.ones(3))
+
+
+@in_pieces
+def test_a_copy_of_a_nan_is_another_object(x):
+    nan = x[0] * np.nan
+    return nan.copy() in [nan], nan in [nan]

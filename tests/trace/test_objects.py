@@ -684,3 +684,47 @@ def test_builtins_call_the_special_methods_of_an_enum_in_each_call(jit):
     for name in ("low", "bas", "tief"):
         state["names"][1] = name
         yield use(Level.LOW), state["calls"]
+
+
+@whole
+def test_a_member_keeps_the_operators_that_it_inherits_beside_a_hook(jit):
+    class Power(enum.IntEnum):
+        SQUARE = 2
+        CUBE = 3
+
+        def __call__(self, x):
+            return x**self.value
+
+        def __repr__(self):
+            return self.name.lower()
+
+    use = jit(lambda x, power: (power(x) * power, power == Power.CUBE, f"{power} {power!r}"))
+
+    for power in Power:
+        yield use(np.arange(3.0), power)
+
+
+@in_pieces
+def test_a_member_is_asked_for_its_index_in_each_call(jit):
+    positions = [0, 1, 0]
+
+    class Cursor(enum.Enum):
+        NEXT = 1
+
+        def __index__(self):
+            return positions.pop()
+
+    pick = jit(lambda cursor: [10, 20][cursor])
+
+    yield [pick(Cursor.NEXT) for _ in range(3)]
+
+
+@in_pieces
+def test_a_member_that_is_a_tuple_stays_itself(jit):
+    class Size(collections.namedtuple("Size", "width height"), enum.Enum):
+        SMALL = 1, 2
+        LARGE = 3, 4
+
+    largest = jit(lambda x, size: (x + 1, max(size, Size.LARGE) is Size.LARGE, Size(size) is size))
+
+    yield largest(np.ones(2), Size.SMALL)

@@ -149,7 +149,7 @@ def _replacement(given: Any, values: Any, copy: Any) -> Any:
         return given
     given = as_operand(given)
     if given.dtype.kind == "c" or given.ndim > (values.ndim if copy else 0):
-        raise Unsupported("`nan_to_num` puts in a complex number, or an array in place")
+        raise Unsupported("`nan_to_num` puts in a complex number, or this array")
     return stretched(given, sizes(values)) if given.ndim else given
 
 

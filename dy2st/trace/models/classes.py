@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import abc
-import enum
 import functools
 import inspect
 import operator
@@ -160,8 +159,9 @@ def call_partial(tracer: Tracer, partial: Any, /, *arguments: Any, **keywords: A
 def is_same(tracer: Tracer, left: Any, right: Any, /) -> Any:
     left, right = tracer.resolve(left), tracer.resolve(right)
     cls = class_of(left)
-    is_text = isinstance(left, str | bytes) and not isinstance(left, enum.Enum)  # guarded by value
-    if (left is right and not is_text) or cls is not class_of(right):
+    if left is right:
+        tracer.outside.keep_identical(left)
+    if left is right or cls is not class_of(right):
         return left is right
     if isinstance(left, Ref) and isinstance(right, Ref):
         real = [growing_lists.real_object(tracer, ref) for ref in (left, right)]

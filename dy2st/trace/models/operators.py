@@ -26,7 +26,7 @@ from dy2st.numpy_api.traced import (
     size_of,
 )
 from dy2st.read.flow import UNBOUND
-from dy2st.trace.enum_hooks import has_other_hook, has_text_hook, hooks_of
+from dy2st.trace.enum_hooks import has_hook
 from dy2st.trace.libraries import builtin_base, is_immutable
 from dy2st.trace.models.classes import is_same
 from dy2st.trace.models.lookup import class_attribute, special_method
@@ -39,11 +39,13 @@ from dy2st_ops.types import fits_64_bits
 
 _REFLECTED = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "gt": "lt", "ge": "le"}
 _WITHOUT_A_SUBSTITUTE = ("__getitem__", "__setitem__", "__delitem__", "__len__")
+_TRUTH = ("__bool__", "__len__")
 _SEQUENCES = (list, tuple, range)
 
 
-def _is_object(value: Any) -> bool:
-    return isinstance(value, Ref | Compound | tuple | frozenset) or has_other_hook(value)
+def _is_object(value: Any, *methods: str) -> bool:
+    """An enum's member counts as one where the user wrote any of these methods."""
+    return isinstance(value, Ref | Compound | tuple | frozenset) or has_hook(value, *methods)
 
 
 def _is_numpy(value: Any) -> bool:
@@ -52,7 +54,7 @@ def _is_numpy(value: Any) -> bool:
 
 def _by_method(name: str, tracer: Tracer, subject: Any, /, *arguments: Any, **keywords: Any) -> Any:
     subject = tracer.resolve(subject)
-    if not _is_object(subject):
+    if not _is_object(subject, name):
         return DECLINED
     if method := special_method(tracer, subject, name):
         return TailCall(method, arguments, keywords)
@@ -70,9 +72,10 @@ for _function in (math.floor, math.ceil, math.trunc):
 def _converted(name: str, tracer: Tracer, /, *arguments: Any, **keywords: Any) -> Any:
     """A conversion that only the user's own classes take over."""
     subject = tracer.resolve(arguments[0]) if arguments else None
-    if isinstance(subject, enum.Enum):
-        return _converted_member(name, tracer, subject, *arguments[1:])
-    if not _is_object(subject) or isinstance(subject, Compound):
+    if name == "__format__" and has_hook(subject, "__str__") and not has_hook(subject, name):
+        is_plain = [*map(tracer.resolve, arguments[1:])] in ([], [""])
+        return TailCall(str, (subject,)) if is_plain else DECLINED
+    if not _is_object(subject, name) or isinstance(subject, Compound):
         return DECLINED
     if is_immutable(class_of(subject)) and not issubclass(class_of(subject), BaseException):
         return DECLINED
@@ -82,13 +85,6 @@ def _converted(name: str, tracer: Tracer, /, *arguments: Any, **keywords: Any) -
     if method is object.__str__:
         return TailCall(repr, (subject,))
     return _by_method(name, tracer, *arguments, **keywords)
-
-
-def _converted_member(name: str, tracer: Tracer, member: enum.Enum, *arguments: Any) -> Any:
-    if name in hooks_of(member):
-        return TailCall(special_method(tracer, member, name), arguments)
-    is_plain_format = name == "__format__" and [*map(tracer.resolve, arguments)] in ([], [""])
-    return TailCall(str, (member,)) if is_plain_format and has_text_hook(member) else DECLINED
 
 
 for _conversion in (int, float, complex, str, repr, format, operator.index):
@@ -108,7 +104,7 @@ def contains(tracer: Tracer, container: Any, item: Any, /) -> Any:
     container = tracer.resolve(container)
     if isinstance(container, TracedArray):
         return TailCall(containers.array_contains, (container, item))
-    if not _is_object(container):
+    if not _is_object(container, "__contains__"):
         settled = tracer.resolve(item)
         return DECLINED if settled is item else TailCall(operator.contains, (container, settled))
     is_view = isinstance(container, Compound) and container.make is not range
@@ -122,7 +118,7 @@ def truth(tracer: Tracer, value: Any = False, /) -> Any:
     value = tracer.resolve(value)
     if isinstance(value, Traced):
         return DECLINED
-    if not _is_object(value):
+    if not _is_object(value, *_TRUTH):
         return bool(value)
     if class_attribute(tracer, class_of(value), "__bool__") is not UNBOUND:
         if class_of(value) is not range:
@@ -134,26 +130,25 @@ def truth(tracer: Tracer, value: Any = False, /) -> Any:
 
 @models(operator.not_)
 def falsehood(tracer: Tracer, value: Any, /) -> Any:
-    if _is_object(value := tracer.resolve(value)):
+    if _is_object(value := tracer.resolve(value), *_TRUTH):
         return TailCall(protocols.is_false, (value,))
     return negation(value) if isinstance(value, Traced) else not value
 
 
 def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /) -> Any:
     left, right = tracer.resolve(left), tracer.resolve(right)
-    if not _is_object(left) and not _is_object(right):
+    bare = name.rstrip("_")
+    forward, reflected = f"__{bare}__", f"__{_REFLECTED.get(name, 'r' + bare)}__"
+    if not _has_operator(left, forward) and not _has_operator(right, reflected):
         return _with_members_as_values(name, in_place, left, right)
     if class_of(left) is str and name == "mod":
         return DECLINED
-    bare = name.rstrip("_")
-    attempts = [
-        (left, f"__{bare}__", right),
-        (right, f"__{_REFLECTED.get(name, 'r' + bare)}__", left),
-    ]
-    if _goes_first(right, left, attempts[1][1], name in COMPARISONS):
+    attempts = [(left, forward, right), (right, reflected, left)]
+    if _goes_first(right, left, reflected, name in COMPARISONS):
         attempts.reverse()
     if in_place:
         attempts.insert(0, (left, f"__i{bare}__", right))
+    are_members = isinstance(left, enum.Enum) and isinstance(right, enum.Enum)
     calls: list[Any] = []
     for subject, method_name, other in attempts:
         if _is_numpy(subject) and class_of(other) in _SEQUENCES:
@@ -167,9 +162,16 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
                 return DECLINED
             if not _overrules_numpy(tracer, other):
                 return DECLINED
-        elif _is_object(subject) and (method := special_method(tracer, subject, method_name)):
+        elif (are_members or _has_operator(subject, method_name)) and (
+            method := special_method(tracer, subject, method_name)
+        ):
             calls.append((method, (other,)))
     return TailCall(protocols.first_implemented, (name, left, right, *calls))
+
+
+def _has_operator(value: Any, method: str) -> bool:
+    """Not a member that is a number or a string, which the other operand may take as that."""
+    return _is_object(value) or (has_hook(value, method) and builtin_base(type(value)) is object)
 
 
 def _overrules_numpy(tracer: Tracer, operand: Any) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 from typing import Any
 
-from dy2st.trace.enum_hooks import has_text_hook
 from dy2st.trace.libraries import is_immutable
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import protocols
@@ -25,5 +24,5 @@ def print_values(tracer: Tracer, /, *values: Any, **options: Any) -> Any:
 
 def _words_itself(value: Any) -> bool:
     if not isinstance(value, Ref):
-        return has_text_hook(value) or (isinstance(value, tuple) and type(value) is not tuple)
+        return isinstance(value, tuple) and type(value) is not tuple
     return issubclass(value.cls, BaseException) or not is_immutable(value.cls)

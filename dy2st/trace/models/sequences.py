@@ -18,7 +18,7 @@ from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.traced import Traced, TracedList, check
 from dy2st.read import intrinsics
 from dy2st.trace import growing_lists, item_kinds, limits
-from dy2st.trace.enum_hooks import refuse_hooks
+from dy2st.trace.enum_hooks import refusing_hooks
 from dy2st.trace.models.iteration import pinned_items, static_items
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import builtin_functions, deques, protocols
@@ -311,7 +311,6 @@ def sorting_order(tracer: Tracer, keys: Any, reverse: Any, /) -> Any:
     """Python's own sort decides, so that NaN and ties fall as they do in eager code."""
     function = builtin_functions.sorting_order
     arguments = [tracer.reveal(keys), tracer.key(reverse)]
-    refuse_hooks(sorted, arguments)
     if isinstance(arguments[0], TracedList):
         order = host(function, arguments, returns=object)
         return tracer.adopt(TracedList(order.value, (item_kinds.kind_of(0),)))
@@ -319,7 +318,8 @@ def sorting_order(tracer: Tracer, keys: Any, reverse: Any, /) -> Any:
     if count < 2:
         return tracer.new_list(range(count))
     if not holds_stand_in(arguments):
-        return tracer.adopt(function(*arguments))
+        with refusing_hooks(arguments):
+            return tracer.adopt(function(*arguments))
     return tracer.adopt(host(function, arguments, returns=[int] * count))
 
 

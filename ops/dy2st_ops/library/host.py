@@ -63,7 +63,8 @@ class Unknown:
 class Host(Op):
     """`function(*arguments, **keywords)`, which gives values of the `results` types.
 
-    Nested tuples and lists in what it returns are flattened to match them.
+    Nested tuples and lists in what it returns are flattened to match them. `list.__getitem__`
+    is for an item that may be anything, where `[7]` must not pass for 7.
     """
 
     function: Callable[..., Any]
@@ -114,7 +115,8 @@ class Host(Op):
     def results_in(self, returned: Any) -> Any:
         if not self.results:
             return None
-        values = [returned] if self.results == (Object(),) else list(leaves(returned))
+        is_whole = self.results == (Object(),) or self.function is list.__getitem__
+        values = [returned] if is_whole else list(leaves(returned))
         if len(values) != len(self.results) or not all(map(_fits, values, self.results)):
             raise Failure(f"{self.function.__name__} gave a result of another type")
         return values[0] if len(values) == 1 else tuple(values)

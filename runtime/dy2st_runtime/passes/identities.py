@@ -9,9 +9,10 @@ import numpy as np
 
 from dy2st_ops.builder import Builder, constant_of
 from dy2st_ops.ir import Value
-from dy2st_ops.library.elementwise import Ufunc
+from dy2st_ops.library.elementwise import Cast, Ufunc
 from dy2st_ops.library.memory import Store
 from dy2st_ops.op import Op
+from dy2st_ops.types import Scalar
 
 Rewritten: TypeAlias = Sequence[Value] | None
 Rule: TypeAlias = Callable[[Builder, Op, Sequence[Value]], Rewritten]
@@ -31,4 +32,9 @@ def square_by_power(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
     return None
 
 
-IDENTITIES: tuple[Rule, ...] = (store_to_itself, square_by_power)
+def scalar_as_it_is(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """Only capture tells a scalar from its copy."""
+    return operands if isinstance(op, Cast) and operands[0].type == Scalar(op.dtype) else None
+
+
+IDENTITIES: tuple[Rule, ...] = (store_to_itself, square_by_power, scalar_as_it_is)
