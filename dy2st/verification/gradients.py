@@ -104,6 +104,9 @@ class _Stairs(Observer):
                 self.heights.append(np.asarray(results[0]).tobytes())
             case Ufunc(np.remainder | np.fmod) | Arithmetic("floordiv" | "mod"):
                 self.heights.append(np.floor_divide(*operands).tobytes())
+            case Ufunc(np.maximum | np.minimum | np.fmax | np.fmin):
+                # Kinks at a tie may cancel in the function, but not in its halved gradients.
+                self.heights.append(np.equal(*operands).tobytes())
             case Cast(dtype) | ToScalar(dtype) if dtype == np.float16 and is_float(operands[0]):
                 # Its stairs are wider than any step, so it is enough that the operand moves.
                 self.heights.append(np.asarray(operands[0]).tobytes())

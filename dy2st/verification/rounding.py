@@ -29,6 +29,7 @@ Witness = tuple[Facts, Facts]  # without the change, and with it
 _MARGIN = 8
 _COLLAPSE = 256
 _NOISE_ULP = 4
+_MOST_PRODUCTS = 10**7  # in long doubles, for which there is no BLAS
 # By seed. A tie is tried on both sides, and on the nearest floats, which may cancel in each trip.
 _STEADY_NOISE = {0: 1, 1: -1, 4: 1 / 8, 5: -1 / 8, 6: 1 / 4, 7: -1 / 4}
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
@@ -188,7 +189,7 @@ class Noise(Observer):
 
 def _own_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
     """Over epsilon. On a slow axis NumPy adds one by one, and its error grows with the length."""
-    if isinstance(node.op, Matmul):
+    if isinstance(node.op, Matmul) and np.size(result) * operands[0].shape[-1] > _MOST_PRODUCTS:
         return 0
     precise = node.op.kernel(*(in_higher_precision("", each) for each in operands))
     return np.abs(precise - result) / np.finfo(result.dtype).eps
