@@ -142,6 +142,10 @@ class Function:
     def call(self, returns: Ty, callee: str | Val, *arguments: Int) -> Val:
         return self.value(returns, self._call_text(returns.text, callee, arguments))
 
+    def call_as_written(self, returns: Ty, callee: str, *arguments: Int) -> Val:
+        """For a function of the C library, which LLVM must not replace with others."""
+        return self.value(returns, f"{self._call_text(returns.text, callee, arguments)} nobuiltin")
+
     def run(self, callee: str | Val, *arguments: Int) -> None:
         """Call for the effect alone."""
         self.emit(self._call_text("void", callee, arguments))

@@ -104,11 +104,15 @@ def _as_math_checks(result: Val, fail_if: FailIf, operands: Sequence[Val]) -> Va
 
 
 def _library(name: str, fail_if: FailIf, *operands: Val) -> Val:
-    is_instruction = name in ("sqrt", "copysign")
-    f, first = operands[0].function, operands[0]
-    result = (
-        first.intrinsic(name, *operands[1:]) if is_instruction else f.call(F64, name, *operands)
-    )
+    first, *others = operands
+    if name in ("sqrt", "copysign"):
+        result = first.intrinsic(name, *others)
+    elif name == "fmod":  # LLVM would turn the call into a remainder that assumes no NaN
+        result = first.remainder(*others)
+    elif name == "pow":  # it would make exp2(3 * x) of 8 ** x, which loses digits
+        result = first.function.call_as_written(F64, name, *operands)
+    else:
+        result = first.function.call(F64, name, *operands)
     return _as_math_checks(result, fail_if, operands)
 
 
@@ -123,7 +127,7 @@ def _float_divide(fail_if: FailIf, left: Val, right: Val) -> Val:
 
 def _float_divmod(part: int, fail_if: FailIf, left: Val, right: Val) -> Val:
     fail_if(right == 0.0)
-    rest = left.function.call(F64, "fmod", left, right)
+    rest = left.remainder(right)
     is_across = (rest != 0.0) & ((right < 0.0) != (rest < 0.0))
     if part == 1:
         zero = rest.like(0.0).intrinsic("copysign", right)
