@@ -8,6 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import dy2st
+from dy2st_runtime.native import signatures
 
 HUGE = sys.maxsize
 
@@ -46,6 +47,15 @@ def test_a_product_neither_overflows_nor_vanishes_on_the_way(axis):
     balanced = np.tile([[2.0, 0.5], [0.5, 2.0]], (1500, 2))
     calls = [np.arange(1000.0)], [balanced], [balanced.T.copy()]
     assert_as_numpy(lambda x: np.prod(x, axis), *calls)
+
+
+def test_a_product_of_a_new_array_goes_in_the_order_that_numpy_gives_it(monkeypatch):
+    monkeypatch.setattr(signatures, "_EXACT_VARIANTS", 0)
+    monkeypatch.setattr(signatures, "_COVERING_VARIANTS", 1)
+    x = np.ones((3, 4, 2), np.float32, order="F")
+    x[0, 1:3], x[1, 0] = 1e30, 0
+
+    assert_as_numpy(lambda x: np.nanprod(x, (0, 1)), [np.ones((0, 2, 0), np.float32)], [x])
 
 
 def test_a_host_call_changes_an_argument_that_another_is():

@@ -4,16 +4,31 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from dy2st_ops.ir import Program, Value
+import numpy as np
+
+from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.memory import IsContiguous, StrideOf
+from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.views import Reshape
-from dy2st_ops.types import Array
+from dy2st_ops.types import Array, DType
 from dy2st_runtime.passes.aliases import Aliases, written_by
 
 _Leaving = Exit | Checkpoint
+_SeeingOrder = _Leaving | Host | StrideOf | IsContiguous
+
+
+def keeps_its_order(ufunc: np.ufunc, dtype: DType) -> bool:
+    """In another order, one part of a product could overflow and another reach 0."""
+    return ufunc is np.multiply and dtype.kind == "f"
+
+
+def multiplies_in_memory_order(node: Node) -> bool:
+    if not isinstance(node.op, Reduce) or len(node.op.axes) < 2:
+        return False
+    return keeps_its_order(node.op.ufunc, node.operands[0].type.dtype)
 
 
 def order_shows_in(program: Program) -> set[Value]:
@@ -33,7 +48,7 @@ def order_shows_in(program: Program) -> set[Value]:
         if isinstance(node.op, Jump | Loop):
             for receiver, value in zip((node.target or node).receivers, node.operands, strict=True):
                 follows[receiver].append(value)
-        elif isinstance(node.op, _Leaving | Host | StrideOf | IsContiguous):
+        elif isinstance(node.op, _SeeingOrder) or multiplies_in_memory_order(node):
             pending += node.operands
         elif node.op == Scatter(None):  # the order decides which of equal indices wins
             pending += node.operands[1:]

@@ -22,9 +22,9 @@ from dy2st_runtime.native.plan.domains import (
     domain_of,
     rank_of,
 )
-from dy2st_runtime.native.plan.totals import keeps_its_order
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.passes.aliases import Aliases
+from dy2st_runtime.passes.memory_order import multiplies_in_memory_order
 
 _MOST_INLINED_OPS = 100
 _CHEAP_COST = 4  # so little is computed again for each use
@@ -47,8 +47,8 @@ def _has_kernel_code(node: Node) -> bool:
             return not value.shape or is_one_vector or all(map(is_dense_in, indices))
         case Pointwise():
             return bool(arrays) and code_for(node.op, dtypes) is not None
-        case Reduce(ufunc, axes):
-            if keeps_its_order(ufunc, dtypes[0]) and len(axes) > 1:
+        case Reduce(ufunc):
+            if multiplies_in_memory_order(node):
                 return False
             return identity_of(ufunc, dtypes[0]) is not None
         case ArgReduce():

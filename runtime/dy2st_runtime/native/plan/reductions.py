@@ -21,8 +21,9 @@ from dy2st_runtime.native.plan.statements import (
     Expr,
     Statement,
 )
-from dy2st_runtime.native.plan.totals import keeps_its_order, statements_of_total
+from dy2st_runtime.native.plan.totals import statements_of_total
 from dy2st_runtime.native.plan.windows import Axes
+from dy2st_runtime.passes.memory_order import keeps_its_order
 
 _LONGEST_ROW_BYTES, _MOST_CACHED_BYTES = 256, 2**14
 _MOST_PLAIN_PRODUCTS = 512
