@@ -329,3 +329,10 @@ def test_odd_arguments_that_numpy_refuses(call):
     assert expected
     assert refusal(lambda: compiled(np.ones(3))) == expected
     assert compiled.stats.captures
+
+
+@whole
+def test_a_reduction_over_no_axis_starts_from_its_identity(x):
+    zeros, infinite = -abs(x) * 0, x + complex(np.inf, 1)
+    sums = zeros[0].sum(), zeros.sum(axis=()), zeros[0].mean(), np.nansum(zeros[0])
+    return sums, infinite[0].prod(), np.hypot.reduce(x, axis=())

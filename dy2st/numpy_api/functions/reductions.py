@@ -103,6 +103,8 @@ def reduce_with(
     if initial is not None and ufunc.identity is None and from_size(count_along(x, axes)) == 0:
         result = new_array(reduced_shape(sizes(x), axes, keepdims), dtype)
         return delivered(as_operand(filled(result, initial)), out, "unsafe")
+    if not axes and initial is None and ufunc.identity is not None and dtype.kind in "fc":
+        initial = _neutral(ufunc, None, dtype)  # NumPy still starts from it, and 0.0 + -0.0 is 0.0
     result = apply(Reduce(ufunc, axes, bool(keepdims)), x) if axes else unshared(x)
     result = result if initial is None else call_ufunc(ufunc, initial, result)
     return delivered(result, out, "unsafe")
