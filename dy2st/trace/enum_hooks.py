@@ -73,7 +73,7 @@ def _hooks(cls: type) -> dict[str, types.CodeType]:
     found = {}
     for base in reversed(cls.__mro__):
         for name, method in vars(base).items():
-            function = method.__func__ if isinstance(method, classmethod) else method
+            function = method.__func__ if isinstance(method, classmethod | staticmethod) else method
             if (name.startswith("__") or name == "_missing_") and _is_users(function):
                 found[name] = function.__code__
     return found

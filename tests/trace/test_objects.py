@@ -728,3 +728,21 @@ def test_a_member_that_is_a_tuple_stays_itself(jit):
     largest = jit(lambda x, size: (x + 1, max(size, Size.LARGE) is Size.LARGE, Size(size) is size))
 
     yield largest(np.ones(2), Size.SMALL)
+
+
+@in_pieces
+def test_a_static_method_that_finds_a_missing_member_runs_in_each_call(jit):
+    misses = []
+
+    class Level(enum.Enum):
+        LOW = 1
+
+        @staticmethod
+        def _missing_(value):
+            misses.append(value)
+            return Level.LOW
+
+    look_up = jit(lambda number: (Level(5), Level(number)))
+
+    for _ in range(3):
+        yield look_up(7), len(misses)
