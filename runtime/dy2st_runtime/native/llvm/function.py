@@ -143,7 +143,7 @@ class Function:
         return self.value(returns, self._call_text(returns.text, callee, arguments))
 
     def call_as_written(self, returns: Ty, callee: str, *arguments: Int) -> Val:
-        """For a function of the C library, which LLVM must not replace with others."""
+        """For the C library. LLVM's rewrites lose digits of `8 ** x`, and the NaN of an `fmod`."""
         return self.value(returns, f"{self._call_text(returns.text, callee, arguments)} nobuiltin")
 
     def run(self, callee: str | Val, *arguments: Int) -> None:

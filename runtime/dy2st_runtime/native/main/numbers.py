@@ -107,12 +107,8 @@ def _library(name: str, fail_if: FailIf, *operands: Val) -> Val:
     first, *others = operands
     if name in ("sqrt", "copysign"):
         result = first.intrinsic(name, *others)
-    elif name == "fmod":  # LLVM would turn the call into a remainder that assumes no NaN
-        result = first.remainder(*others)
-    elif name == "pow":  # it would make exp2(3 * x) of 8 ** x, which loses digits
-        result = first.function.call_as_written(F64, name, *operands)
     else:
-        result = first.function.call(F64, name, *operands)
+        result = first.function.call_as_written(F64, name, *operands)
     return _as_math_checks(result, fail_if, operands)
 
 
