@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.trace.libraries import is_library_object
 
 _MADE_BY_DATACLASSES = "__create_fn__."
 
@@ -31,15 +32,16 @@ def has_missing_hook(cls: type) -> bool:
 def refusing_hooks(*data: Any) -> Iterator[None]:
     """Stops the block before it enters a hook of an enum in `data`.
 
-    Only the builtins know which ones they call, so a profile function watches them.
+    Only the builtins know which ones they call, so a profile function watches them. It cannot
+    watch a hook that is no plain function, such as a cached one.
     """
-    codes = {code for cls in _enums_in(data) for code in _hooks(cls).values()}
-    if not codes:
+    hooks = [hook for cls in set(_enums_in(data)) for hook in _hooks(cls).values()]
+    if not hooks:
         yield
         return
-    if sys.getprofile() is not None:
+    if sys.getprofile() is not None or not all(map(inspect.isfunction, hooks)):
         _refuse()
-    entered = []
+    codes, entered = {hook.__code__ for hook in hooks}, []
 
     def watch(frame: types.FrameType, event: str, argument: Any) -> None:
         if event == "call" and frame.f_code in codes:
@@ -69,18 +71,20 @@ def _enums_in(data: Any) -> Iterator[type]:
             yield from _enums_in(part)
 
 
-def _hooks(cls: type) -> dict[str, types.CodeType]:
+def _hooks(cls: type) -> dict[str, Any]:
     found = {}
     for base in reversed(cls.__mro__):
         for name, method in vars(base).items():
             function = method.__func__ if isinstance(method, classmethod | staticmethod) else method
             if (name.startswith("__") or name == "_missing_") and _is_users(function):
-                found[name] = function.__code__
+                found[name] = function
     return found
 
 
-def _is_users(function: Any) -> bool:
-    if not isinstance(function, types.FunctionType) or function.__module__ == "enum":
+def _is_users(method: Any) -> bool:
+    if not callable(method) and not hasattr(method, "__get__"):
         return False
-    code = getattr(inspect.unwrap(function), "__code__", function.__code__)
-    return not code.co_qualname.startswith(_MADE_BY_DATACLASSES)
+    inner = inspect.unwrap(method)
+    if inspect.isfunction(inner) and inner.__code__.co_qualname.startswith(_MADE_BY_DATACLASSES):
+        return False
+    return not isinstance(inner, type) and not is_library_object(inner)

@@ -4,6 +4,7 @@ import abc
 import collections
 import dataclasses
 import enum
+import functools
 import sys
 import types
 import typing
@@ -746,3 +747,22 @@ def test_a_static_method_that_finds_a_missing_member_runs_in_each_call(jit):
 
     for _ in range(3):
         yield look_up(7), len(misses)
+
+
+@in_pieces
+def test_a_special_method_of_an_enum_need_not_be_a_function(jit):
+    names = {1: "low"}
+
+    class Level(enum.Enum):
+        LOW = 1
+
+        def _named(self, prefix):
+            return prefix + names[self.value]
+
+        __repr__ = functools.partialmethod(_named, "level ")
+        __str__ = functools.lru_cache(maxsize=0)(lambda self: names[self.value])
+
+    use = jit(lambda x, level: (x + 1, f"{level} {level!r}", "%s %r" % (level, level)))  # noqa: UP031
+
+    for names[1] in ("low", "bas", "tief"):
+        yield use(np.ones(2), Level.LOW)
