@@ -29,6 +29,8 @@ from dy2st_runtime.native.main.jumps import Jumps
 from dy2st_runtime.native.main.list_steps import ListSteps
 from dy2st_runtime.native.main.loops import paced
 from dy2st_runtime.native.main.numbers import holds, scalar_code
+from dy2st_runtime.native.main.overlap import tell_apart
+from dy2st_runtime.native.main.real_lists import may_use_a_list, use_list
 from dy2st_runtime.native.plan.fusion import Kernel
 from dy2st_runtime.native.plan.program import Plan
 from dy2st_runtime.native.plan.steps import Step, works_on_memory
@@ -114,7 +116,9 @@ class Body:
             case IsWritable():
                 self._host.test_writable(node)
             case _ if compares_arrays(node):
-                self._host.call_unless_apart(node)
+                self._host.call_if_missed(node, tell_apart)
+            case _ if may_use_a_list(node):
+                self._host.call_if_missed(node, use_list)
             case Host() if loop := lapack_loop(node.op, node.operand_types):
                 self.arrays.allocate(node.result)
                 self._host.call_lapack(node, loop)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from dy2st_ops.ir import Node, Value
@@ -14,12 +14,14 @@ from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
 from dy2st_runtime.native.main.callables import callable_for
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
-from dy2st_runtime.native.main.overlap import surely_apart
 from dy2st_runtime.native.support import layout
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
 
 _HOST_NANOSECONDS, _PACK_NANOSECONDS = 100_000, 50
+
+# Does a node's work in the usual case, and gives its number, if any. Or it leaves for the label.
+Shortcut = Callable[[Frame, Node, str], Val | None]
 
 
 class HostCalls:
@@ -73,13 +75,22 @@ class HostCalls:
         frame.define_number(node.result, f.call(BOOL, "is_writable", reference), node.horizon)
         f.run("Py_DecRef", reference)
 
-    def call_unless_apart(self, node: Node) -> None:
+    def call_if_missed(self, node: Node, shortcut: Shortcut) -> None:
         f, frame = self._f, self._frame
-        are_apart = f.variable(surely_apart(frame, *node.operands))
-        with f.when(~are_apart.get()), frame.scope():
-            self.call_python(node)
-            are_apart.set(frame.number(node.result))
-        frame.define_number(node.result, are_apart.get(), node.horizon)
+        missed, done = f.label(), f.label()
+        with frame.scope():
+            number = shortcut(frame, node, missed)
+        answer = None if number is None else f.variable(number)
+        with f.aside(missed), frame.scope():
+            returned = self._python_result(node)
+            if answer:
+                answer.set(unboxed(frame, node.result.type, returned))
+            f.run("Py_DecRef", returned)
+            self._exits.clock.spend(_HOST_NANOSECONDS)
+            f.jump(done)
+        f.fall_into(done)
+        if answer:
+            frame.define_number(node.result, answer.get(), node.horizon)
 
     def _python_result(self, node: Node) -> Val:
         f, frame = self._f, self._frame

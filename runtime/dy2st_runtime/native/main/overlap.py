@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from dy2st_ops.ir import Value
+from dy2st_ops.ir import Node, Value
 from dy2st_runtime.native.llvm.types import I64
 from dy2st_runtime.native.llvm.values import Val, larger, select, smaller
 from dy2st_runtime.native.main.frame import Frame
@@ -20,16 +20,15 @@ class _Footprint(NamedTuple):
     item_size: int
 
 
-def surely_apart(frame: Frame, one: Value, other: Value) -> Val:
-    """Whether one ends before the other starts, or they take turns as two columns do."""
-    first, second = _footprint(frame, one), _footprint(frame, other)
-    are_apart = frame.f.variable((first.high <= second.low) | (second.high <= first.low))
-    with frame.f.when(~are_apart.get()):
+def tell_apart(frame: Frame, node: Node, missed: str) -> Val:
+    """True if one array ends before the other starts, or they take turns as two columns do."""
+    first, second = (_footprint(frame, array) for array in node.operands)
+    with frame.f.when((first.high > second.low) & (second.high > first.low)):
         period = larger(functools.reduce(_gcd, first.steps + second.steps, frame.f.int64(0)), 1)
         phase = (second.low - first.low).remainder(period)
         phase += select(phase < 0, period, 0)
-        are_apart.set((phase >= first.item_size) & (phase + second.item_size <= period))
-    return are_apart.get()
+        frame.f.leave_if((phase < first.item_size) | (phase + second.item_size > period), missed)
+    return frame.f.int64(True)
 
 
 def _footprint(frame: Frame, array: Value) -> _Footprint:

@@ -118,7 +118,7 @@ def _neighbours(nodes: Sequence[Node]) -> dict[Value, list[Value]]:
         pairs: Any = ()
         if isinstance(node.op, Jump | Loop):
             pairs = zip((node.target or node).receivers, node.operands, strict=True)
-        elif isinstance(node.op, Host) and _host_use(node) is Use.REVERSED:
+        elif isinstance(node.op, Host) and host_use(node) is Use.REVERSED:
             pairs = [(node.result, *node.operands)]
         for one, other in pairs:
             if isinstance(one.type, Object):
@@ -133,12 +133,12 @@ def _use_of(node: Node, family: set[Value]) -> Use | None:
     if not node.operands or node.operands[0] not in family or family & set(node.operands[1:]):
         return None
     if isinstance(node.op, Host):
-        use = _host_use(node)
+        use = host_use(node)
         return use if use is Use.REVERSED or family.isdisjoint(node.results) else None
     return Use.APPEND if isinstance(node.op, Append) else None
 
 
-def _host_use(node: Node) -> Use | None:
+def host_use(node: Node) -> Use | None:
     op: Any = node.op
     if not op.arguments or not isinstance(op.arguments[0], Operand) or op.arguments[0].position:
         return None
@@ -149,9 +149,9 @@ def _host_use(node: Node) -> Use | None:
             return None
         case operator.getitem, [slice(start=None, stop=None, step=-1)]:
             return Use.REVERSED
-        case operator.getitem, [position] if _class_of(position) is int:
+        case operator.getitem | list.__getitem__, [position] if class_of(position) is int:
             return Use.GET
-        case operator.setitem, [position, _] if _class_of(position) is int:
+        case operator.setitem, [position, _] if class_of(position) is int:
             return Use.SET
         case operator.delitem, [int(-1)]:
             return Use.DELETE_LAST
@@ -166,7 +166,7 @@ def _items(node: Node, use: Use) -> Iterator[Any]:
 
 def _row_of(item: Any) -> Row | None:
     numbers = numbers_in(item)
-    classes = tuple(map(_class_of, numbers))
+    classes = tuple(map(class_of, numbers))
     is_flat = classes and all(cls in _FORMATS for cls in classes)
     return Row(classes, numbers[0] is not item) if is_flat else None
 
@@ -180,7 +180,7 @@ def _reads_rightly(node: Node, use: Use, row: Row) -> bool:
     return use is not Use.GET or tuple(map(_class_in, types)) == row.classes
 
 
-def _class_of(item: Any) -> Any:
+def class_of(item: Any) -> Any:
     return _class_in(item.type if isinstance(item, Value) else type_of(item))
 
 

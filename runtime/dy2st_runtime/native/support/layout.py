@@ -14,7 +14,8 @@ _HEAD = object.__basicsize__
 REFERENCES, TYPE = 0, 8
 SCALAR_VALUE = _HEAD  # of a float, a complex or a NumPy scalar
 TUPLE_ITEMS = tuple.__basicsize__
-LENGTH = _HEAD  # of a tuple or a bytearray
+LENGTH = _HEAD  # of a tuple, a list or a bytearray
+LIST_ITEMS = _HEAD + 8  # the address of them
 ROOM = _HEAD + 8  # the bytes that a bytearray has taken
 
 DATA, NDIM, SHAPE, STRIDES, DESCR, FLAGS = (_HEAD + offset for offset in (0, 8, 16, 24, 40, 48))
@@ -44,7 +45,7 @@ def is_as_assumed() -> bool:
     """Reads only fields that hold no pointers, or pointers that it has already seen to be right."""
     array = np.zeros((3, 5), np.float32)
     at, descr, scalar, items = id(array), id(array.dtype), np.int64(7), (array,)
-    buffer = bytearray(3)
+    buffer, row = bytearray(3), [None, array]
     return (
         _HEAD == 16  # which it is not with 32 bits, nor without the GIL
         and sys.byteorder == "little"
@@ -55,6 +56,7 @@ def is_as_assumed() -> bool:
         and (_int32(descr + TYPE_NUMBER), _word(descr + ITEM_SIZE)) == (array.dtype.num, 4)
         and (_word(id(scalar) + SCALAR_VALUE), _word(id(items) + TUPLE_ITEMS)) == (7, at)
         and (_word(id(items) + LENGTH), _word(id(buffer) + LENGTH)) == (1, 3)
+        and (_word(id(row) + LENGTH), _word(_word(id(row) + LIST_ITEMS) + 8)) == (2, at)
         and _word(id(buffer) + ROOM) == buffer.__alloc__()
         and _int32(id(np.add) + _LOOP_COUNT) == np.add.ntypes
     )

@@ -1,0 +1,75 @@
+"""Reads and writes Python's own lists in place, where a call would cost a hundred times more."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from dy2st_ops.ir import Node, Value
+from dy2st_ops.library.host import Host
+from dy2st_ops.types import Number, Object, Scalar
+from dy2st_runtime.native.llvm.types import I32, I64, PTR, U64
+from dy2st_runtime.native.llvm.values import Val, select
+from dy2st_runtime.native.main.boxing import box, unboxed
+from dy2st_runtime.native.main.frame import Frame
+from dy2st_runtime.native.plan.flat_lists import Use, arguments_of, class_of, host_use
+from dy2st_runtime.native.support import layout
+
+
+def may_use_a_list(node: Node) -> bool:
+    """Whether it asks for an object's length, or gets or sets one real number in it."""
+    use = host_use(node) if isinstance(node.op, Host) else None
+    if use not in (Use.LENGTH, Use.GET, Use.SET) or node.operands[0].type != Object():
+        return False
+    numbers = arguments_of(node)[2:] if use is Use.SET else node.results
+    return len(numbers) == 1 and class_of(numbers[0]) is not None and _is_real(numbers[0])
+
+
+def _is_real(number: Any) -> bool:
+    return not isinstance(number, Value) or number.type.dtype.kind != "c"
+
+
+def use_list(frame: Frame, node: Node, missed: str) -> Val | None:
+    """Leaves for `missed`, with nothing done, unless all is as capture saw it."""
+    f, (owner, *arguments) = frame.f, arguments_of(node)
+    items, use = frame.object(owner), host_use(node)
+    f.leave_if(~_is_exactly(frame, items, list), missed)
+    count: Val = (items + layout.LENGTH).load(I64)
+    if use is Use.LENGTH:
+        return count
+    index = f.int64(frame.number(given) if isinstance(given := arguments[0], Value) else given)
+    position = select(index < 0, index + count, index)
+    f.leave_if(position.to(U64) >= count.to(U64), missed)
+    place = (items + layout.LIST_ITEMS).load(PTR).stepped(position, 8)
+    if use is Use.GET:
+        return _read(frame, place.load(PTR), node.result, missed)
+    _write(frame, place, arguments[1])
+    return None
+
+
+def _read(frame: Frame, item: Val, result: Value, missed: str) -> Any:
+    f, type_ = frame.f, result.type
+    assert isinstance(type_, Number | Scalar)
+    f.leave_if(~_is_exactly(frame, item, class_of(result)), missed)
+    if class_of(result) is not int:
+        return unboxed(frame, type_, item)
+    overflow = f.stack(4)
+    number = f.call(I64, "PyLong_AsLongLongAndOverflow", item, overflow)
+    f.leave_if(overflow.load(I32) != 0, missed)
+    return number
+
+
+def _write(frame: Frame, place: Val, item: Any) -> None:
+    f = frame.f
+    if isinstance(item, Value):
+        reference = box(frame, item)
+        f.leave_if(reference == 0, frame.error)
+    else:
+        reference = frame.keep(item)
+        f.run("Py_IncRef", reference)
+    old = place.load(PTR)
+    place.store(reference)
+    f.run("Py_DecRef", old)
+
+
+def _is_exactly(frame: Frame, reference: Val, cls: type) -> Val:
+    return (reference + layout.TYPE).load(PTR) == frame.keep(cls)
