@@ -72,11 +72,11 @@ def _description(frame: Frame, array: Value, strides: Sequence[Size]) -> list[In
 
 def new_view(frame: Frame, view: Value) -> Val:
     assert view.node is not None
-    windows = frame.windows
-    base = frame.object(windows.owner_of(view.node.operands[0]))
-    description = _description(frame, view, windows.view_strides(view))
+    owner = frame.windows.owner_of(view.node.operands[0])
+    offset, strides = frame.windows.shown_place(view)
+    description, data = _description(frame, view, strides), frame.data(owner) + frame.size(offset)
     flags = 0 if view.type.read_only else layout.WRITEABLE
-    return frame.f.call(PTR, "new_view", *description, frame.view_data(view), base, flags)
+    return frame.f.call(PTR, "new_view", *description, data, frame.object(owner), flags)
 
 
 def unboxed(frame: Frame, type_: Number | Scalar, reference: Val) -> Element:

@@ -150,14 +150,16 @@ class Frame:
             return self._data[array]
         if array not in self._computed:
             is_window = self.windows.is_window(array)
-            self._computed[array] = (self.view_data if is_window else self._data_of_owner)(array)
+            self._computed[array] = (self._data_of_view if is_window else self._data_of_owner)(
+                array
+            )
         data: Val = self._computed[array]
         return data
 
     def _data_of_owner(self, owner: Value) -> Val:
         return (self.object(owner) + layout.DATA).load(PTR)
 
-    def view_data(self, view: Value) -> Val:
+    def _data_of_view(self, view: Value) -> Val:
         assert view.node is not None
         offset: Val | int = self.size(self.windows.offset(view.node))
         return self.data(view.node.operands[0]) + offset

@@ -6,7 +6,8 @@ from typing import Any
 
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.host import Host
-from dy2st_ops.types import Number, Object, Scalar
+from dy2st_ops.types import Object
+from dy2st_runtime.native.kernels.elements import parts_of
 from dy2st_runtime.native.llvm.types import I32, I64, PTR, U64
 from dy2st_runtime.native.llvm.values import Val, select
 from dy2st_runtime.native.main.boxing import box, unboxed
@@ -46,12 +47,11 @@ def use_list(frame: Frame, node: Node, missed: str) -> Val | None:
     return None
 
 
-def _read(frame: Frame, item: Val, result: Value, missed: str) -> Any:
-    f, type_ = frame.f, result.type
-    assert isinstance(type_, Number | Scalar)
+def _read(frame: Frame, item: Val, result: Value, missed: str) -> Val:
+    f = frame.f
     f.leave_if(~_is_exactly(frame, item, class_of(result)), missed)
     if class_of(result) is not int:
-        return unboxed(frame, type_, item)
+        return parts_of(unboxed(frame, result.type, item))[0]
     overflow = f.stack(4)
     number = f.call(I64, "PyLong_AsLongLongAndOverflow", item, overflow)
     f.leave_if(overflow.load(I32) != 0, missed)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,6 @@ from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.views import BroadcastTo, Component, Index, Reshape, Slice, Transpose
 from dy2st_ops.sizes import Shape, Size, Symbol, as_symbol, differ, if_negative, minimum, symbol
-from dy2st_ops.types import Array
 
 Axes = tuple[int | None, ...]
 
@@ -99,31 +99,59 @@ class Windows:
     def view_strides(self, view: Value) -> Any:
         """The strides of a plain view, in terms of its base's."""
         assert view.node is not None
-        base, *numbers = view.node.operands
-        strides, shape = self.strides(base), view.type.shape
-        if isinstance(view.op, BroadcastTo):
-            new = len(shape) - len(strides)
-            factors = map(stretch_factor, base.type.shape, shape[new:])
-            return (*[0] * new, *(s * f for s, f in zip(strides, factors, strict=True)))
-        types = [replace(base.type, strides=strides), *(number.type for number in numbers)]
-        return view.node.op.layout(view.type, types)
+        return _strides_in(view.node, self._operand_types(view.node))
 
     def offset(self, view: Node) -> Size:
         """Where a view starts in its base, in bytes."""
+        return _offset_in(view, self._operand_types(view))
+
+    def shown_place(self, view: Value) -> tuple[Size, Shape]:
+        """The offset in its owner, and the strides, that Python is to see.
+
+        NumPy starts an empty slice at 0, with a step of 1, and then takes two such for one array.
+        """
+        assert view.node is not None
+        base, types = view.node.operands[0], self._operand_types(view.node)
+        offset: Size = 0
+        if self.is_window(base):
+            offset, strides = self.shown_place(base)
+            if not isinstance(view.op, Reshape):  # whose strides only the plain ones prove
+                types[0] = replace(types[0], strides=strides)
+        if isinstance(view.op, Slice):
+            _, start, length, step = types
+            is_filled = minimum(length.size, 1)
+            types[1] = replace(start, size=start.size * is_filled)
+            types[3] = replace(step, size=1 + (step.size - 1) * is_filled)
+        return offset + _offset_in(view.node, types), _strides_in(view.node, types)
+
+    def _operand_types(self, view: Node) -> list[Any]:
         base, *numbers = view.operands
-        array: Array = base.type
-        match view.op:
-            case Slice(axis):
-                position = numbers[0].type.size
-            case Index(axis):
-                index = numbers[0].type.size
-                position = if_negative(index, index + array.shape[axis], index)
-            case Component(imaginary):
-                return imaginary * array.dtype.itemsize // 2
-            case _:
-                return 0
-        offset: Size = position * self.strides(base)[axis] * array.dtype.itemsize
-        return offset
+        return [replace(base.type, strides=self.strides(base)), *(each.type for each in numbers)]
+
+
+def _strides_in(view: Node, types: Sequence[Any]) -> Any:
+    base, shape = types[0], view.result.type.shape
+    if isinstance(view.op, BroadcastTo):
+        new = len(shape) - base.ndim
+        factors = map(stretch_factor, base.shape, shape[new:])
+        return (*[0] * new, *(s * f for s, f in zip(base.strides, factors, strict=True)))
+    return view.op.layout(view.result.type, types)
+
+
+def _offset_in(view: Node, types: Sequence[Any]) -> Size:
+    base, *numbers = types
+    match view.op:
+        case Slice(axis):
+            position = numbers[0].size
+        case Index(axis):
+            index = numbers[0].size
+            position = if_negative(index, index + base.shape[axis], index)
+        case Component(imaginary):
+            return int(imaginary * base.dtype.itemsize // 2)
+        case _:
+            return 0
+    offset: Size = position * base.strides[axis] * base.dtype.itemsize
+    return offset
 
 
 def _without_ones(shape: Shape) -> Shape:
