@@ -13,9 +13,11 @@ from dy2st.verification.pairing import agree, first_unmatched
 from dy2st.verification.report import Culprit
 from dy2st.verification.steps import Steps, probed, run_stepwise
 from dy2st.verification.subjects import Subject
-from dy2st_ops.ir import Node, Program
+from dy2st_ops.ir import Node, Program, Value
+from dy2st_ops.library.memory import Empty, EmptyLike, Store
 from dy2st_ops.op import Failure, Op
 from dy2st_runtime.interpreter import Observer, interpret
+from dy2st_runtime.passes.aliases import root_of
 from dy2st_runtime.runner import Runner
 
 _LIMIT_SECONDS = 60
@@ -25,7 +27,7 @@ _MOST_SUSPECTS = 8
 def interpreter_culprit(
     checker: Checker, interpreted: Subject, trial: Trial, seconds: float
 ) -> Culprit | None:
-    eager, recorder = Steps(), _Recorder()
+    eager, recorder = Steps(), _RecorderOfWholes()
     with compilation(False):
         run = trial.run(functools.partial(run_stepwise, eager, checker.function), _LIMIT_SECONDS)
     checker.run(interpreted, trial, _LIMIT_SECONDS, recorder)
@@ -65,6 +67,22 @@ class _Recorder(Observer):
         self.is_our_failure = isinstance(error, Failure) or not node.op.may_fail(
             *node.operand_types
         )
+
+
+class _RecorderOfWholes(_Recorder):
+    """NumPy has one value for a composite that fills an array piece by piece, as `stack` does."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._blanks: dict[Value, Any] = {}
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        if isinstance(node.op, Empty | EmptyLike):
+            self._blanks[node.result] = results[0]
+        elif isinstance(node.op, Store) and (whole := root_of(node.operands[0])) in self._blanks:
+            is_one_call = whole.node is not None and whole.node.location == node.location
+            operands = [self._blanks[whole]] if is_one_call else operands
+        return super().applied(node, operands, results)
 
 
 def _culprit(nodes: list[Node]) -> Culprit:

@@ -193,6 +193,21 @@ def test_a_fault_in_a_store(monkeypatch):
     assert culprit_of(dy2st.verify(model, X)) == ("interpreter", ("store",), "y[1:] = y[:-1]")
 
 
+@pytest.mark.parametrize("join", [np.concatenate, np.stack, lambda xs: np.pad(xs[0], 1)])
+def test_a_fault_in_one_piece_of_a_join_is_not_blamed_on_the_next_line(monkeypatch, join):
+    def joined(x):
+        y = join([x, x * 2])
+        return np.exp(y)
+
+    kernel = Store.kernel
+    monkeypatch.setattr(Store, "kernel", lambda self, to, value: kernel(self, to, value * 1.5))
+
+    _, ops, line = culprit_of(dy2st.verify(joined, X))
+
+    assert ops == ("store",)
+    assert "join" in line or "np.pad" in line
+
+
 def test_a_fault_inside_a_composite_is_among_the_ops_named(monkeypatch):
     kernel = Reduce.kernel
     monkeypatch.setattr(Reduce, "kernel", lambda self, x: kernel(self, x) + 1)
