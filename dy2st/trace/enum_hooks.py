@@ -8,15 +8,17 @@ from __future__ import annotations
 import contextlib
 import enum
 import inspect
+import itertools
 import sys
 import types
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.trace.libraries import is_library_object
+from dy2st.trace.libraries import is_library_class, is_library_object
 
 _MADE_BY_DATACLASSES = "__create_fn__."
+_RUN_BY_A_CLASS_STATEMENT = {"__prepare__", "__new__", "__init__"}
 
 
 def has_hook(value: Any, *names: str) -> bool:
@@ -26,6 +28,17 @@ def has_hook(value: Any, *names: str) -> bool:
 
 def has_missing_hook(cls: type) -> bool:
     return "_missing_" in _hooks(cls)
+
+
+def refusal_of_enum(cls: type) -> Unsupported | None:
+    """For an enum of which not even the members can be constants."""
+    if not isinstance(cls, enum.EnumMeta):
+        return None
+    if issubclass(cls, tuple):  # capture takes tuples apart, and could not put a member together
+        return Unsupported("the members of an enum are tuples", "keep the tuple in its `value`")
+    if _hooks(type(cls)).keys() - _RUN_BY_A_CLASS_STATEMENT:
+        return Unsupported("the metaclass of an enum has special methods", "use `enum.EnumMeta`")
+    return None
 
 
 @contextlib.contextmanager
@@ -73,7 +86,7 @@ def _enums_in(data: Any) -> Iterator[type]:
 
 def _hooks(cls: type) -> dict[str, Any]:
     found = {}
-    for base in reversed(cls.__mro__):
+    for base in itertools.filterfalse(is_library_class, reversed(cls.__mro__)):
         for name, method in vars(base).items():
             function = method.__func__ if isinstance(method, classmethod | staticmethod) else method
             if (name.startswith("__") or name == "_missing_") and _is_users(function):
@@ -82,9 +95,15 @@ def _hooks(cls: type) -> dict[str, Any]:
 
 
 def _is_users(method: Any) -> bool:
-    if not callable(method) and not hasattr(method, "__get__"):
+    """Whether the user wrote it, or anything that it wraps."""
+    if isinstance(method, type) or not (callable(method) or hasattr(method, "__get__")):
         return False
-    inner = inspect.unwrap(method)
-    if inspect.isfunction(inner) and inner.__code__.co_qualname.startswith(_MADE_BY_DATACLASSES):
-        return False
-    return not isinstance(inner, type) and not is_library_object(inner)
+    return not _is_provided(inspect.unwrap(method, stop=lambda layer: not _is_provided(layer)))
+
+
+def _is_provided(layer: Any) -> bool:
+    if inspect.isfunction(layer):
+        is_made = layer.__code__.co_qualname.startswith(_MADE_BY_DATACLASSES)
+        if is_made or layer.__globals__.get("__name__") == "dataclasses":
+            return True
+    return is_library_object(layer)

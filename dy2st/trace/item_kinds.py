@@ -15,7 +15,7 @@ import numpy as np
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.traced import Traced, TracedList, check, class_of
-from dy2st.trace.libraries import is_tuple_enum
+from dy2st.trace.enum_hooks import refusal_of_enum
 from dy2st_ops.op import Failure
 from dy2st_ops.records import record
 from dy2st_ops.types import Object, family, map_sizes, type_of
@@ -48,7 +48,7 @@ class Mark(enum.Enum):
 def kind_of(item: Any) -> Any:
     """For a value that has no identity, be it real or traced."""
     cls = class_of(item)
-    if is_tuple_enum(cls):
+    if refusal_of_enum(cls):
         return None
     if isinstance(item, tuple):
         parts = tuple(map(kind_of, item))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import enum
 import os
 import sys
 import types
@@ -81,11 +80,6 @@ def builtin_base(cls: type) -> Any:
 def is_plain_class(cls: type) -> bool:
     """Whether all that its instances hold is in their attributes."""
     return builtin_base(cls) in (object, types.SimpleNamespace) and not is_ours(cls.__module__)
-
-
-def is_tuple_enum(cls: type) -> bool:
-    """Capture takes tuples apart, and could not put such a member together again."""
-    return isinstance(cls, enum.EnumMeta) and issubclass(cls, tuple)
 
 
 def has_users_finaliser(cls: type) -> bool:

@@ -34,7 +34,7 @@ from dy2st.trace.values import (
 )
 from dy2st_ops.ir import Value
 from dy2st_ops.joins import TypeJoin, is_renaming
-from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.library.numbers import Undefined, is_named_nan
 from dy2st_ops.types import Object, Type, family, number, type_of
 
 ABSENT: Any = object()  # in a column: that state has no such slot
@@ -197,7 +197,8 @@ class Merge:
         if isinstance(value, tuple | slice | Compound):
             return type(value), getattr(value, "make", None), len(parts_of(value))
         type_ = _type_of(value)
-        return ("constant", constant_key(value)) if type_ == Object() else family(type_)
+        is_itself = type_ == Object() or is_named_nan(value)
+        return ("constant", constant_key(value)) if is_itself else family(type_)
 
     def _alike(self, column: Column) -> Any:
         present = _present(column)

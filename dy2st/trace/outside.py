@@ -21,6 +21,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import TracedList, TracedObject, wrap
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
+from dy2st.trace.enum_hooks import refusal_of_enum
 from dy2st.trace.guards import Guards
 from dy2st.trace.item_kinds import Mark, is_immutable_kind, kinds_of
 from dy2st.trace.libraries import (
@@ -29,11 +30,11 @@ from dy2st.trace.libraries import (
     is_library_object,
     is_ours,
     is_random_generator,
-    is_tuple_enum,
 )
 from dy2st.trace.plan import Axis, Plan
 from dy2st.trace.values import SEQUENCES, Compound, Field, Items, Ref, Source
 from dy2st_ops.ir import Value
+from dy2st_ops.library.numbers import is_named_nan
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, Number, Object, Type, sizes_in, type_of, with_sizes
 
@@ -303,13 +304,14 @@ class Outside(Guards):
 
     def _read(self, source: Source, example: Any) -> Any:
         cls, variable = type(example), source.variable
-        if any(example is singleton for singleton in _SINGLETONS):
+        is_nan = is_named_nan(example) and source.path not in self._plan.declared
+        if is_nan or any(example is singleton for singleton in _SINGLETONS):
             return self._identical(source, example)
         type_ = self._plan.declared.get(source.path) or _general_type(example)
         if not isinstance(type_, Object):
             return example if source.trusted else self._numeric(source, type_)
-        if is_tuple_enum(example if isinstance(example, type) else cls):
-            raise Unsupported("the members of an enum are tuples", "keep the tuple in its `value`")
+        if refusal := refusal_of_enum(example if isinstance(example, type) else cls):
+            raise refusal
         if isinstance(example, _COMPARED_BY_IDENTITY) or is_library_object(example):
             return self._identical(source, example)
         self._guard_class(source)
@@ -392,7 +394,7 @@ def is_named_tuple(cls: type) -> bool:
 def _is_plain_key(key: Any) -> bool:
     if type(key) is tuple:
         return all(map(_is_plain_key, key))
-    if is_tuple_enum(type(key)):
+    if refusal_of_enum(type(key)):
         return False
     plain = (str, bytes, int, float, bool, type(None))
     return type(key) in plain or isinstance(key, np.number | enum.Enum | np.dtype | type)

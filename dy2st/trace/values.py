@@ -20,6 +20,7 @@ from dy2st import evaluate
 from dy2st.evaluate.stand_ins import add_traceback_entry
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Register
+from dy2st_ops.library.numbers import is_named_nan
 from dy2st_ops.records import record
 
 
@@ -202,7 +203,7 @@ def is_constant(value: Any) -> bool:
 
 def constant_key(value: Any) -> object:
     """Equal for two constants only if nothing tells them apart."""
-    if isinstance(value, float | complex | np.generic | range):
+    if isinstance(value, float | complex | np.generic | range) and not is_named_nan(value):
         return type(value), repr(value)
     if isinstance(value, int | str | bytes | np.dtype):
         return type(value), value

@@ -3,11 +3,12 @@
 import collections
 import copy
 import dataclasses
+import math
 import types
 
 import numpy as np
 
-from comparing import in_pieces, once, outcome, whole
+from comparing import ARGUMENTS, in_pieces, once, outcome, whole
 
 
 @dataclasses.dataclass
@@ -456,3 +457,30 @@ def test_a_string_serves_as_a_sentinel(jit):
 def test_a_copy_of_a_nan_is_another_object(x):
     nan = x[0] * np.nan
     return nan.copy() in [nan], nan in [nan]
+
+
+def positive_or_nan(number, missing=np.nan):
+    return float(number) if number > 0 else missing
+
+
+@whole
+def test_a_nan_with_a_name_comes_out_as_itself(jit):
+    @jit
+    def cleaned(x):
+        kept, last = [], math.nan
+        for number in x:
+            kept.append(positive_or_nan(number))
+            if number < -3:
+                last = float(number)
+        return kept, positive_or_nan(x[0]), last, np.nan * 2
+
+    for x in ARGUMENTS["x"]:
+        kept, *others = cleaned(x)
+        yield [(each is np.nan, each is math.nan) for each in kept + others], kept.count(np.nan)
+
+
+@in_pieces
+def test_a_nan_with_a_name_is_found_behind_a_branch_and_in_a_list_that_grew(x):
+    first = positive_or_nan(x[0])
+    kept = [positive_or_nan(number) for number in x]
+    return np.nan in kept, kept.count(np.nan), math.nan in kept, first is np.nan

@@ -11,7 +11,9 @@ import typing
 import weakref
 
 import numpy as np
+import pytest
 
+import dy2st
 from comparing import in_pieces, once, outcome, whole
 
 
@@ -766,3 +768,39 @@ def test_a_special_method_of_an_enum_need_not_be_a_function(jit):
 
     for names[1] in ("low", "bas", "tief"):
         yield use(np.ones(2), Level.LOW)
+
+
+@pytest.mark.parametrize("wrapped", [int.__repr__, enum.Enum.__str__])
+def test_a_special_method_of_an_enum_may_wrap_a_librarys(wrapped):
+    suffix = [""]
+
+    class Level(enum.IntEnum):
+        LOW = 1
+
+        @functools.wraps(wrapped)
+        def __str__(self):
+            return wrapped(self) + suffix[0]
+
+    named = dy2st.to_static(lambda x, level: (x + 1, str(level)))
+
+    for suffix[0] in "ab":
+        assert named(np.ones(2), Level.LOW)[1] == str(Level.LOW)
+    assert named.stats.captures
+
+
+@in_pieces
+def test_special_methods_of_an_enums_metaclass_run_in_each_call(jit):
+    aliases = {"least": "LOW"}
+
+    class Aliased(enum.EnumMeta):
+        def __getitem__(cls, name):
+            return super().__getitem__(aliases[name])
+
+    class Level(enum.Enum, metaclass=Aliased):
+        LOW = 1
+        HIGH = 2
+
+    look_up = jit(lambda x: (x + 1, Level["least"]))
+
+    for aliases["least"] in ("LOW", "HIGH"):
+        yield look_up(np.ones(2))

@@ -27,6 +27,11 @@ from dy2st_ops.types import (
 )
 
 
+def is_named_nan(value: object) -> bool:
+    """Code looks for these with `is` and `in`, so they must come out as the objects they are."""
+    return value is np.nan or value is math.nan
+
+
 @op
 class Constant(Op):
     """A number, a scalar, an immutable object, or an array that is new each time."""
@@ -37,7 +42,7 @@ class Constant(Op):
         # Equality would confuse 1 with 1.0, and 0.0 with -0.0.
         if isinstance(self.value, np.ndarray):
             return self.value.dtype, self.value.shape, self.value.tobytes()
-        return type(self.value), repr(self.value)
+        return id(self.value) if is_named_nan(self.value) else (type(self.value), repr(self.value))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Constant) and self._identity() == other._identity()

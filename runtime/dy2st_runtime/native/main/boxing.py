@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Value
+from dy2st_ops.library.numbers import is_named_nan
 from dy2st_ops.sizes import Size, at_most, next_serial, product_of
 from dy2st_ops.types import Array, Number, Scalar
 from dy2st_runtime.native.kernels import elements
@@ -28,6 +30,9 @@ _CONSTRUCTORS = {
 def box(frame: Frame, value: Value) -> Val:
     """A new reference, or null."""
     f, type_ = frame.f, value.type
+    if is_named_nan(constant_of(value)):
+        f.run("Py_IncRef", nan := frame.object(value))
+        return nan
     if isinstance(type_, Scalar):
         content = f.stack(16)
         elements.store(content, frame.number(value))
@@ -75,7 +80,7 @@ def new_view(frame: Frame, view: Value) -> Val:
     owner = frame.windows.owner_of(view.node.operands[0])
     offset, strides = frame.windows.shown_place(view)
     description, data = _description(frame, view, strides), frame.data(owner) + frame.size(offset)
-    flags = 0 if view.type.read_only else layout.WRITEABLE
+    flags = 0 if frame.windows.is_broadcast(view) else layout.WRITEABLE
     return frame.f.call(PTR, "new_view", *description, data, frame.object(owner), flags)
 
 

@@ -83,13 +83,13 @@ class HostCalls:
         answer = None if number is None else f.variable(number)
         with f.aside(missed), frame.scope():
             returned = self._python_result(node)
-            if answer:
+            if answer is not None:
                 answer.set(unboxed(frame, node.result.type, returned))
             f.run("Py_DecRef", returned)
             self._exits.clock.spend(_HOST_NANOSECONDS)
             f.jump(done)
         f.fall_into(done)
-        if answer:
+        if answer is not None:
             frame.define_number(node.result, answer.get(), node.horizon)
 
     def _python_result(self, node: Node) -> Val:

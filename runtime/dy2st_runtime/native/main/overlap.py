@@ -21,7 +21,7 @@ class _Footprint(NamedTuple):
 
 
 def tell_apart(frame: Frame, node: Node, missed: str) -> Val:
-    """True if one array ends before the other starts, or they take turns as two columns do."""
+    """Misses unless one array ends before the other starts, or they take turns as columns do."""
     first, second = (_footprint(frame, array) for array in node.operands)
     with frame.f.when((first.high > second.low) & (second.high > first.low)):
         period = larger(functools.reduce(_gcd, first.steps + second.steps, frame.f.int64(0)), 1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.host import Host
 from dy2st_ops.types import Object
@@ -17,16 +19,16 @@ from dy2st_runtime.native.support import layout
 
 
 def may_use_a_list(node: Node) -> bool:
-    """Whether it asks for an object's length, or gets or sets one real number in it."""
+    """Whether it asks for an object's length, or gets or sets one number that fits a register."""
     use = host_use(node) if isinstance(node.op, Host) else None
     if use not in (Use.LENGTH, Use.GET, Use.SET) or node.operands[0].type != Object():
         return False
     numbers = arguments_of(node)[2:] if use is Use.SET else node.results
-    return len(numbers) == 1 and class_of(numbers[0]) is not None and _is_real(numbers[0])
+    return len(numbers) == 1 and _fits_a_register(class_of(numbers[0]))
 
 
-def _is_real(number: Any) -> bool:
-    return not isinstance(number, Value) or number.type.dtype.kind != "c"
+def _fits_a_register(cls: type | None) -> bool:
+    return cls is not None and np.dtype(cls).kind != "c"
 
 
 def use_list(frame: Frame, node: Node, missed: str) -> Val | None:
@@ -37,7 +39,8 @@ def use_list(frame: Frame, node: Node, missed: str) -> Val | None:
     count: Val = (items + layout.LENGTH).load(I64)
     if use is Use.LENGTH:
         return count
-    index = f.int64(frame.number(given) if isinstance(given := arguments[0], Value) else given)
+    given = arguments[0]
+    index = f.int64(frame.number(given) if isinstance(given, Value) else given)
     position = select(index < 0, index + count, index)
     f.leave_if(position.to(U64) >= count.to(U64), missed)
     place = (items + layout.LIST_ITEMS).load(PTR).stepped(position, 8)

@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
 from dy2st_ops.library.host import Append, Host, Operand, Pack, fill_in
-from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.library.numbers import Undefined, is_named_nan
 from dy2st_ops.records import record
 from dy2st_ops.types import Array, Number, Object, Scalar, Type, type_of
 
@@ -167,7 +168,8 @@ def _items(node: Node, use: Use) -> Iterator[Any]:
 def _row_of(item: Any) -> Row | None:
     numbers = numbers_in(item)
     classes = tuple(map(class_of, numbers))
-    is_flat = classes and all(cls in _FORMATS for cls in classes)
+    constants = (constant_of(each) if isinstance(each, Value) else each for each in numbers)
+    is_flat = classes and set(classes) <= _FORMATS.keys() and not any(map(is_named_nan, constants))
     return Row(classes, numbers[0] is not item) if is_flat else None
 
 

@@ -59,6 +59,13 @@ class Windows:
             value = value.node.operands[0]
         return value
 
+    def is_broadcast(self, view: Value) -> bool:
+        """Whether it is read-only even where its owner is not. A type only says that it may be."""
+        assert view.node is not None
+        if isinstance(view.op, BroadcastTo):
+            return True
+        return self.is_window(base := view.node.operands[0]) and self.is_broadcast(base)
+
     def canonical(self, value: Value) -> Value:
         """One value for all the windows that are made in the same way."""
         if value.node is None or not self.is_window(value):
@@ -131,11 +138,11 @@ class Windows:
 
 def _strides_in(view: Node, types: Sequence[Any]) -> Any:
     base, shape = types[0], view.result.type.shape
-    if isinstance(view.op, BroadcastTo):
-        new = len(shape) - base.ndim
-        factors = map(stretch_factor, base.shape, shape[new:])
-        return (*[0] * new, *(s * f for s, f in zip(base.strides, factors, strict=True)))
-    return view.op.layout(view.result.type, types)
+    strides = list(view.op.layout(view.result.type, types))
+    for axis in range(-base.ndim, 0) if isinstance(view.op, BroadcastTo) else ():
+        if strides[axis] is None:
+            strides[axis] = base.strides[axis] * stretch_factor(base.shape[axis], shape[axis])
+    return tuple(strides)
 
 
 def _offset_in(view: Node, types: Sequence[Any]) -> Size:
