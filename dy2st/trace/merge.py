@@ -7,6 +7,7 @@ column differs, the result has a parameter; where its types differ, a `Choice`.
 from __future__ import annotations
 
 import functools
+import math
 import types
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -161,6 +162,7 @@ class Merge:
             return self._alike(*groups.values())
         if len(groups) > limits.ALTERNATIVES:
             raise TooManyTypes
+        _let_floats_cover_nans(column, groups.get(family(number(float)), []))
         self._widens_the_first |= len(set(numbers[0])) < len(groups)
         tags = [_tag(value, mine) for value, mine in zip(column, numbers, strict=True)]
         return Choice(self._parameter(tags), tuple(map(self._alike, groups.values())))
@@ -329,6 +331,13 @@ class Merge:
             for row in rows
         ]
         return TracedList(self._parameter(lists).value, kinds)
+
+
+def _let_floats_cover_nans(column: Column, floats: list[Any]) -> None:
+    """Where a tag chooses a named NaN, the float is a NaN too, as `Choice.as_data` expects."""
+    for row, value in enumerate(floats):
+        if value is ABSENT and any(map(is_named_nan, options_of(column[row]))):
+            floats[row] = math.nan
 
 
 def _with_text_at_run_time(column: Column) -> Column:

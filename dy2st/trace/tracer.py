@@ -365,7 +365,7 @@ class Tracer:
 
     def reveal(self, value: Any, depth: int = 0) -> Any:
         """Plain data for a composite: real containers of constants and stand-ins."""
-        value = self.resolve(value)
+        value = self.resolve(value.as_data if depth and isinstance(value, Choice) else value)
         if depth > 64:
             raise Unsupported("containers nest too deep, or hold themselves")
         if isinstance(value, Compound) and value.make is range:

@@ -484,3 +484,9 @@ def test_a_nan_with_a_name_is_found_behind_a_branch_and_in_a_list_that_grew(x):
     first = positive_or_nan(x[0])
     kept = [positive_or_nan(number) for number in x]
     return np.nan in kept, kept.count(np.nan), math.nan in kept, first is np.nan
+
+
+@once
+def test_many_numbers_that_may_be_a_named_nan_make_one_array(x):
+    first, last = positive_or_nan(x[0]), math.nan if x[1] < 0 else positive_or_nan(x[-1])
+    return np.array([first, last, *(positive_or_nan(x[0] - shift) for shift in range(-4, 5))])
