@@ -47,7 +47,7 @@ class _Compiled:
                 return
             start = at_call(self._body, arguments)
             entry = self._compilation.add_entry(
-                entrance, start, arguments, Plan(takes_lists_whole=False)
+                entrance, start, arguments, Plan(takes_lists_whole=False, keeps_nans=False)
             )
             if entry is None:
                 reason, entrance.refusal = entrance.refusal, None  # other arguments may do

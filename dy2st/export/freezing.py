@@ -96,7 +96,9 @@ class _Freezer:
             self._tracer = WatchedTracer(plan)
             return self._tracer
 
-        plan = Plan(call.frontend, declared_types(described), takes_lists_whole=False)
+        plan = Plan(
+            call.frontend, declared_types(described), takes_lists_whole=False, keeps_nans=False
+        )
         try:
             return capture(call.name, self._start, plan, new_tracer)
         except Unsupported as unsupported:

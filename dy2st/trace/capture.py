@@ -11,7 +11,7 @@ from dy2st import evaluate
 from dy2st.numpy_api.capture import Unsupported, current_capture
 from dy2st.read.flow import UNBOUND, Register
 from dy2st.read.liveness import live_across, live_registers
-from dy2st.trace import limits
+from dy2st.trace import limits, named_nans
 from dy2st.trace.exits import ExitKind, ExitState
 from dy2st.trace.explorer import Explorer
 from dy2st.trace.functions import frame_of
@@ -58,7 +58,18 @@ def _attempt(name: str, start: Start, tracer: Tracer) -> Capture:
         raise limits.TooLarge("its data or its calls nest too deep").reason from None
     if any(exit_.kind is ExitKind.BREAK for exit_ in _in_use(made.exits, made.program.body)):
         _retry_with_guarded_lists(tracer)
+    _settle_nans(made, tracer)
     return made
+
+
+def _settle_nans(made: Capture, tracer: Tracer) -> None:
+    if tracer.plan.keeps_nans is None:
+        inputs = made.outside.inputs_with_a_named_nan()
+        private = frozenset() if tracer.compares_nans else made.private_exits
+        if named_nans.may_show(made.program, inputs, private):
+            raise StartAgain(replace(tracer.plan, keeps_nans=True))
+    if not tracer.plan.keeps_nans:
+        named_nans.make_anonymous(made.program)
 
 
 def _retry_with_guarded_lists(tracer: Tracer) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import host
-from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, lift
+from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, class_of, lift
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import item_kinds
 from dy2st.trace.item_kinds import Boxed, Known, Mark, kind_of, kinds_of, part_of, united
@@ -22,6 +22,7 @@ from dy2st.trace.libraries import builtin_base, is_plain_class
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import REAL, Choice, Items, Record, Ref, Source, is_constant
 from dy2st_ops.library.host import Append, Effect, Pack, Unknown
+from dy2st_ops.library.numbers import NAMED_NANS
 from dy2st_ops.types import Array, Number, Scalar
 
 _DEEPEST = 6  # objects inside objects
@@ -95,6 +96,8 @@ def as_real(tracer: Tracer, items: tuple[Any, ...] | TracedList, depth: int = 0)
 
 def _real(tracer: Tracer, item: Any, depth: int = 0) -> tuple[Any, Any]:
     """An item as one operand, and its kind."""
+    if _is_a_float(item):  # a fork for each such item would soon be too many
+        return _made(operator.getitem, item.options, item.tag), kind_of(0.0)
     item = tracer.resolve(item)
     if is_plain(item):
         return _packed(item), kind_of(item)
@@ -110,6 +113,11 @@ def _real(tracer: Tracer, item: Any, depth: int = 0) -> tuple[Any, Any]:
     marked = TracedList(inner.value, united((*inner.kinds, Mark.SHARED)))
     tracer.write(item, Items(marked))
     return marked, Boxed(list, (), marked.kinds)
+
+
+def _is_a_float(item: Any) -> bool:
+    """Whether it is a choice between a float and named NaNs."""
+    return isinstance(item, Choice) and all(class_of(option) is float for option in item.options)
 
 
 def _real_record(tracer: Tracer, ref: Ref, depth: int) -> tuple[Any, Any]:
@@ -147,14 +155,14 @@ def real_object(tracer: Tracer, ref: Ref) -> Any:
 
 
 def append(tracer: Tracer, items: TracedList, item: Any) -> TracedList:
-    value, kind = _real(tracer, item)
+    value, kind = _real(tracer, tracer.resolve(item))
     apply(Append(), items, value)
     return _with_kind(tracer, items, kind)
 
 
 def put(tracer: Tracer, items: TracedList, function: Any, position: Any, item: Any) -> TracedList:
     """Give the list an item, by `function(items, position, item)`."""
-    value, kind = _real(tracer, item)
+    value, kind = _real(tracer, tracer.resolve(item))
     edit(items, function, position, value)
     return _with_kind(tracer, items, kind)
 
@@ -186,16 +194,28 @@ def take(tracer: Tracer, items: TracedList, position: Any) -> Any:
         number = host(item_kinds.position_of_kind, [items, position, (*kinds,)], returns=int)
         kind = tracer.pick(kinds, number)
     elif is_foreign:
-        return _read_numeric(list.__getitem__, items, position, kind)
+        item = _read_numeric(list.__getitem__, items, position, kind)
+        return _as_itself(tracer, item, items, position)
     return _read(tracer, items, position, kind)
+
+
+def _as_itself(tracer: Tracer, item: Any, owner: Any, key: Any) -> Any:
+    """The item that was just read, or the named NaN that it is."""
+    if not (tracer.plan.keeps_nans and class_of(item) is float and item != item):
+        return item
+    return tracer.pick([*NAMED_NANS, item], host(_place_among_nans, [owner, key], returns=int))
+
+
+def _place_among_nans(owner: Any, key: Any) -> int:
+    return [*NAMED_NANS, item := part_of(owner, key)].index(item)
 
 
 def _read(tracer: Tracer, owner: Any, key: Any, kind: Any) -> Any:
     if isinstance(kind, Known):
         return kind.value
-    if _is_numeric(kind):
+    if _is_numeric(kind) and not (tracer.plan.keeps_nans and isinstance(kind, tuple)):
         getter = operator.getitem if isinstance(owner, TracedList) else part_of
-        return _read_numeric(getter, owner, key, kind)
+        return _as_itself(tracer, _read_numeric(getter, owner, key, kind), owner, key)
     if kind is None:
         raise Unsupported("a list that grew at run time is read, and its items are not known")
     box = kind if isinstance(kind, Boxed) else Boxed(tuple, tuple(range(len(kind))), kind)

@@ -162,7 +162,8 @@ class Merge:
             return self._alike(*groups.values())
         if len(groups) > limits.ALTERNATIVES:
             raise TooManyTypes
-        _let_floats_cover_nans(column, groups.get(family(number(float)), []))
+        if (floats := family(number(float))) in groups:
+            groups[floats] = [*map(_or_nan, groups[floats], column)]
         self._widens_the_first |= len(set(numbers[0])) < len(groups)
         tags = [_tag(value, mine) for value, mine in zip(column, numbers, strict=True)]
         return Choice(self._parameter(tags), tuple(map(self._alike, groups.values())))
@@ -199,7 +200,7 @@ class Merge:
         if isinstance(value, tuple | slice | Compound):
             return type(value), getattr(value, "make", None), len(parts_of(value))
         type_ = _type_of(value)
-        is_itself = type_ == Object() or is_named_nan(value)
+        is_itself = type_ == Object() or (self._tracer.plan.keeps_nans and is_named_nan(value))
         return ("constant", constant_key(value)) if is_itself else family(type_)
 
     def _alike(self, column: Column) -> Any:
@@ -333,11 +334,10 @@ class Merge:
         return TracedList(self._parameter(lists).value, kinds)
 
 
-def _let_floats_cover_nans(column: Column, floats: list[Any]) -> None:
+def _or_nan(float_option: Any, value: Any) -> Any:
     """Where a tag chooses a named NaN, the float is a NaN too, as `Choice.as_data` expects."""
-    for row, value in enumerate(floats):
-        if value is ABSENT and any(map(is_named_nan, options_of(column[row]))):
-            floats[row] = math.nan
+    is_nan = float_option is ABSENT and any(map(is_named_nan, options_of(value)))
+    return math.nan if is_nan else float_option
 
 
 def _with_text_at_run_time(column: Column) -> Column:

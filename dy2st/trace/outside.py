@@ -31,6 +31,7 @@ from dy2st.trace.libraries import (
     is_ours,
     is_random_generator,
 )
+from dy2st.trace.named_nans import is_or_lists_one
 from dy2st.trace.plan import Axis, Plan
 from dy2st.trace.values import SEQUENCES, Compound, Field, Items, Ref, Source
 from dy2st_ops.ir import Value
@@ -141,6 +142,9 @@ class Outside(Guards):
         assert ref.source is not None
         known = (value for value, source in self.inputs.items() if source is ref.source)
         return TracedObject(next(known, None) or self._input(ref.source, Object()), ref.cls)
+
+    def inputs_with_a_named_nan(self) -> list[Value]:
+        return [value for value, at in self.inputs.items() if is_or_lists_one(self._examples[at])]
 
     def is_input_size(self, name: Symbol) -> bool:
         return name in self._sizes
@@ -304,8 +308,9 @@ class Outside(Guards):
 
     def _read(self, source: Source, example: Any) -> Any:
         cls, variable = type(example), source.variable
-        is_nan = is_named_nan(example) and source.path not in self._plan.declared
-        if is_nan or any(example is singleton for singleton in _SINGLETONS):
+        if any(example is singleton for singleton in _SINGLETONS):
+            return self._identical(source, example)
+        if is_named_nan(example) and self._plan.keeps_nans:
             return self._identical(source, example)
         type_ = self._plan.declared.get(source.path) or _general_type(example)
         if not isinstance(type_, Object):

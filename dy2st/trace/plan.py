@@ -22,6 +22,7 @@ class Plan:
     catches_failures: bool = False  # a check that fails under an `except` reaches the handler
     restless: frozenset[str] = frozenset()  # paths whose text, length or value keeps changing
     takes_lists_whole: bool = True  # a long or restless list is one input
+    keeps_nans: bool | None = None  # `np.nan` stays that object; None until it proves to matter
     pinned: frozenset[Axis] = frozenset()  # sizes and ints that are constants from the start
     rolled: frozenset[Position] = frozenset()  # loops that must not be unrolled
 

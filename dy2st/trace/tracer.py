@@ -98,6 +98,7 @@ class Tracer:
         self.outside = outside or Outside(plan)
         self.meets_handlers = False  # an `except` clause covers a step that may fail
         self.enters_a_try = False  # any handler does, a `finally` or a `with` too
+        self.compares_nans = False  # behind a failed check, Python asks if two are one object
         self.builder = Builder([])
         self.state = State([], {}, Segment(None))
         self.chosen: dict[Choice, Any] = {}
@@ -269,7 +270,8 @@ class Tracer:
             if not is_scalar or needed.obstacles <= self.counters:
                 raise
             keys = self.keys(ref)
-            if len(keys) > limits.PICKED_ITEMS or not all(type(k) in _SCALARS for k in keys):
+            are_plain = all(type(k) in _SCALARS and k == k for k in keys)  # a NaN goes by identity
+            if len(keys) > limits.PICKED_ITEMS or not are_plain:
                 raise
         return next((key for key in keys if value == key), UNBOUND)
 
@@ -365,7 +367,9 @@ class Tracer:
 
     def reveal(self, value: Any, depth: int = 0) -> Any:
         """Plain data for a composite: real containers of constants and stand-ins."""
-        value = self.resolve(value.as_data if depth and isinstance(value, Choice) else value)
+        if depth and isinstance(value, Choice):  # an operand itself may be what the call returns
+            value = value.as_data
+        value = self.resolve(value)
         if depth > 64:
             raise Unsupported("containers nest too deep, or hold themselves")
         if isinstance(value, Compound) and value.make is range:

@@ -50,7 +50,7 @@ class Choice:
 
     @property
     def as_data(self) -> Any:
-        """Without a fork between a float and NaNs that differ from it only by their identity."""
+        """Its float, if the rest are named NaNs: a merge makes that float NaN in their place."""
         others = [option for option in self.options if not is_named_nan(option)]
         is_float = len(others) == 1 and isinstance(others[0], Traced) and class_of(*others) is float
         return others[0] if is_float else self

@@ -189,8 +189,8 @@ class Noise(Observer):
 
 def _own_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
     """Over epsilon. On a slow axis NumPy adds one by one, and its error grows with the length."""
-    lacks_blas = isinstance(node.op, Matmul) and result.dtype.char in "dD"
-    if lacks_blas and np.size(result) * operands[0].shape[-1] > _MOST_PRODUCTS:
+    takes_long_doubles = isinstance(node.op, Matmul) and result.dtype.char in "dD"
+    if takes_long_doubles and np.size(result) * operands[0].shape[-1] > _MOST_PRODUCTS:
         return 0
     precise = node.op.kernel(*(in_higher_precision("", each) for each in operands))
     return np.abs(precise - result) / np.finfo(result.dtype).eps

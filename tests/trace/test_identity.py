@@ -8,6 +8,7 @@ import types
 
 import numpy as np
 
+import dy2st
 from comparing import ARGUMENTS, in_pieces, once, outcome, whole
 
 
@@ -486,7 +487,54 @@ def test_a_nan_with_a_name_is_found_behind_a_branch_and_in_a_list_that_grew(x):
     return np.nan in kept, kept.count(np.nan), math.nan in kept, first is np.nan
 
 
-@once
+@whole
 def test_many_numbers_that_may_be_a_named_nan_make_one_array(x):
     first, last = positive_or_nan(x[0]), math.nan if x[1] < 0 else positive_or_nan(x[-1])
-    return np.array([first, last, *(positive_or_nan(x[0] - shift) for shift in range(-4, 5))])
+    return np.array(
+        [first, last, *(positive_or_nan(x[0] - shift) for shift in range(-4, 5))]
+    ), first
+
+
+@whole
+def test_rows_of_many_numbers_that_may_be_a_named_nan_are_handed_out(jit):
+    table = jit(lambda x: [tuple(positive_or_nan(v - k) for k in (0, 1, 2, 3, 4, 5, 6)) for v in x])
+
+    for x in ARGUMENTS["x"]:
+        yield [(row, row.count(np.nan)) for row in table(x)]
+
+
+@in_pieces
+def test_a_named_nan_is_found_as_a_key(x):
+    return x + 1, {np.nan: "missing", 1.5: "known"}.get(positive_or_nan(x[0]))
+
+
+def test_a_saved_program_takes_any_float_where_its_example_was_a_named_nan(tmp_path):
+    dy2st.save(positive_or_nan, tmp_path / "f.dy2st", [1.0, np.nan])
+
+    assert dy2st.load(tmp_path / "f.dy2st")(-1.0, 2.5) == 2.5
+
+
+@whole
+def test_a_named_nan_moves_within_a_long_list(jit):
+    @jit
+    def shift(items):
+        for i in range(1, len(items)):
+            items[i - 1] = items[i]
+
+    items = [1.5, np.nan, math.nan, float("inf") * 0, 2.5] * 10
+    shift(items)
+    yield items, items.count(np.nan), items.count(math.nan)
+
+
+@whole
+def test_a_named_nan_is_read_back_from_a_list_that_grew(jit):
+    @jit
+    def middles(x):
+        singles, pairs = [], []
+        for number in x:
+            singles.append(positive_or_nan(number))
+            pairs.append((1, positive_or_nan(-number)))
+        return singles[len(x) // 2], pairs[len(x) // 2][1]
+
+    for x in ARGUMENTS["x"]:
+        yield [(each, each is np.nan) for each in middles(x)]

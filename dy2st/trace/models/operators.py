@@ -247,15 +247,16 @@ def same_or_equal(tracer: Tracer, left: Any, right: Any, /) -> Any:
     are_traced = isinstance(left, Traced) and isinstance(right, Traced)
     is_one = left.value is right.value if are_traced else left is right
     if not is_one and class_of(left) is class_of(right):
-        _check_not_both_nan(left, right)
+        _check_not_both_nan(tracer, left, right)
     return is_one or TailCall(protocols.truth_of_call, (operator.eq, left, right))
 
 
-def _check_not_both_nan(left: Any, right: Any) -> None:
+def _check_not_both_nan(tracer: Tracer, left: Any, right: Any) -> None:
     """Only then does the identity of two numbers show, and a program does not keep it."""
     is_inexact = issubclass(class_of(left), float | complex | np.inexact)
     unknown = [each for each in (left, right) if isinstance(each, Traced)]
     if is_inexact and unknown and all(isinstance(x, Traced) or x != x for x in (left, right)):
+        tracer.compares_nans = True
         check((left == left) | (right == right), "a container compares two NaNs")
 
 

@@ -26,10 +26,12 @@ from dy2st_ops.types import (
     type_of,
 )
 
+NAMED_NANS = (np.nan, math.nan)
+
 
 def is_named_nan(value: object) -> bool:
-    """Code looks for these with `is` and `in`, so they must come out as the objects they are."""
-    return value is np.nan or value is math.nan
+    """Code looks for these with `is` and `in`, so a constant stays the object that it is."""
+    return type(value) is float and value in NAMED_NANS
 
 
 @op

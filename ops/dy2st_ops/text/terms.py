@@ -37,7 +37,7 @@ _DTYPES = {dtype_name(dtype): dtype for dtype in DTYPES}
 _NUMBER_KINDS = {kind.__name__: kind for kind in NUMBER_DTYPES}
 _COMPARISONS = {comparison.value: comparison for comparison in Comparison}
 _WORDS = {"None": None, "True": True, "False": False, "Ellipsis": ...}
-_FLOAT_WORDS = {"inf": math.inf, "nan": math.nan}
+_FLOAT_WORDS = {"inf": math.inf, "nan": float("nan")}
 
 
 def _dtype(name: str) -> DType:

@@ -139,7 +139,9 @@ class Windows:
 def _strides_in(view: Node, types: Sequence[Any]) -> Any:
     base, shape = types[0], view.result.type.shape
     strides = list(view.op.layout(view.result.type, types))
-    for axis in range(-base.ndim, 0) if isinstance(view.op, BroadcastTo) else ():
+    if not isinstance(view.op, BroadcastTo):
+        return tuple(strides)
+    for axis in range(-base.ndim, 0):
         if strides[axis] is None:
             strides[axis] = base.strides[axis] * stretch_factor(base.shape[axis], shape[axis])
     return tuple(strides)
