@@ -32,6 +32,7 @@ _NOISE_ULP = 4
 _MOST_PRODUCTS = 10**7  # in long doubles, for which there is no BLAS
 # By seed. A tie is tried on both sides, and on the nearest floats, which may cancel in each trip.
 _STEADY_NOISE = {0: 1, 1: -1, 4: 1 / 8, 5: -1 / 8, 6: 1 / 4, 7: -1 / 4}
+_CANCELLING_SEED = 8  # a sum that is all rounding may be exactly 0, which chance would never hit
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 _EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
@@ -143,6 +144,7 @@ class Noise(Observer):
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         self._direction = _STEADY_NOISE.get(seed)
+        self._cancels = seed == _CANCELLING_SEED
         self._exact: set[Node] = set()  # to find that out again costs ten times the op
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
@@ -168,6 +170,8 @@ class Noise(Observer):
             noise = step * self._draw(np.shape(result))
             if dtype.kind == "c":
                 noise = noise + 1j * step * self._draw(np.shape(result))
+            if self._cancels:
+                noise = np.where(np.abs(result) <= step, -result, 0)
             if isinstance(result, np.ndarray):
                 return [np.add(result, noise, out=result, where=step != 0, casting="same_kind")]
             return [type(result)(result + noise) if step else result]
