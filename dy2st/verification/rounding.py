@@ -165,6 +165,8 @@ class Noise(Observer):
             if scale is None:
                 self._exact.add(node)
                 return results
+            # Terms that cancel have a finite sum even where their magnitudes do not.
+            scale = np.where(np.isinf(scale) & np.isfinite(result), np.finfo(dtype).max, scale)
             step = np.finfo(dtype).eps * _NOISE_ULP * np.where(np.isfinite(scale), scale, 0)
             step = np.where(step, np.maximum(step, np.finfo(dtype).smallest_subnormal), 0)
             noise = step * self._draw(np.shape(result))
