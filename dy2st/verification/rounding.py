@@ -165,8 +165,6 @@ class Noise(Observer):
             if scale is None:
                 self._exact.add(node)
                 return results
-            # Terms that cancel have a finite sum even where their magnitudes do not.
-            scale = np.where(np.isinf(scale) & np.isfinite(result), np.finfo(dtype).max, scale)
             step = np.finfo(dtype).eps * _NOISE_ULP * np.where(np.isfinite(scale), scale, 0)
             step = np.where(step, np.maximum(step, np.finfo(dtype).smallest_subnormal), 0)
             noise = step * self._draw(np.shape(result))
@@ -215,7 +213,10 @@ def _scale_of_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
             terms = [
                 _magnitudes(each) if isinstance(each, np.ndarray) else each for each in operands
             ]
-            return np.fmax(node.op.kernel(*terms), _own_error(node, operands, result))
+            total = node.op.kernel(*terms)
+            if np.isinf(total).any():  # the terms of each sign may still have a finite sum
+                total = np.where(np.isinf(total), node.op.kernel(terms[0] / 2, *terms[1:]), total)
+            return np.fmax(total, _own_error(node, operands, result))
         case Cast(dtype) if dtype == np.float16 and isinstance(node.operands[0].op, Reduce):
             return np.abs(result)  # the sum is kept in float32, where NumPy may round each step
         case Reduce(np.multiply) | Accumulate(np.multiply):
