@@ -12,6 +12,7 @@ from typing import Any
 from dy2st.verification.comparison import Tolerance
 from dy2st.verification.steps import Step, Steps
 from dy2st_ops.ir import Location, Node
+from dy2st_ops.library.memory import Store
 
 _MOST_LOOKED_AT = 200  # of the steps on one line
 
@@ -33,19 +34,41 @@ def first_unmatched(eager: Steps, compiled: Steps, end: float) -> list[Node]:
         line = unpaired[wanted.location]
         made = list(_one_visit(line))
         candidates = [step for step in made if _could_stand_for(step, wanted)]
+        if not candidates:
+            continue
+        later = (
+            step
+            for step in itertools.islice(eager, position, None)
+            if step.location == wanted.location
+        )
+        expected = itertools.islice(later, _MOST_LOOKED_AT)
         if paired := next((step for step in candidates if agrees(wanted, step)), None):
             del line[: line.index(paired) + 1]
-        elif candidates:
-            later = (step for step in eager[position:] if step.location == wanted.location)
-            expected = list(itertools.islice(later, _MOST_LOOKED_AT))
-            if suspects := _suspects(made, expected, agrees):
-                return suspects
+            suspects = _wrong_copies(made[made.index(paired) :], expected, agrees)
+        else:
+            suspects = _suspects(made, list(expected), agrees)
+        if suspects:
+            return suspects
     return []
 
 
 def agree(expected: Step, actual: Step) -> bool:
     is_alike = _are_alike(expected, actual)
     return is_alike and not Tolerance().outliers(expected.value, actual.value).any()
+
+
+def _wrong_copies(made: list[Step], expected: Iterable[Step], agrees: _Agreement) -> list[Node]:
+    """Of the first step, which is right. NumPy has one value for an op and the store behind it."""
+    sources = made[:1]
+    for step in made[1:]:
+        if not any(_feeds(source, step) for source in sources):
+            continue
+        if step.is_view:
+            sources.append(step)
+        elif isinstance(step.maker.op, Store) and _are_alike(step, made[0]):
+            is_right = any(agrees(other, step) for other in itertools.chain(sources, expected))
+            return [] if is_right else [step.maker]
+    return []
 
 
 def _suspects(made: list[Step], expected: list[Step], agrees: _Agreement) -> list[Node]:

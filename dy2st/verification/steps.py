@@ -14,6 +14,7 @@ import numpy as np
 
 from dy2st.evaluate import Frame, Machine
 from dy2st.evaluate.steps import value_of
+from dy2st.numpy_api import composite_for
 from dy2st.read import Unreadable, read
 from dy2st.read.flow import UNBOUND, Call
 from dy2st.static.binding import Binder
@@ -90,8 +91,16 @@ def run_stepwise(steps: Steps, function: Function, /, *args: Any, **kwargs: Any)
         machine.step()
         if (frame.block, frame.index) == position:
             made = _made_by(callee, values[:count], keywords, frame.registers[call.target])
-            is_view = _is_view(made, callee, values)
-            steps.note(call, Location(frame.flow.code.co_filename, call.line), made, is_view)
+            location = Location(frame.flow.code.co_filename, call.line)
+            for part in _parts(made, callee):
+                steps.note(call, location, part, _is_view(part, callee, values))
+
+
+def _parts(made: Any, callee: Any) -> list[Any]:
+    """Each array, where a function of NumPy's gives several."""
+    if isinstance(made, tuple | list) and composite_for(callee):
+        return [part for part in made if isinstance(part, np.ndarray)]
+    return [made]
 
 
 def _is_view(made: Any, callee: Any, values: list[Any]) -> bool:

@@ -193,19 +193,43 @@ def test_a_fault_in_a_store(monkeypatch):
     assert culprit_of(dy2st.verify(model, X)) == ("interpreter", ("store",), "y[1:] = y[:-1]")
 
 
-@pytest.mark.parametrize("join", [np.concatenate, np.stack, lambda xs: np.pad(xs[0], 1)])
-def test_a_fault_in_one_piece_of_a_join_is_not_blamed_on_the_next_line(monkeypatch, join):
-    def joined(x):
-        y = join([x, x * 2])
+@pytest.mark.parametrize(
+    "assemble",
+    [
+        lambda x: np.concatenate([x, x * 2]),
+        lambda x: np.stack([x, x * 2]),
+        lambda x: np.pad(x, 1),
+        lambda x: np.roll(x, 1, axis=0),
+        lambda x: np.roll(x, 1, axis=1),
+        lambda x: np.gradient(x)[1],
+    ],
+)
+def test_a_fault_in_the_store_of_a_composite_is_not_blamed_on_the_next_line(monkeypatch, assemble):
+    def assembled(x):
+        y = assemble(x)
         return np.exp(y)
 
     kernel = Store.kernel
     monkeypatch.setattr(Store, "kernel", lambda self, to, value: kernel(self, to, value * 1.5))
 
-    _, ops, line = culprit_of(dy2st.verify(joined, X))
+    _, ops, line = culprit_of(dy2st.verify(assembled, X))
 
-    assert ops == ("store",)
-    assert "join" in line or "np.pad" in line
+    assert "store" in ops
+    assert "exp" not in ops
+    assert line.startswith("lambda x: np.")
+
+
+def test_a_fault_in_the_store_to_out_is_not_blamed_on_the_next_line(monkeypatch):
+    def written(x, y):
+        np.tanh(x, out=y)
+        return np.exp(y)
+
+    kernel = Store.kernel
+    monkeypatch.setattr(Store, "kernel", lambda self, to, value: kernel(self, to, value * 1.5))
+
+    report = dy2st.verify(written, X, X.copy())
+
+    assert culprit_of(report) == ("interpreter", ("store",), "np.tanh(x, out=y)")
 
 
 def test_a_fault_inside_a_composite_is_among_the_ops_named(monkeypatch):
