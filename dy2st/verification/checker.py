@@ -95,19 +95,18 @@ class Checker:
         for seed in range(_MOST_NOISY_RUNS):
             if seed >= _FEWEST_NOISY_RUNS and seed * plain.seconds > _NOISY_SECONDS:
                 return
-            noisy = self._interpret(trial, 1 + 10 * plain.seconds, Noise(seed))
+            noisy = self._interpret(trial, 1 + 10 * plain.seconds, noise := Noise(seed))
             # A run that was only slow must not excuse the results that it did not get to.
             if found[0].path == ENDING or not isinstance(noisy.error, OutOfTime):
-                yield plain.facts, noisy.facts
+                yield Witness(plain.facts, noisy.facts, is_exhaustive=noise.cancels)
 
     def eager_witness(self, arguments: Arguments, limit: float) -> Witness:
         """A run in higher precision. Both are on copies, so that they differ in nothing else."""
         copies = arguments.copied("K")
         plain = self.run_reference(self.trial(copies), limit).facts
         precise = self.run_reference(self.trial(copies.map(in_higher_precision)), limit).facts
-        return plain, {
-            path: _narrowed(precise.get(path, fact), fact) for path, fact in plain.items()
-        }
+        narrowed = {path: _narrowed(precise.get(path, fact), fact) for path, fact in plain.items()}
+        return Witness(plain, narrowed)
 
 
 def _most_interpreted_seconds(eager: Run) -> float:

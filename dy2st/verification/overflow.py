@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, distances
-from dy2st.verification.rounding import Noise, in_higher_precision, unexplained
+from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Ufunc
@@ -124,12 +124,12 @@ def unexplained_by_overflow(
         are_possible = [np.any([_kinds(x) == kind for kind in kinds], 0) for x in (wanted, got)]
         is_excused = (_kinds(wanted) != _kinds(got)).any(axis=0) & np.all(are_possible, (0, 1))
         settled[path] = replace(actual[path], value=np.where(is_excused, wanted, got))
-    witnesses = ((plain, _without_leaps(run, plain)) for run in runs)
+    witnesses = (Witness(plain, _without_leaps(run, plain)) for run in runs)
     return unexplained(found, expected, settled, tolerance, witnesses)
 
 
 def _without_leaps(run: Facts, plain: Facts) -> Facts:
-    """A witness that leaps to infinity or NaN would excuse any value in that place."""
+    """A witness that leaps to infinity or NaN would excuse another kind in that place."""
     tamed = dict(run)
     for path in _float_paths(plain, run):
         before, after = plain[path].value, run[path].value

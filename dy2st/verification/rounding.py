@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Accumulate, Reduce
 from dy2st_ops.library.stretching import ReduceAs
 from dy2st_runtime.interpreter import Observer
-
-Witness = tuple[Facts, Facts]  # without the change, and with it
 
 _MARGIN = 8
 _COLLAPSE = 256
@@ -41,6 +39,12 @@ _EXACT = _EXACT_ON_COMPLEX | {
     *("absolute", "abs", "fabs", "floor", "ceil", "trunc", "rint", "floor_divide", "floordiv"),
     *("remainder", "mod", "fmod", "maximum", "minimum", "fmax", "fmin", "clip", "heaviside"),
 }
+
+
+class Witness(NamedTuple):
+    plain: Facts
+    changed: Facts
+    is_exhaustive: bool = False  # it hit every element that it could, and speaks for no other
 
 
 def in_higher_precision(path: str, value: Any) -> Any:
@@ -74,7 +78,9 @@ class _Case:
     expected: Facts
     actual: Facts
     tolerance: Tolerance
-    reach: Any = 0  # the farthest that a witness has moved each element
+    reach: Any = 0  # the farthest that a witness has moved each element, short of a leap
+    has_leapt: Any = False  # for each element: to or from an infinity or NaN
+    has_leapt_by_chance: Any = False
 
     @cached_property
     def _values(self) -> tuple[Any, Any]:
@@ -90,40 +96,44 @@ class _Case:
 
     def is_explained_after(self, witness: Witness) -> bool:
         path = self.difference.path
-        plain, changed = witness
-        if any(path not in facts for facts in (plain, changed, self.expected, self.actual)):
+        plain, changed = witness.plain, witness.changed
+        if path not in self.expected or path not in self.actual:
             return (path in plain) != (path in changed)
+        if path not in plain or path not in changed:
+            return False
         if self.difference.aspect != "values":
             return _goes_the_same_way(path, witness, self.actual)
         before, after = plain[path].value, changed[path].value
-        if not are_alike(before, after):
-            return bool(np.shape(before) != np.shape(after))
         one, other = self._values
-        if not are_alike(one, before):
+        if not are_alike(before, after) or not are_alike(one, before):
             return False
         error, noise = self._error, distances(before, after)
         if one.dtype.kind not in "fc":
             return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
-        self.reach = np.maximum(self.reach, noise)
+        leaps = np.isinf(noise)
+        self.reach = np.maximum(self.reach, np.where(leaps, 0, noise))
+        self.has_leapt |= leaps
+        self.has_leapt_by_chance |= leaps & (not witness.is_exhaustive)
         is_left = self._is_outlier & (error / _MARGIN > self.reach)
-        is_left &= ~_is_at_a_pole(before, after, is_left & ~np.isfinite(other))
-        return _are_missed_by_chance(error[is_left], np.asarray(self.reach))
+        is_left &= ~(self.has_leapt & np.isinf(error))
+        is_left &= ~_is_at_a_pole(before, after, is_left & (self.has_leapt | ~np.isfinite(other)))
+        return _are_missed_by_chance(error[is_left], self.reach, self.has_leapt_by_chance)
 
 
 def _goes_the_same_way(path: str, witness: Witness, actual: Facts) -> bool:
     """Whether the witness takes another branch, and the one that the run in question took."""
-    plain, changed = witness
+    plain, changed = witness.plain, witness.changed
     loosely = Tolerance(rtol=0, atol=np.inf)
     ways = (differences({path: f[path]}, {path: changed[path]}, loosely) for f in (plain, actual))
     from_plain, from_actual = ([d.aspect for d in way if d.aspect != "values"] for way in ways)
     return bool(from_plain) and from_actual in ([], ["shape"], ["behaviour"])
 
 
-def _are_missed_by_chance(errors: Any, reach: Any) -> bool:
+def _are_missed_by_chance(errors: Any, reach: Any, has_leapt: Any) -> bool:
     """It is chance which elements rounding hits, so those that it did hit speak for some others."""
-    if np.count_nonzero(np.isinf(errors)) > _MARGIN * np.count_nonzero(np.isinf(reach)):
+    if np.count_nonzero(np.isinf(errors)) > _MARGIN * np.count_nonzero(has_leapt):
         return False
-    errors, reach = (np.sort(x[np.isfinite(x)])[::-1] for x in (errors, reach))
+    errors, reach = (np.sort(x[np.isfinite(x)])[::-1] for x in (errors, np.asarray(reach)))
     # It takes two for each but the first, or one ill-conditioned row would excuse another row.
     peers = reach[::2][: len(errors)]
     return len(peers) == len(errors) and bool(np.all(errors / _MARGIN <= peers))
@@ -144,7 +154,7 @@ class Noise(Observer):
     def __init__(self, seed: int) -> None:
         self._random = np.random.default_rng(seed)
         self._direction = _STEADY_NOISE.get(seed)
-        self._cancels = seed == _CANCELLING_SEED
+        self.cancels = seed == _CANCELLING_SEED
         self._exact: set[Node] = set()  # to find that out again costs ten times the op
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
@@ -170,7 +180,7 @@ class Noise(Observer):
             noise = step * self._draw(np.shape(result))
             if dtype.kind == "c":
                 noise = noise + 1j * step * self._draw(np.shape(result))
-            if self._cancels:
+            if self.cancels:
                 noise = np.where(np.abs(result) <= step, -result, 0)
             if isinstance(result, np.ndarray):
                 return [np.add(result, noise, out=result, where=step != 0, casting="same_kind")]

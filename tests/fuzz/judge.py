@@ -17,6 +17,7 @@ from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Difference, Tolerance, differences
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
+from dy2st.verification.rounding import Witness
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
 from dy2st_runtime.interpreter import Observer
@@ -64,7 +65,8 @@ class _StrictChecker(Checker):
             self.run_reference(self.trial(arguments.copied(order)), limit).facts for order in "KC"
         )
         unlike = {each.path for each in differences(plain, reordered, Tolerance())}
-        return plain, {**plain, **{p: fact for p, fact in reordered.items() if p not in unlike}}
+        alike = {path: fact for path, fact in reordered.items() if path not in unlike}
+        return Witness(plain, plain | alike)
 
 
 def ways_for(seed):

@@ -181,6 +181,55 @@ def test_a_divisor_that_cancels_does_not_excuse_nan_in_many_other_rows():
     assert not dy2st.verify(spoiled, a, against=floored, variations=False).ok
 
 
+def none_if_it_cancels(centred, factor):
+    return None if centred.sum() == 0 else {"scaled": centred * factor}
+
+
+def raises_if_it_cancels(centred, factor):
+    if centred.sum() == 0:
+        raise ValueError("the weights sum to 0")
+    return centred * factor
+
+
+def without_rows_that_cancel(centred, factor):
+    rows = np.stack([centred, centred**2, centred**2 + 1])
+    return rows[rows.sum(axis=1) != 0] * factor
+
+
+def beside_the_log_of_its_sum(centred, factor):
+    return centred * factor + np.log(abs(centred.sum()))
+
+
+def nan_beside_a_row_that_cancels(centred, factor):
+    rows = np.stack([centred, centred**2, centred**2 + 1, centred**2 + 2])
+    shares = rows / rows.sum(axis=1, keepdims=True)
+    shares[1:] *= 1 if factor == 1 else np.nan
+    return shares
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        none_if_it_cancels,
+        raises_if_it_cancels,
+        without_rows_that_cancel,
+        beside_the_log_of_its_sum,
+        nan_beside_a_row_that_cancels,
+    ],
+)
+def test_a_sum_that_might_have_been_zero_excuses_no_error_where_it_was_not(function):
+    x = np.random.default_rng(1).normal(size=50)
+    x -= x.mean()
+    x[0] += 0 if x.sum() else 2.0**-52
+
+    report = dy2st.verify(
+        lambda x: function(x, 1000), x, against=lambda x: function(x, 1), variations=False
+    )
+
+    assert 0 < abs(x.sum()) < 1e-14
+    assert report.verdict == "different"
+
+
 def test_a_tie_that_the_last_bit_decides_is_no_alarm():
     def is_above(x):
         return x.sum() > 0.6
