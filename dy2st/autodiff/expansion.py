@@ -8,7 +8,7 @@ from dy2st.autodiff.outlining import outline_rules
 from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.effects import settle_checkpoints
 from dy2st.autodiff.reverse.memory import Memory
-from dy2st.autodiff.reverse.structure import Span, Structure, passed_by
+from dy2st.autodiff.reverse.structure import Span, Structure
 from dy2st.autodiff.reverse.sweep import Sweep
 from dy2st.autodiff.reverse.variables import Forward, without_variables
 from dy2st.trace.capture import Capture
@@ -19,6 +19,7 @@ from dy2st_ops.library.elementwise import Copy
 from dy2st_ops.library.host import Pack
 from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import BroadcastTo
+from dy2st_ops.passing import passed_by
 from dy2st_ops.sizes import Size, substitute, symbols_of
 from dy2st_ops.types import Array, Number, Scalar
 from dy2st_runtime.passes import run_passes

@@ -45,7 +45,7 @@ class SideExit:
 class Entry:
     def __init__(self, capture: Capture, backend: Backend) -> None:
         self.program = optimise(with_gradients(capture))
-        self.program.private_exits = capture.private_exits
+        self.program.private_exits = capture.program.private_exits
         self.runner = Runner(self.program, backend)
         self._outside = capture.outside
         self._outside.forget_examples()

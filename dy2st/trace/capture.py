@@ -34,7 +34,6 @@ class Capture:
     outside: Outside
     first_frames: list[Frame]
     meets_handlers: bool
-    private_exits: frozenset[int]
 
 
 def capture(
@@ -63,12 +62,16 @@ def _attempt(name: str, start: Start, tracer: Tracer) -> Capture:
 
 
 def _settle_nans(made: Capture, tracer: Tracer) -> None:
-    if tracer.plan.keeps_nans is None:
-        inputs = made.outside.inputs_with_a_named_nan()
-        private = frozenset() if tracer.compares_nans else made.private_exits
-        if named_nans.may_show(made.program, inputs, private):
-            raise StartAgain(replace(tracer.plan, keeps_nans=True))
-    if not tracer.plan.keeps_nans:
+    plan = tracer.plan
+    if plan.keeps_nans is not False:
+        private = frozenset() if tracer.compares_nans else made.program.private_exits
+        on_show = named_nans.FloatsOnShow(made.program, private)
+        named = on_show.that_may_be_named(made.outside.inputs_with_named_nans())
+        reads = {read for value, read in tracer.float_reads.items() if value in named}
+        if reads or (named and not plan.keeps_nans):
+            raise StartAgain(replace(plan, keeps_nans=True, nan_reads=plan.nan_reads | reads))
+        made.outside.refuse_named_nans(on_show.values)
+    if not plan.keeps_nans:
         named_nans.make_anonymous(made.program)
 
 
@@ -96,8 +99,8 @@ def _explored(name: str, start: Start, tracer: Tracer) -> Capture:
     tracer.outside.keep_apart(written)
     # Behind a failure, Python raises or repeats the program. Only these two can let an array out.
     private = frozenset() if written or tracer.enters_a_try else _failures_among(exits)
-    program = Program(name, body)
-    return Capture(program, exits, tracer.outside, frames, tracer.meets_handlers, private)
+    program = Program(name, body, private)
+    return Capture(program, exits, tracer.outside, frames, tracer.meets_handlers)
 
 
 def _failures_among(exits: Sequence[ExitState]) -> frozenset[int]:

@@ -19,10 +19,10 @@ from dy2st.read.flow import UNBOUND
 from dy2st.trace import item_kinds
 from dy2st.trace.item_kinds import Boxed, Known, Mark, kind_of, kinds_of, part_of, united
 from dy2st.trace.libraries import builtin_base, is_plain_class
+from dy2st.trace.nan_reads import Path, any_is_nan, with_named_nans
 from dy2st.trace.tracer import Tracer
-from dy2st.trace.values import REAL, Choice, Items, Record, Ref, Source, is_constant
+from dy2st.trace.values import REAL, Choice, Items, Record, Ref, Source, as_data, is_constant
 from dy2st_ops.library.host import Append, Effect, Pack, Unknown
-from dy2st_ops.library.numbers import NAMED_NANS
 from dy2st_ops.types import Array, Number, Scalar
 
 _DEEPEST = 6  # objects inside objects
@@ -115,6 +115,14 @@ def _real(tracer: Tracer, item: Any, depth: int = 0) -> tuple[Any, Any]:
     return marked, Boxed(list, (), marked.kinds)
 
 
+def _real_alone(tracer: Tracer, item: Any) -> tuple[Any, Any]:
+    """For a single item, a fork is quicker than the host call that picks among floats."""
+    item = tracer.resolve(item)
+    if type(item) is tuple and not any_is_nan(as_data(x) for x in item if as_data(x) is not x):
+        item = tuple(map(as_data, item))
+    return _real(tracer, item)
+
+
 def _is_a_float(item: Any) -> bool:
     """Whether it is a choice between a float and named NaNs."""
     return isinstance(item, Choice) and all(class_of(option) is float for option in item.options)
@@ -155,14 +163,14 @@ def real_object(tracer: Tracer, ref: Ref) -> Any:
 
 
 def append(tracer: Tracer, items: TracedList, item: Any) -> TracedList:
-    value, kind = _real(tracer, tracer.resolve(item))
+    value, kind = _real_alone(tracer, item)
     apply(Append(), items, value)
     return _with_kind(tracer, items, kind)
 
 
 def put(tracer: Tracer, items: TracedList, function: Any, position: Any, item: Any) -> TracedList:
     """Give the list an item, by `function(items, position, item)`."""
-    value, kind = _real(tracer, tracer.resolve(item))
+    value, kind = _real_alone(tracer, item)
     edit(items, function, position, value)
     return _with_kind(tracer, items, kind)
 
@@ -188,34 +196,22 @@ def take(tracer: Tracer, items: TracedList, position: Any) -> Any:
     is_foreign = Mark.FOREIGN in items.kinds
     if not kinds or None in kinds or (is_foreign and not item_kinds.is_immutable_kind((*kinds,))):
         raise Unsupported("a list that grew at run time is read, and its items are not known")
-    kind = kinds[0]
+    kind, *others = kinds
+    if not others and is_foreign and _is_flat(kind):
+        return _read_numeric(tracer, list.__getitem__, items, position, kind)
     is_own_row = _is_numeric(kind) and not is_foreign and Mark.SHARED not in items.kinds
-    if len(kinds) > 1 or not (is_own_row or isinstance(kind, Number | Scalar | Array)):
-        number = host(item_kinds.position_of_kind, [items, position, (*kinds,)], returns=int)
-        kind = tracer.pick(kinds, number)
-    elif is_foreign:
-        item = _read_numeric(list.__getitem__, items, position, kind)
-        return _as_itself(tracer, item, items, position)
-    return _read(tracer, items, position, kind)
+    if not others and (is_own_row or isinstance(kind, Number | Scalar | Array)):
+        return _read(tracer, items, position, kind)
+    number = host(item_kinds.position_of_kind, [items, position, (*kinds,)], returns=int)
+    return _read(tracer, items, position, tracer.pick(kinds, number))
 
 
-def _as_itself(tracer: Tracer, item: Any, owner: Any, key: Any) -> Any:
-    """The item that was just read, or the named NaN that it is."""
-    if not (tracer.plan.keeps_nans and class_of(item) is float and item != item):
-        return item
-    return tracer.pick([*NAMED_NANS, item], host(_place_among_nans, [owner, key], returns=int))
-
-
-def _place_among_nans(owner: Any, key: Any) -> int:
-    return [*NAMED_NANS, item := part_of(owner, key)].index(item)
-
-
-def _read(tracer: Tracer, owner: Any, key: Any, kind: Any) -> Any:
+def _read(tracer: Tracer, owner: Any, key: Any, kind: Any, path: Path = ()) -> Any:
     if isinstance(kind, Known):
         return kind.value
-    if _is_numeric(kind) and not (tracer.plan.keeps_nans and isinstance(kind, tuple)):
+    if _is_numeric(kind):
         getter = operator.getitem if isinstance(owner, TracedList) else part_of
-        return _as_itself(tracer, _read_numeric(getter, owner, key, kind), owner, key)
+        return _read_numeric(tracer, getter, owner, key, kind, path)
     if kind is None:
         raise Unsupported("a list that grew at run time is read, and its items are not known")
     box = kind if isinstance(kind, Boxed) else Boxed(tuple, tuple(range(len(kind))), kind)
@@ -224,15 +220,27 @@ def _read(tracer: Tracer, owner: Any, key: Any, kind: Any) -> Any:
         return TracedObject(real.value, str)
     if box.cls is list:
         return tracer.new(list, Items(TracedList(real.value, box.parts)))
-    parts = {k: _read(tracer, real, k, part) for k, part in zip(box.keys, box.parts, strict=True)}
+    parts = {
+        name: _read(tracer, real, name, part, (*path, name))
+        for name, part in zip(box.keys, box.parts, strict=True)
+    }
     if issubclass(box.cls, tuple):
         return tuple.__new__(box.cls, parts.values())
     return tracer.new(box.cls, Record({**parts, REAL: real}))
 
 
-def _read_numeric(getter: Any, owner: Any, key: Any, kind: Any) -> Any:
+def _read_numeric(
+    tracer: Tracer, getter: Any, owner: Any, key: Any, kind: Any, path: Path = ()
+) -> Any:
     returns = _result(kind, map(Unknown, itertools.count()))
-    return host(getter, [owner, key], returns=returns, effect=Effect.SHARES)
+    item = host(getter, [owner, key], returns=returns, effect=Effect.SHARES)
+    return with_named_nans(tracer, item, owner, key, path)
+
+
+def _is_flat(kind: Any) -> bool:
+    """Whether `list.__getitem__` can tell it from other kinds."""
+    parts = kind if isinstance(kind, tuple) and len(kind) > 1 else (kind,)
+    return all(isinstance(part, Number | Scalar | Array) for part in parts)
 
 
 def _is_numeric(kind: Any) -> bool:

@@ -335,7 +335,7 @@ class Merge:
 
 
 def _or_nan(float_option: Any, value: Any) -> Any:
-    """Where a tag chooses a named NaN, the float is a NaN too, as `Choice.as_data` expects."""
+    """Where a tag chooses a named NaN, the float is a NaN too, as `as_data` expects."""
     is_nan = float_option is ABSENT and any(map(is_named_nan, options_of(value)))
     return math.nan if is_nan else float_option
 

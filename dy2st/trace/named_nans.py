@@ -1,39 +1,42 @@
 """Code looks for `np.nan` and `math.nan` with `is` and `in`, but a register holds no object.
 
-To keep them apart from other floats costs a fork wherever the two meet. So a capture first takes
-them for plain floats, and starts again only if Python could get to see one.
+To keep them apart from other floats costs a fork wherever the two meet, and wherever a float is
+read from a list. So a capture first takes them for plain floats, and starts again only if Python
+could get to see one. Then it forks at just those reads whose float Python could see.
 """
 
 from __future__ import annotations
 
-import collections
+import itertools
 from collections.abc import Container, Iterator, Sequence
-from typing import Any
 
 from dy2st_ops.builder import constant_of
 from dy2st_ops.ir import Node, Program, Value
-from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
+from dy2st_ops.library.control import Checkpoint, Exit
 from dy2st_ops.library.host import Append, Effect, Host, Pack, leaves
-from dy2st_ops.library.numbers import NAMED_NANS, Constant, is_named_nan
+from dy2st_ops.library.numbers import Constant, is_named_nan
+from dy2st_ops.passing import Links, passed_by
 from dy2st_ops.types import Object, number
 
 
-def is_or_lists_one(example: Any) -> bool:
-    items = example if type(example) is list else [example]
-    return not {*map(id, NAMED_NANS)}.isdisjoint(map(id, items))
+class FloatsOnShow:
+    """The floats of a program that may reach Python as the objects that they were."""
 
+    def __init__(self, program: Program, private_exits: Container[int]) -> None:
+        self._nodes = list(program.body.walk())
+        pairs = [pair for node in self._nodes for pair in _handed_on(node)]
+        self._forwards = Links(pairs)
+        shown = [value for value in program.body.parameters if value.type == Object()]
+        for node in self._nodes:
+            if isinstance(node.op, Exit | Checkpoint) and node.op.number not in private_exits:
+                shown += node.operands
+        seen = Links((target, source) for source, target in pairs).reached_from(shown)
+        self.values = {value for value in seen if value.type == number(float)}
 
-def may_show(program: Program, inputs: Sequence[Value], private_exits: Container[int]) -> bool:
-    """Whether one of them may reach Python. `inputs` are those that held one at capture."""
-    nodes = list(program.body.walk())
-    carriers = _connected(
-        [*inputs, *(value for node in nodes for value in _given_one(node))], nodes
-    )
-    shown = [value for value in program.body.parameters if value.type == Object()]
-    for node in nodes:
-        if isinstance(node.op, Exit | Checkpoint) and node.op.number not in private_exits:
-            shown += node.operands
-    return not carriers.isdisjoint(shown)
+    def that_may_be_named(self, inputs: Sequence[Value]) -> set[Value]:
+        """`inputs` are those that are a named NaN, or may hold one."""
+        given = (value for node in self._nodes for value in _given_one(node))
+        return self.values & self._forwards.reached_from([*inputs, *given])
 
 
 def make_anonymous(program: Program) -> None:
@@ -45,29 +48,23 @@ def make_anonymous(program: Program) -> None:
 
 def _given_one(node: Node) -> Sequence[Value]:
     if isinstance(node.op, Host) and any(map(is_named_nan, leaves(node.op.arguments))):
-        return next(_groups(node), ())
+        return _takers(node)
     return [value for value in node.results if is_named_nan(constant_of(value))]
 
 
-def _connected(values: Sequence[Value], nodes: Sequence[Node]) -> set[Value]:
-    groups: dict[Value, list[Sequence[Value]]] = collections.defaultdict(list)
-    for node in nodes if values else ():
-        for group in _groups(node):
-            for value in group:
-                groups[value].append(group)
-    found, pending = set(values), list(values)
-    while pending:
-        new = {value for group in groups[pending.pop()] for value in group} - found
-        found |= new
-        pending += new
-    return found
+def _handed_on(node: Node) -> Iterator[tuple[Value, Value]]:
+    """From a value to one that may be it, hold it or come out of it. Objects share both ways."""
+    for source, target in (*passed_by(node), *itertools.product(node.operands, _takers(node))):
+        if source.type in (Object(), number(float)):
+            yield source, target
+        if source.type == target.type == Object():
+            yield target, source
 
 
-def _groups(node: Node) -> Iterator[Sequence[Value]]:
-    """Values that may be, or hold, one another."""
-    op: Any = node.op
-    if isinstance(op, Jump | Loop):
-        yield from zip((node.target or node).receivers, node.operands, strict=True)
-    elif isinstance(op, Pack | Append) or (isinstance(op, Host) and op.effect is not Effect.NONE):
-        values = (*node.operands, *node.results)
-        yield [value for value in values if value.type in (Object(), number(float))]
+def _takers(node: Node) -> list[Value]:
+    """What may hold, or be, any of its operands afterwards."""
+    op = node.op
+    if isinstance(op, Pack | Append) or (isinstance(op, Host) and op.effect is not Effect.NONE):
+        holders = [value for value in node.operands if value.type == Object()]
+        return holders + [v for v in node.results if v.type in (Object(), number(float))]
+    return []

@@ -12,7 +12,7 @@ import operator
 import sys
 import types
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,10 @@ from dy2st.trace.libraries import (
     is_ours,
     is_random_generator,
 )
-from dy2st.trace.named_nans import is_or_lists_one
 from dy2st.trace.plan import Axis, Plan
 from dy2st.trace.values import SEQUENCES, Compound, Field, Items, Ref, Source
 from dy2st_ops.ir import Value
-from dy2st_ops.library.numbers import is_named_nan
+from dy2st_ops.library.numbers import NAMED_NANS, is_named_nan
 from dy2st_ops.sizes import Size, Symbol, symbol, symbols_of
 from dy2st_ops.types import Array, Number, Object, Type, sizes_in, type_of, with_sizes
 
@@ -143,8 +142,16 @@ class Outside(Guards):
         known = (value for value, source in self.inputs.items() if source is ref.source)
         return TracedObject(next(known, None) or self._input(ref.source, Object()), ref.cls)
 
-    def inputs_with_a_named_nan(self) -> list[Value]:
-        return [value for value, at in self.inputs.items() if is_or_lists_one(self._examples[at])]
+    def inputs_with_named_nans(self) -> list[Value]:
+        """Any list may have one in a later call, and a guard would have to read it all."""
+        examples = ((value, self._examples[source]) for value, source in self.inputs.items())
+        return [value for value, x in examples if type(x) is list or is_named_nan(x)]
+
+    def refuse_named_nans(self, floats: Container[Value]) -> None:
+        """Guard that the inputs among these are none, as they are not now."""
+        for value, source in self.inputs.items():
+            for nan in NAMED_NANS if value in floats else ():
+                self._guard(source, f"{source.variable} is not {self._name(nan)}", "float")
 
     def is_input_size(self, name: Symbol) -> bool:
         return name in self._sizes

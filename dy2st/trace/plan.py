@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import field
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from dy2st.read import Frontend
 from dy2st.trace.state import Position
@@ -12,6 +12,7 @@ from dy2st_ops.records import record
 from dy2st_ops.types import Type
 
 Axis: TypeAlias = tuple[str, int]  # an input's path, and an axis of it; an int has the axis 0
+Read: TypeAlias = tuple[Position, tuple[Any, ...]]  # where, and the keys within a list's item
 
 
 @record()
@@ -23,6 +24,7 @@ class Plan:
     restless: frozenset[str] = frozenset()  # paths whose text, length or value keeps changing
     takes_lists_whole: bool = True  # a long or restless list is one input
     keeps_nans: bool | None = None  # `np.nan` stays that object; None until it proves to matter
+    nan_reads: frozenset[Read] = frozenset()  # those from lists at which it has to be told apart
     pinned: frozenset[Axis] = frozenset()  # sizes and ints that are constants from the start
     rolled: frozenset[Position] = frozenset()  # loops that must not be unrolled
 

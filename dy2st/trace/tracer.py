@@ -33,7 +33,7 @@ from dy2st.trace import limits
 from dy2st.trace.enum_hooks import has_hook, refusing_hooks
 from dy2st.trace.item_kinds import check_holds_no_objects, for_composites
 from dy2st.trace.outside import Outside
-from dy2st.trace.plan import Axis, Plan, StartAgain
+from dy2st.trace.plan import Axis, Plan, Read, StartAgain
 from dy2st.trace.segments import Segment
 from dy2st.trace.state import Contents, State
 from dy2st.trace.values import (
@@ -46,6 +46,7 @@ from dy2st.trace.values import (
     Record,
     Ref,
     Source,
+    as_data,
     class_of,
     parts_of,
     with_parts,
@@ -99,6 +100,7 @@ class Tracer:
         self.meets_handlers = False  # an `except` clause covers a step that may fail
         self.enters_a_try = False  # any handler does, a `finally` or a `with` too
         self.compares_nans = False  # behind a failed check, Python asks if two are one object
+        self.float_reads: dict[Value, Read] = {}  # from lists, taken for plain floats
         self.builder = Builder([])
         self.state = State([], {}, Segment(None))
         self.chosen: dict[Choice, Any] = {}
@@ -367,9 +369,8 @@ class Tracer:
 
     def reveal(self, value: Any, depth: int = 0) -> Any:
         """Plain data for a composite: real containers of constants and stand-ins."""
-        if depth and isinstance(value, Choice):  # an operand itself may be what the call returns
-            value = value.as_data
-        value = self.resolve(value)
+        # An operand itself may be what the call returns.
+        value = self.resolve(as_data(value) if depth else value)
         if depth > 64:
             raise Unsupported("containers nest too deep, or hold themselves")
         if isinstance(value, Compound) and value.make is range:

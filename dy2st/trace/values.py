@@ -48,13 +48,6 @@ class Choice:
     tag: Any
     options: tuple[Any, ...]
 
-    @property
-    def as_data(self) -> Any:
-        """Its float, if the rest are named NaNs: a merge makes that float NaN in their place."""
-        others = [option for option in self.options if not is_named_nan(option)]
-        is_float = len(others) == 1 and isinstance(others[0], Traced) and class_of(*others) is float
-        return others[0] if is_float else self
-
 
 @record(eq=False)
 class Compound:
@@ -170,6 +163,14 @@ class Transparent:
     """A wrapper that capture looks through, to its `__wrapped__`."""
 
     __slots__ = ()
+
+
+def as_data(value: Any) -> Any:
+    """Of a choice between a float and named NaNs, that float: it is NaN where they are chosen."""
+    options = value.options if isinstance(value, Choice) else ()
+    others = [option for option in options if not is_named_nan(option)]
+    is_float = len(others) == 1 and isinstance(others[0], Traced) and class_of(*others) is float
+    return others[0] if is_float else value
 
 
 def class_of(value: Any) -> type:

@@ -538,3 +538,71 @@ def test_a_named_nan_is_read_back_from_a_list_that_grew(jit):
 
     for x in ARGUMENTS["x"]:
         yield [(each, each is np.nan) for each in middles(x)]
+
+
+def named_or_not(values):
+    return [(value, value is np.nan, value is math.nan) for value in values]
+
+
+@whole
+def test_a_named_nan_comes_in_where_the_capture_saw_another_float(jit):
+    filled = jit(lambda x, missing: [float(v) if v > 0 else missing for v in x])
+    kept = jit(lambda items: [item for item in items if not item > 2])
+
+    for missing in (0.5, np.nan, math.nan, 1.5):
+        yield named_or_not(filled(np.array([1.0, -1.0]), missing))
+        yield named_or_not(kept([1.0, missing, 3.0] * 20))
+
+
+@whole
+def test_a_named_nan_is_read_from_the_rows_of_a_long_list(jit):
+    for row in (
+        lambda score: (1.0, score),
+        lambda score: ("name", score),
+        lambda score: ((1, 2.0), (0.5, score)),
+    ):
+
+        @jit
+        def scores(rows):
+            return [last[1] if type(last) is tuple else last for _, last in rows]
+
+        for score in (2.5, np.nan, math.nan):
+            yield named_or_not(scores([row(score), row(3.0)] * 20))
+
+
+@whole
+def test_many_floats_of_a_long_list_may_be_named_nans_at_once(jit):
+    @jit
+    def extremes(items, rows):
+        a, b, c, d, e, f, g, h = rows[-1]
+        least = min(items[0], items[1], items[2], items[3], items[4], items[5])
+        return least, max(a, b, c, d, e, f, g, h), h, a * b + c
+
+    for first in (0.5, np.nan, math.nan):
+        items = [first, *map(float, range(40))]
+        yield named_or_not(extremes(items, [(first, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, first)] * 40))
+
+
+def test_a_list_is_not_searched_for_named_nans_that_python_cannot_see():
+    def mean(rows):
+        total, count = 0.0, 0
+        for weight, value in rows:
+            if value == value:
+                total, count = total + weight * value, count + 1
+        return total / count if count else np.nan
+
+    def values(rows):
+        return [value for _, value in rows]
+
+    rows = [(1.0, 2.0), (2.0, np.nan)] * 20
+    programs = [str(dy2st.to_static(function).program(rows)) for function in (mean, values)]
+
+    assert [program.count("_place_among_nans") for program in programs] == [0, 1]
+
+
+@in_pieces
+def test_a_row_of_a_long_list_is_not_taken_for_one_of_another_shape(jit):
+    for odd in ([1.0, 2], (1.0, 2, 3), (1.0,), ((1.0,), 2), (1, 2), (1.0, 2**70), (1.0, True), 1.0):
+        item = jit(lambda items, position: items[position])
+        rows = [(0.5, 3)] * 50 + [odd] + [(1.5, -4)] * 50
+        yield item(rows, 3), item(rows, -1), item(rows, 50), outcome(item, rows, 101)

@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from dy2st.autodiff.markers import CustomGradient, SparseRows, StopGradient
 from dy2st.autodiff.reverse.memory import Groups, Memory, arrays_written_by, shared_by
-from dy2st.autodiff.reverse.structure import Span, passed_by
+from dy2st.autodiff.reverse.structure import Span
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.memory import EmptyLike
 from dy2st_ops.library.views import BroadcastTo, Reshape
+from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Object
 from dy2st_runtime.passes.aliases import written_by
 

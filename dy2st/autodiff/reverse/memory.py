@@ -11,9 +11,10 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from dy2st.autodiff.reverse.structure import Span, Structure, passed_by
+from dy2st.autodiff.reverse.structure import Span, Structure
 from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.host import Effect, Host
+from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, Object
 from dy2st_runtime.passes.aliases import is_fresh, is_memory, root_of, written_by
 

@@ -14,7 +14,7 @@ from dy2st.autodiff.errors import refusal
 from dy2st.autodiff.reverse.activity import Activity
 from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.memory import Memory, shared_by
-from dy2st.autodiff.reverse.structure import Span, passed_by
+from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.tape import Additions
 from dy2st.autodiff.reverse.variables import Forward, Variable
 from dy2st_ops.ir import Node, Value
@@ -23,6 +23,7 @@ from dy2st_ops.library.host import Append, Effect, Host, Pack
 from dy2st_ops.library.memory import EmptyLike
 from dy2st_ops.library.numbers import Arithmetic, Constant
 from dy2st_ops.library.views import Reshape
+from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, Number, Object, Type
 from dy2st_runtime.shadows import are_apart, cells_like, same_cells
 

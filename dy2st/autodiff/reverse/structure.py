@@ -78,12 +78,6 @@ class Structure:
         return self.position[node]
 
 
-def passed_by(node: Node) -> Iterator[tuple[Value, Value]]:
-    """Each operand of a jump or a loop, with its receiver."""
-    if isinstance(node.op, Jump | Loop):
-        yield from zip(node.operands, (node.target or node).receivers, strict=True)
-
-
 class Span:
     """All that can run between the `watch` markers of a `pull` and that pull.
 

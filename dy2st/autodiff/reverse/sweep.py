@@ -17,7 +17,7 @@ from dy2st.autodiff.reverse.scopes import Scopes
 from dy2st.autodiff.reverse.shadows import Shadows
 from dy2st.autodiff.reverse.sparse import SparseGradients
 from dy2st.autodiff.reverse.steps import Steps
-from dy2st.autodiff.reverse.structure import Span, passed_by
+from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.tape import Additions, Tape
 from dy2st.autodiff.reverse.variables import Forward, Variable
 from dy2st.numpy_api.traced import wrap
@@ -25,6 +25,7 @@ from dy2st_ops.ir import Node, Region, Value
 from dy2st_ops.library.control import Block, If, Jump, Loop
 from dy2st_ops.library.elementwise import Copy
 from dy2st_ops.library.stretching import ReduceAs
+from dy2st_ops.passing import passed_by
 from dy2st_ops.relations import equal
 from dy2st_ops.types import Number
 

@@ -15,6 +15,7 @@ from dy2st_ops.ir import Node, Program, Value
 from dy2st_ops.library.control import Jump, Loop
 from dy2st_ops.library.host import Append, Host, Pack, fill_in
 from dy2st_ops.library.numbers import Undefined
+from dy2st_ops.passing import passed_by
 from dy2st_ops.text.references import reference_to
 from dy2st_ops.types import DType, Object
 
@@ -32,8 +33,8 @@ class Objects:
         self._items: list[tuple[Value, Value]] = []
         for node in program.body.walk():
             if isinstance(node.op, Jump | Loop):
-                for pair in zip((node.target or node).receivers, node.operands, strict=True):
-                    self._unite(*pair)
+                for operand, receiver in passed_by(node):
+                    self._unite(receiver, operand)
             elif isinstance(node.op, Host) and node.op.results == (Object(),) and node.operands:
                 self._unite(node.result, node.operands[0])
             elif isinstance(node.op, Append):

@@ -33,7 +33,7 @@ from dy2st.trace.models.lookup import class_attribute, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, protocols
 from dy2st.trace.tracer import TailCall, Tracer
-from dy2st.trace.values import Compound, Ref, class_of
+from dy2st.trace.values import Compound, Ref, as_data, class_of
 from dy2st_ops.sizes import maximum, minimum
 from dy2st_ops.types import fits_64_bits
 
@@ -136,6 +136,11 @@ def falsehood(tracer: Tracer, value: Any, /) -> Any:
 
 
 def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /) -> Any:
+    if as_data(left) is not left or as_data(right) is not right:
+        plain = [tracer.resolve(as_data(each)) for each in (left, right)]
+        # Only a method of the user's could tell a named NaN from another.
+        if all(isinstance(each, Traced) or type(each) in (int, float) for each in plain):
+            return TailCall(_operator_called(name, in_place), plain)
     left, right = tracer.resolve(left), tracer.resolve(right)
     bare = name.rstrip("_")
     forward, reflected = f"__{bare}__", f"__{_REFLECTED.get(name, 'r' + bare)}__"
@@ -198,8 +203,12 @@ def _with_members_as_values(name: str, in_place: bool, left: Any, right: Any) ->
         return name == "ne" if name in ("eq", "ne") and not _is_numpy(other) else DECLINED
     # NumPy lets only an exact Python number adapt to the other operand's dtype.
     value = np.array(member)[()] if _is_numpy(other) and base is not str else member._value_
-    function = getattr(operator, f"i{name.rstrip('_')}" if in_place else name)
-    return TailCall(function, (value, right) if member is left else (left, value))
+    operands = (value, right) if member is left else (left, value)
+    return TailCall(_operator_called(name, in_place), operands)
+
+
+def _operator_called(name: str, in_place: bool) -> Any:
+    return getattr(operator, f"i{name.rstrip('_')}" if in_place else name)
 
 
 @models(pow)
@@ -223,9 +232,9 @@ def _goes_first(right: Any, left: Any, reflected: str, is_comparison: bool) -> b
 
 
 for _name in (*BINARY_OPERATORS, *COMPARISONS):
-    models(getattr(operator, _name))(functools.partial(_binary, _name, False))
+    models(_operator_called(_name, False))(functools.partial(_binary, _name, False))
 for _name in BINARY_OPERATORS:
-    models(getattr(operator, f"i{_name.rstrip('_')}"))(functools.partial(_binary, _name, True))
+    models(_operator_called(_name, True))(functools.partial(_binary, _name, True))
 
 
 @models(object.__eq__)
@@ -262,7 +271,7 @@ def _check_not_both_nan(tracer: Tracer, left: Any, right: Any) -> None:
 
 def _extreme_size(function: Any, tracer: Tracer, /, *operands: Any, **options: Any) -> Any:
     """The least or the greatest of ints stays a symbolic size."""
-    values = [*map(tracer.resolve, operands)]
+    values = [tracer.resolve(as_data(each)) for each in operands]
     are_ints = all(class_of(value) is int for value in values)
     if options or len(values) < 2 or not are_ints:
         return DECLINED

@@ -64,7 +64,8 @@ class Host(Op):
     """`function(*arguments, **keywords)`, which gives values of the `results` types.
 
     Nested tuples and lists in what it returns are flattened to match them. `list.__getitem__`
-    is for an item that may be anything, where `[7]` must not pass for 7.
+    is for an item that may be anything, where `[7]` must not pass for 7: several results are
+    the items of a plain tuple.
     """
 
     function: Callable[..., Any]
@@ -115,11 +116,13 @@ class Host(Op):
     def results_in(self, returned: Any) -> Any:
         if not self.results:
             return None
-        is_whole = self.results == (Object(),) or self.function is list.__getitem__
-        values = [returned] if is_whole else list(leaves(returned))
+        if self.function is list.__getitem__:
+            values = returned if len(self.results) > 1 and type(returned) is tuple else (returned,)
+        else:
+            values = (returned,) if self.results == (Object(),) else tuple(leaves(returned))
         if len(values) != len(self.results) or not all(map(_fits, values, self.results)):
             raise Failure(f"{self.function.__name__} gave a result of another type")
-        return values[0] if len(values) == 1 else tuple(values)
+        return values[0] if len(values) == 1 else values
 
 
 @op

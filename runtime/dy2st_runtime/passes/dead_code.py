@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.library.control import Block, Checkpoint, If, Jump, Loop
 from dy2st_ops.library.numbers import Arithmetic
+from dy2st_ops.passing import passed_by
 from dy2st_ops.sizes import Symbol
 from dy2st_ops.types import named_sizes, symbols_in
 from dy2st_runtime.passes.aliases import is_fresh, root_of, written_by
@@ -34,9 +35,7 @@ def _live_in(program: Program) -> set[Node | Value | Symbol]:
             node.region.parameters if isinstance(node.op, Loop) and node.region else node.results
         )
         if isinstance(node.op, Jump | Loop):
-            for receiver, operand in zip(
-                (node.target or node).receivers, node.operands, strict=True
-            ):
+            for operand, receiver in passed_by(node):
                 needs[receiver].append(operand)
         elif not isinstance(node.op, Block):
             needs[node] += [*node.operands, *node.symbols()]
@@ -70,8 +69,7 @@ def _sweep(body: Region, live: set[Node | Value | Symbol]) -> None:
     nodes = list(body.walk())
     for node in nodes:
         if isinstance(node.op, Jump | Loop):
-            pairs = zip((node.target or node).receivers, node.operands, strict=True)
-            node.operands = [operand for receiver, operand in pairs if receiver in live]
+            node.operands = [operand for operand, receiver in passed_by(node) if receiver in live]
     for node in nodes:
         if isinstance(node.op, Block | Loop):
             node.receivers[:] = [receiver for receiver in node.receivers if receiver in live]

@@ -13,6 +13,7 @@ from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.memory import IsContiguous, StrideOf
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.views import Reshape
+from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, DType
 from dy2st_runtime.passes.aliases import Aliases, written_by
 
@@ -46,7 +47,7 @@ def order_shows_in(program: Program) -> set[Value]:
     pending: list[Value] = []
     for node in nodes:
         if isinstance(node.op, Jump | Loop):
-            for receiver, value in zip((node.target or node).receivers, node.operands, strict=True):
+            for value, receiver in passed_by(node):
                 follows[receiver].append(value)
         elif isinstance(node.op, _SeeingOrder) or multiplies_in_memory_order(node):
             pending += node.operands

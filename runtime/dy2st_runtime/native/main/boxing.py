@@ -31,8 +31,7 @@ def box(frame: Frame, value: Value) -> Val:
     """A new reference, or null."""
     f, type_ = frame.f, value.type
     if is_named_nan(constant_of(value)):
-        f.run("Py_IncRef", nan := frame.object(value))
-        return nan
+        return frame.new_reference(constant_of(value))
     if isinstance(type_, Scalar):
         content = f.stack(16)
         elements.store(content, frame.number(value))
@@ -62,6 +61,12 @@ def box_all(frame: Frame, values: Sequence[Value]) -> list[Val]:
 
 def new_tuple(frame: Frame, items: Sequence[Val]) -> Val:
     return frame.f.call(PTR, "new_tuple", frame.f.stack_of(items), len(items))
+
+
+def tuple_item(reference: Val, position: int) -> Val:
+    """A borrowed reference."""
+    item: Val = (reference + (layout.TUPLE_ITEMS + 8 * position)).load(PTR)
+    return item
 
 
 def _description(frame: Frame, array: Value, strides: Sequence[Size]) -> list[Int]:

@@ -34,9 +34,7 @@ class Exits:
 
     def leave(self, number: int | Node, values: Sequence[Value]) -> None:
         frame = self._frame
-        label = frame.keep(number)
-        self._f.run("Py_IncRef", label)
-        outcome = new_tuple(frame, [label, *box_all(frame, values)])
+        outcome = new_tuple(frame, [frame.new_reference(number), *box_all(frame, values)])
         if rows := [(at, self._rows[v]) for at, v in enumerate(values, start=1) if v in self._rows]:
             convert = frame.keep(functools.partial(with_real_lists, rows))
             outcome = self._f.call(PTR, "call_with", convert, outcome)

@@ -60,6 +60,11 @@ class Frame:
         offset = layout.TUPLE_ITEMS + 8 * self._positions[id(value)]
         return (self.f.parameters[0] + offset).load(PTR)
 
+    def new_reference(self, value: Any) -> Val:
+        reference = self.keep(value)
+        self.f.run("Py_IncRef", reference)
+        return reference
+
     def table(self, numbers: Sequence[int]) -> Val:
         return (self.keep(np.array(numbers, np.int64)) + layout.DATA).load(PTR)
 
@@ -105,6 +110,14 @@ class Frame:
             case SizeOf(size):
                 return self.f.int64(self.size(size))
         return self._given_number(value)
+
+    def argument(self, given: Any) -> Val:
+        """A real number that a host call takes: a value, or a constant of the call's own."""
+        if isinstance(given, Value):
+            number: Val = self.number(given)
+        else:
+            number = elements.constant(self.f, np.dtype(type(given)), given)
+        return number
 
     def _given_number(self, value: Value) -> Element:
         return self._numbers[value]

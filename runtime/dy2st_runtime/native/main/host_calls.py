@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from dy2st_ops.ir import Node, Value
@@ -10,7 +10,7 @@ from dy2st_ops.library.host import Host, Pack
 from dy2st_ops.types import Array, sizes_in
 from dy2st_runtime.native.llvm.types import BOOL, F64, I32, PTR
 from dy2st_runtime.native.llvm.values import Val
-from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
+from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, tuple_item, unboxed
 from dy2st_runtime.native.main.callables import callable_for
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
@@ -20,8 +20,8 @@ from dy2st_runtime.passes.checkpoints import may_fail
 
 _HOST_NANOSECONDS, _PACK_NANOSECONDS = 100_000, 50
 
-# Does a node's work in the usual case, and gives its number, if any. Or it leaves for the label.
-Shortcut = Callable[[Frame, Node, str], Val | None]
+# Does a node's work in the usual case, and gives its numbers. Or it leaves for the label.
+Shortcut = Callable[[Frame, Node, str], list[Val]]
 
 
 class HostCalls:
@@ -39,10 +39,7 @@ class HostCalls:
     def call_python(self, node: Node) -> None:
         f, frame = self._f, self._frame
         returned = self._python_result(node)
-        for position, result in enumerate(node.results):
-            item = returned
-            if len(node.results) > 1:
-                item = (returned + (layout.TUPLE_ITEMS + 8 * position)).load(PTR)
+        for result, item in _results_in(returned, node):
             if is_memory(result):
                 f.run("Py_IncRef", item)
                 frame.own(result, item)
@@ -79,18 +76,18 @@ class HostCalls:
         f, frame = self._f, self._frame
         missed, done = f.label(), f.label()
         with frame.scope():
-            number = shortcut(frame, node, missed)
-        answer = None if number is None else f.variable(number)
+            numbers = shortcut(frame, node, missed)
+        answers = [f.variable(number) for number in numbers]
         with f.aside(missed), frame.scope():
             returned = self._python_result(node)
-            if answer is not None:
-                answer.set(unboxed(frame, node.result.type, returned))
+            for answer, (result, item) in zip(answers, _results_in(returned, node), strict=True):
+                answer.set(unboxed(frame, result.type, item))
             f.run("Py_DecRef", returned)
             self._exits.clock.spend(_HOST_NANOSECONDS)
             f.jump(done)
         f.fall_into(done)
-        if answer is not None:
-            frame.define_number(node.result, answer.get(), node.horizon)
+        for answer, result in zip(answers, node.results, strict=True):
+            frame.define_number(result, answer.get(), node.horizon)
 
     def _python_result(self, node: Node) -> Val:
         f, frame = self._f, self._frame
@@ -110,3 +107,8 @@ class HostCalls:
             for axis, size in enumerate(sizes_in(array.type)):
                 actual = frame.field(frame.object(array), layout.SHAPE, axis)
                 self._exits.fail_if(actual != frame.size(size))
+
+
+def _results_in(returned: Val, node: Node) -> Iterator[tuple[Value, Val]]:
+    for position, result in enumerate(node.results):
+        yield result, tuple_item(returned, position) if len(node.results) > 1 else returned

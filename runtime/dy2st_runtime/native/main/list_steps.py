@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from dy2st_ops.ir import Node, Value
 from dy2st_runtime.native.kernels import elements
-from dy2st_runtime.native.llvm.types import I32, I64, PTR, U64
-from dy2st_runtime.native.llvm.values import Int, Val, quotient, select
+from dy2st_runtime.native.llvm.types import I32, I64, PTR
+from dy2st_runtime.native.llvm.values import Int, Val, quotient
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
-from dy2st_runtime.native.plan.flat_lists import WORD, FlatLists, Use, arguments_of, numbers_in
+from dy2st_runtime.native.main.real_lists import position_among
+from dy2st_runtime.native.plan.flat_lists import WORD, FlatLists, numbers_in
+from dy2st_runtime.native.plan.list_uses import Use, arguments_of
 from dy2st_runtime.native.support import layout
 
 _LEAST_ROOM = 256
@@ -77,21 +77,11 @@ class ListSteps:
         return data.stepped(position, self._lists.rows[items].size)
 
     def _checked_address(self, items: Value, given: Any, count: Val) -> Val:
-        index = self._number(given)
-        position = select(index < 0, index + count, index)
-        self._exits.fail_if(position.to(U64) >= count.to(U64))
-        return self._address(items, position)
-
-    def _number(self, given: Any) -> Val:
-        if isinstance(given, Value):
-            number: Val = self._frame.number(given)
-        else:
-            number = elements.constant(self._f, np.dtype(type(given)), given)
-        return number
+        return self._address(items, position_among(self._frame, given, count, self._exits.failed))
 
     def _put(self, address: Val, item: Any) -> None:
         for column, number in enumerate(numbers_in(item)):
-            (address + WORD * column).store(self._number(number))
+            (address + WORD * column).store(self._frame.argument(number))
 
     def _reverse(self, node: Node, items: Value, count: Val) -> None:
         size = self._lists.rows[items].size

@@ -20,7 +20,7 @@ class _Footprint(NamedTuple):
     item_size: int
 
 
-def tell_apart(frame: Frame, node: Node, missed: str) -> Val:
+def tell_apart(frame: Frame, node: Node, missed: str) -> list[Val]:
     """Misses unless one array ends before the other starts, or they take turns as columns do."""
     first, second = (_footprint(frame, array) for array in node.operands)
     with frame.f.when((first.high > second.low) & (second.high > first.low)):
@@ -28,7 +28,7 @@ def tell_apart(frame: Frame, node: Node, missed: str) -> Val:
         phase = (second.low - first.low).remainder(period)
         phase += select(phase < 0, period, 0)
         frame.f.leave_if((phase < first.item_size) | (phase + second.item_size > period), missed)
-    return frame.f.int64(True)
+    return [frame.f.int64(True)]
 
 
 def _footprint(frame: Frame, array: Value) -> _Footprint:
