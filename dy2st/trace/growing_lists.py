@@ -62,7 +62,8 @@ def can_become_real(tracer: Tracer, ref: Ref, *, may_fork: bool) -> bool:
         if isinstance(value, tuple):
             return all(is_possible(part, depth) for part in value)
         if isinstance(value, Choice):
-            return may_fork and all(is_possible(option, depth) for option in value.options)
+            are_possible = all(is_possible(option, depth) for option in value.options)
+            return are_possible and (may_fork or _is_a_float(value))
         if not isinstance(value, Ref):
             return is_plain(value)
         if not _can_be_built(value) or depth == _DEEPEST:

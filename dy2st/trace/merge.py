@@ -171,7 +171,8 @@ class Merge:
     def _same_choice(self, column: Column) -> Any:
         choice: Choice = _present(column)[0]
         settled = [self._settled(value, row) for row, value in enumerate(column)]
-        if len({*map(id, _present(settled))}) == 1 and _present(settled)[0] is not choice:
+        taken = {*map(id, _present(settled))}
+        if id(choice) not in taken and len(taken) < len(choice.options):  # the rest is ruled out
             return self._value(settled)
         old = parts_of(choice)
         tag, *options = (self._value(_each(column, lambda _, p=part: p)) for part in old)  # type: ignore[misc]

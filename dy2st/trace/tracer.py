@@ -228,8 +228,10 @@ class Tracer:
     ) -> Any:
         if arguments and not _is_pythons_own(original):
             arguments = [self._as_list_if_real(arguments[0]), *arguments[1:]]
+        if len(arguments) > 1:  # a lone operand may be what the call returns, as in `float(x)`
+            arguments = [*map(as_data, arguments)]
         positional = [*map(self.reveal, arguments)]
-        named = {name: self.reveal(value) for name, value in keywords.items()}
+        named = {name: self.reveal(as_data(value)) for name, value in keywords.items()}
         if not _is_pythons_own(original):
             positional = [*map(self._with_constant_text, positional)]
             named = {name: self._with_constant_text(value) for name, value in named.items()}
@@ -369,7 +371,6 @@ class Tracer:
 
     def reveal(self, value: Any, depth: int = 0) -> Any:
         """Plain data for a composite: real containers of constants and stand-ins."""
-        # An operand itself may be what the call returns.
         value = self.resolve(as_data(value) if depth else value)
         if depth > 64:
             raise Unsupported("containers nest too deep, or hold themselves")

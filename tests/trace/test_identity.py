@@ -3,10 +3,12 @@
 import collections
 import copy
 import dataclasses
+import itertools
 import math
 import types
 
 import numpy as np
+import pytest
 
 import dy2st
 from comparing import ARGUMENTS, in_pieces, once, outcome, whole
@@ -606,3 +608,38 @@ def test_a_row_of_a_long_list_is_not_taken_for_one_of_another_shape(jit):
         item = jit(lambda items, position: items[position])
         rows = [(0.5, 3)] * 50 + [odd] + [(1.5, -4)] * 50
         yield item(rows, 3), item(rows, -1), item(rows, 50), outcome(item, rows, 101)
+
+
+def lowest(items):
+    best = None
+    for item in items:
+        if best is None or item < best:
+            best = item
+    return best
+
+
+def merged_spans(items):
+    spans = list(itertools.pairwise(items))
+    merged = [spans[0]]
+    for low, high in spans[1:]:
+        if low <= merged[-1][1] - 0.5:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], high))
+        else:
+            merged.append((low, high))
+    return merged
+
+
+def with_their_norm(items):
+    row = items[0], items[1], items[2], items[3], items[4], items[5]
+    return row, "{} {} {} {} {} {}".format(*row), math.hypot(*row)
+
+
+@pytest.mark.parametrize("function", [lowest, merged_spans, with_their_norm])
+def test_a_long_list_stays_one_input_though_it_may_hold_a_named_nan(function):
+    compiled = dy2st.to_static(function, full_graph=True)
+
+    for length, first in ((40, 0.5), (41, 2.0), (42, np.nan)):
+        items = [first, *np.random.default_rng(length).random(length).tolist()]
+        assert repr(compiled(items)) == repr(function(items))
+
+    assert compiled.stats.captures == 1
