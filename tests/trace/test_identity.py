@@ -634,7 +634,14 @@ def with_their_norm(items):
     return row, "{} {} {} {} {} {}".format(*row), math.hypot(*row)
 
 
-@pytest.mark.parametrize("function", [lowest, merged_spans, with_their_norm])
+def running_maximum(items):
+    table = [items[0]] * len(items)
+    for i in range(1, len(items)):
+        table[i] = max(table[i - 1], items[i])
+    return table
+
+
+@pytest.mark.parametrize("function", [lowest, merged_spans, with_their_norm, running_maximum])
 def test_a_long_list_stays_one_input_though_it_may_hold_a_named_nan(function):
     compiled = dy2st.to_static(function, full_graph=True)
 

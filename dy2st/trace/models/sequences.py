@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +23,7 @@ from dy2st.trace.models.iteration import pinned_items, static_items
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import builtin_functions, deques, protocols
 from dy2st.trace.tracer import NotConcrete, Raised, TailCall, Tracer
-from dy2st.trace.values import SEQUENCES, Items, Ref, class_of
+from dy2st.trace.values import SEQUENCES, Items, Ref, as_data, class_of
 
 
 def _items(tracer: Tracer, sequence: Any) -> tuple[Any, ...] | TracedList:
@@ -133,10 +133,9 @@ def get_item(tracer: Tracer, sequence: Any, key: Any, /) -> Any:
         except NotConcrete as needed:
             if needed.obstacles <= tracer.counters and len(items) <= limits.PICKED_ITEMS:
                 raise
-            items = tuple(map(tracer.resolve, items))
-            if not _are_numbers(items):
+            if not _are_numbers(tracer, items):
                 raise
-            items = growing_lists.from_items(items)
+            items = growing_lists.as_real(tracer, items)
         else:
             found = _python(operator.getitem, _as_class_of(tracer, sequence, items), key)
             return _like(tracer, sequence, tuple(found)) if isinstance(key, slice) else found
@@ -145,8 +144,9 @@ def get_item(tracer: Tracer, sequence: Any, key: Any, /) -> Any:
     return growing_lists.take(tracer, items, as_index(key))
 
 
-def _are_numbers(items: tuple[Any, ...]) -> bool:
-    return all(issubclass(class_of(item), int | float | complex | np.number) for item in items)
+def _are_numbers(tracer: Tracer, items: Iterable[Any]) -> bool:
+    classes = (class_of(tracer.resolve(as_data(item))) for item in items)
+    return all(issubclass(cls, int | float | complex | np.number) for cls in classes)
 
 
 @models(list.__setitem__)
@@ -156,9 +156,7 @@ def set_item(tracer: Tracer, ref: Any, key: Any, value: Any, /) -> Any:
         try:
             key = _key(tracer, key, len(items))
         except NotConcrete:
-            if len(items) <= limits.PICKED_ITEMS or not _are_numbers(
-                (*map(tracer.resolve, items),)
-            ):
+            if len(items) <= limits.PICKED_ITEMS or not _are_numbers(tracer, items):
                 raise
             items = growing_lists.as_real(tracer, items)
     if isinstance(items, TracedList):
@@ -283,8 +281,8 @@ def concatenate(tracer: Tracer, left: Any, right: Any, /) -> Any:
 def repeat(tracer: Tracer, sequence: Any, times: Any, /) -> Any:
     items, times = _items(tracer, sequence), as_index(tracer.reveal(times))
     if isinstance(items, tuple):
-        is_table = isinstance(tracer.resolve(sequence), Ref) and all(map(_fills_a_table, items))
-        if not is_table or not isinstance(times, Traced):
+        may_grow = isinstance(times, Traced) and isinstance(tracer.resolve(sequence), Ref)
+        if not (may_grow and _are_numbers(tracer, (item for item in items if item is not None))):
             times = operator.index(times)
             if len(items) * times <= limits.CONTAINER_ITEMS:
                 return _like(tracer, sequence, items * times)
@@ -292,10 +290,6 @@ def repeat(tracer: Tracer, sequence: Any, times: Any, /) -> Any:
             raise Unsupported(f"a tuple has more than {limits.CONTAINER_ITEMS} items")
     repeated = growing_lists.derived(growing_lists.as_real(tracer, items), operator.mul, times)
     return _like(tracer, sequence, repeated)
-
-
-def _fills_a_table(item: Any) -> bool:
-    return item is None or _are_numbers((item,))
 
 
 @models(list.__imul__)
