@@ -8,7 +8,6 @@ raises, NumPy rehearses each step, since our kernels keep no floating-point flag
 from __future__ import annotations
 
 import contextlib
-import copy
 import operator
 import types
 import warnings
@@ -24,6 +23,7 @@ from dy2st.read import flow
 from dy2st.trace.libraries import is_own_code
 from dy2st.trace.state import Frame
 from dy2st.trace.tracer import Raised, Tracer
+from dy2st.trace.understudies import call_on_copies
 from dy2st.trace.values import Compound, Ref
 from dy2st_ops.builder import Builder, CertainFailure
 from dy2st_ops.ir import Node, Value
@@ -234,7 +234,7 @@ def _runs(kernel: Callable[..., Any], *operands: Any) -> bool:
 def _computes(function: Any, arguments: Any, keywords: Any) -> bool:
     try:
         with warnings.catch_warnings(action="ignore"):
-            function(*copy.deepcopy(arguments), **copy.deepcopy(keywords))
+            call_on_copies(function, arguments, keywords)
     except FloatingPointError:
         return False
     except _PREDICTED:
@@ -244,7 +244,7 @@ def _computes(function: Any, arguments: Any, keywords: Any) -> bool:
 
 def _error_of(errors: Errors, function: Any, arguments: Any, keywords: Any) -> tuple[int, str]:
     try:
-        function(*copy.deepcopy(arguments), **copy.deepcopy(keywords))
+        call_on_copies(function, arguments, keywords)
     except errors as error:
         if type(error) in errors and error.args == (str(error),):
             return errors.index(type(error)), str(error)

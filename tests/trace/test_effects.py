@@ -231,6 +231,22 @@ def test_shape_mismatch_is_caught(x, m):
     return m
 
 
+@in_pieces
+def test_a_caught_error_is_worded_for_the_real_arrays(jit):
+    @jit
+    def complaint(target, source, mask):
+        try:
+            np.copyto(target, source, where=mask)
+        except ValueError as error:
+            return str(error)
+        return None
+
+    x, short, fitting = np.arange(8.0), np.ones(3, bool), np.ones(4, bool)
+    frozen = np.broadcast_to(x[:1], 4)
+    for target, source in [(x[:4], x[4:]), (frozen, x[4:]), (x[::-2], x[::-2]), (x[:0], x[:0])]:
+        yield complaint(target, source, short), complaint(target, source, fitting), x
+
+
 @once
 def test_reduction_of_nothing_is_caught(x):
     try:
