@@ -198,6 +198,29 @@ def test_an_outer_product_by_dot_makes_nan_of_a_complex_infinity(x):
     return np.tensordot(np.full(2, 1 + 1j), x, 0)
 
 
+@pytest.mark.parametrize(
+    "product",
+    [
+        lambda a, b: a @ b,
+        lambda a, b: np.vdot(a, b),
+        lambda a, b: np.vecdot(np.stack([a, a]), b),
+        lambda a, b: np.tensordot(a, b, 1),
+        lambda a, b: np.inner(np.stack([a, a])[None], b),
+        lambda a, b: np.einsum("ij,kj", np.stack([a, a]), np.stack([b, b])),
+        lambda a, b: np.einsum("i,i", a, b, optimize=True),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_sum_of_complex_products_has_numpys_nans_beside_an_infinity(product):
+    compiled, a = dy2st.to_static(product), np.arange(1, 6) * (1 + 2j)
+    np.testing.assert_equal(compiled(a, a), product(a, a))
+    assert (compiled.stats.captures, compiled.stats.graph_breaks) == (1, 0)
+
+    b = np.array([np.inf, 1, 2, 3, 4], complex)
+    for part in (np.real, np.imag):
+        np.testing.assert_equal(part(compiled(a, b)), part(product(a, b)))
+
+
 @in_pieces
 def test_the_tiles_of_an_empty_read_only_array_are_read_only(x):
     tiles = np.tile(np.broadcast_to(x[:0], (2, 0)), 3)

@@ -15,7 +15,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import sizes
 from dy2st.numpy_api.functions.blocks import copied, delivered, permuted, reshaped
-from dy2st.numpy_api.functions.products import sum_of_products
+from dy2st.numpy_api.functions.products import finite_if_complex, sum_of_products
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.probing import delegate
@@ -218,7 +218,7 @@ def _product(left: Term, right: Term, needed: set[Label]) -> Term:
     for size, other in lengths:
         require(equal(size, other, "einsum: the sizes of a summed subscript differ"))
     matrices = _matrices(left, batch, rows, inner), _matrices(right, batch, inner, columns)
-    product = apply(Matmul(), *matrices)
+    product = finite_if_complex(apply(Matmul(), *matrices))
     shape = sizes(product)[:-2] + left.sizes_of(rows) + right.sizes_of(columns)
     return Term(reshaped(product, shape), batch + rows + columns)
 

@@ -60,7 +60,14 @@ def sum_of_products(left: Any, right: Any, axes: Sequence[int]) -> Any:
     if not axes:
         return cast(products + 0 if dtype.kind in "fc" else products, dtype)  # which ends -0.0
     ufunc = np.logical_or if dtype.kind == "b" else np.add
-    return cast(apply(Reduce(ufunc, tuple(axes), False), products), dtype)
+    return finite_if_complex(cast(apply(Reduce(ufunc, tuple(axes), False), products), dtype))
+
+
+def finite_if_complex(product: Any) -> Any:
+    """Each routine of BLAS has its own way with an infinite part, and NumPy picks the routine."""
+    if product.dtype.kind == "c":
+        check(all_of(np.isfinite(product)), "BLAS may make NaN of a complex infinity")
+    return product
 
 
 @implements(np.matmul, np.linalg.matmul)
@@ -89,11 +96,10 @@ def _check_lone_factors(left: Any, right: Any) -> None:
 def _dotted(left: Any, right: Any) -> Any:
     """Unlike `matmul`, `dot` leaves even scalings and outer products to BLAS."""
     product = matmul(left, right)
-    if product.ndim:
-        _check_lone_factors(left, right)
-        if product.dtype.kind == "c" and left.shape[-1] == 1:  # it multiplies each by 1 + 0j
-            check(all_of(np.isfinite(product)), "BLAS makes NaN of a complex infinity")
-    return product
+    if not product.ndim:
+        return product
+    _check_lone_factors(left, right)
+    return finite_if_complex(product)
 
 
 def _contracted(left: Any, right: Any, left_axes: Sequence[int], right_axes: Sequence[int]) -> Any:
