@@ -141,7 +141,8 @@ def _are_missed_by_chance(errors: Any, reach: Any, has_leapt: Any) -> bool:
 
 def _is_at_a_pole(plain: Any, noisy: Any, is_suspect: Any) -> Any:
     """A divisor that is all noise makes its quotients collapse, and might as well have been 0."""
-    collapses = (np.abs(noisy) < np.abs(plain) / _COLLAPSE) & (noisy != 0)
+    with np.errstate(all="ignore"):
+        collapses = (np.abs(noisy) < np.abs(plain) / _COLLAPSE) & (noisy != 0)
     is_floored_away = (noisy != plain) & ((noisy == 0) | (noisy == -1))
     cannot_tell = is_suspect & ((plain == 0) | is_floored_away)
     are_few = np.count_nonzero(cannot_tell) <= _MARGIN * np.count_nonzero(collapses)

@@ -26,7 +26,7 @@ from dy2st_runtime.native.main.loops import batches, deferring, strips
 from dy2st_runtime.native.plan import overlaying
 
 _EAGER_SECONDS = 0.1
-_COMPILED_SECONDS = 20
+_COMPILED_SECONDS = 60  # a call may spend 12 of them compiling, and twice that on a busy machine
 _MOST_INTERPRETED_ELEMENTS = 4000
 _WIDE_UNSIGNED_CASTS = Cast(np.dtype(np.uint32)), Cast(np.dtype(np.uint64))
 _HASTY = [
