@@ -33,7 +33,7 @@ from dy2st_ops.library.elementwise import Cast
 from dy2st_ops.library.host import Unknown, leaves
 from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
 from dy2st_ops.library.numbers import ToScalar
-from dy2st_ops.library.views import Index
+from dy2st_ops.library.views import BroadcastTo, Index, Slice, Transpose
 from dy2st_ops.relations import equal
 from dy2st_ops.types import NUMBER_DTYPES, DType, is_supported
 
@@ -94,6 +94,22 @@ def forced(value: ArrayLike, dtype: DType) -> Any:
     """An unsafe cast. Of Python's numbers, only an int has to fit."""
     is_inexact = class_of(value) is complex or (class_of(value) is float and dtype.kind != "f")
     return cast(as_numeric(value) if is_inexact else value, dtype)
+
+
+def promoted(value: ArrayLike, dtype: DType) -> Any:
+    """A cast that is only read. What was broadcast stays so, to have no say in a result's order."""
+    if not isinstance(value, TracedArray) or value.dtype == dtype or value.ndim < 2:
+        return cast(value, dtype)
+    views, base = [], value.value
+    while base.node and isinstance(base.op, BroadcastTo | Transpose | Slice | Index):
+        views.append(base.node)
+        base = base.node.operands[0]
+    while views and not isinstance(views[-1].op, BroadcastTo):
+        base = views.pop().result
+    result = as_array(cast(wrap(base), dtype))
+    for view in reversed(views):
+        result = apply(view.op, result, *map(wrap, view.operands[1:]))
+    return result
 
 
 def cast_for_assignment(value: ArrayLike, dtype: DType) -> Any:

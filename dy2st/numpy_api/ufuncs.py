@@ -10,7 +10,7 @@ import numpy as np
 
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced
+from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced, promoted
 from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.traced import (
     ArrayLike,
@@ -113,7 +113,7 @@ def _promoted(ufunc: np.ufunc, operands: list[Any], dtype: Any, casting: Any) ->
         given = (*kinds, *[None] * ufunc.nout)
         dtypes = ufunc.resolve_dtypes(given, signature=signature, casting=casting)
     dtypes = tuple(as_dtype(wanted.str) for wanted in dtypes)
-    convert = forced if casting == "unsafe" else cast
+    convert = forced if casting == "unsafe" else promoted
     operands = [convert(x, wanted) for x, wanted in zip(operands, dtypes, strict=False)]
     if loop_dtypes(ufunc, dtypes[: ufunc.nin]) != dtypes:
         raise Unsupported(f"`{ufunc.__name__}` is not supported with this `dtype=`")

@@ -221,6 +221,15 @@ def test_a_sum_of_complex_products_has_numpys_nans_beside_an_infinity(product):
         np.testing.assert_equal(part(compiled(a, b)), part(product(a, b)))
 
 
+@whole
+def test_a_broadcast_of_another_dtype_has_no_say_in_the_order_of_a_result(x):
+    grid = np.stack([x, x + 1, x + 2]).T
+    zeros, steps = np.broadcast_to(0, grid.shape), np.broadcast_to(np.arange(3), grid.shape)
+    turned = np.broadcast_to(np.arange(4), (len(x), 4))[::-1, 1:]
+    results = grid * zeros, steps + grid, grid - turned, np.where(steps, grid, zeros)
+    return results, [result.flags.f_contiguous for result in results]
+
+
 @in_pieces
 def test_the_tiles_of_an_empty_read_only_array_are_read_only(x):
     tiles = np.tile(np.broadcast_to(x[:0], (2, 0)), 3)

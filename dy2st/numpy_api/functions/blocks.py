@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_operand, cast, forced
+from dy2st.numpy_api.conversion import as_array, as_operand, forced, promoted
 from dy2st.numpy_api.functions.arguments import require_equal_shapes, sizes
 from dy2st.numpy_api.indexing import transposed, without_leading_axes
 from dy2st.numpy_api.traced import ArrayLike, TracedArray, apply, from_size
@@ -65,7 +65,7 @@ def cycled(vector: Any, count: Size) -> Any:
 
 
 def choice(condition: Any, chosen: Any, other: Any, dtype: DType) -> Any:
-    return apply(Select(), condition, cast(chosen, dtype), cast(other, dtype))
+    return apply(Select(), condition, promoted(chosen, dtype), promoted(other, dtype))
 
 
 def delivered(result: Any, out: Any, casting: str | None = None) -> Any:

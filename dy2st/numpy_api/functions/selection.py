@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand, cast, forced, from_sequence
+from dy2st.numpy_api.conversion import (
+    as_array,
+    as_numeric,
+    as_operand,
+    cast,
+    forced,
+    from_sequence,
+    promoted,
+)
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, axis_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     along,
@@ -47,7 +55,7 @@ def where(condition: ArrayLike, x: ArrayLike = ABSENT, y: ArrayLike = ABSENT, /)
     dtype = result_dtype(x, y)
     # Whether an int that does not fit wraps or is refused depends on the version of NumPy.
     x, y = (np.where(True, v, dtype.type())[()] if type(v) is int else v for v in (x, y))
-    return as_array(choice(cast(condition, _BOOL), x, y, dtype))
+    return as_array(choice(promoted(condition, _BOOL), x, y, dtype))
 
 
 @implements(np.select)
