@@ -29,11 +29,11 @@ from dy2st.numpy_api.traced import (
     size_of,
     wrap,
 )
-from dy2st_ops.library.elementwise import Cast
+from dy2st_ops.library.elementwise import Cast, Copy, Promote
 from dy2st_ops.library.host import Unknown, leaves
 from dy2st_ops.library.memory import Empty, Load, Store, StoreElement
 from dy2st_ops.library.numbers import ToScalar
-from dy2st_ops.library.views import BroadcastTo, Index, Slice, Transpose
+from dy2st_ops.library.views import Index
 from dy2st_ops.relations import equal
 from dy2st_ops.types import NUMBER_DTYPES, DType, is_supported
 
@@ -84,32 +84,38 @@ def cast(value: ArrayLike, dtype: DType) -> Any:
         with np.errstate(all="ignore"):
             return ToScalar(dtype).kernel(value)
     value = as_operand(value)
-    if value.dtype.kind == "c" and dtype.kind not in "cb":
+    if _drops_imaginary_parts(value.dtype, dtype):
         # NumPy does it, since it warns of the imaginary parts that it drops.
         return as_operand(host(np.asarray, [value, dtype], returns=array_of(dtype, value.shape)))
     return value if value.dtype == dtype else apply(Cast(dtype), value)
 
 
 def forced(value: ArrayLike, dtype: DType) -> Any:
-    """An unsafe cast. Of Python's numbers, only an int has to fit."""
+    """An unsafe cast that is only read. Of Python's numbers, only an int has to fit."""
     is_inexact = class_of(value) is complex or (class_of(value) is float and dtype.kind != "f")
-    return cast(as_numeric(value) if is_inexact else value, dtype)
+    return promoted(as_numeric(value) if is_inexact else value, dtype)
 
 
 def promoted(value: ArrayLike, dtype: DType) -> Any:
-    """A cast that is only read. What was broadcast stays so, to have no say in a result's order."""
-    if not isinstance(value, TracedArray) or value.dtype == dtype or value.ndim < 2:
+    """A cast that NumPy makes as it reads, and that so has no memory order of its own."""
+    if not _has_an_order(value) or _drops_imaginary_parts(value.dtype, dtype):
         return cast(value, dtype)
-    views, base = [], value.value
-    while base.node and isinstance(base.op, BroadcastTo | Transpose | Slice | Index):
-        views.append(base.node)
-        base = base.node.operands[0]
-    while views and not isinstance(views[-1].op, BroadcastTo):
-        base = views.pop().result
-    result = as_array(cast(wrap(base), dtype))
-    for view in reversed(views):
-        result = apply(view.op, result, *map(wrap, view.operands[1:]))
-    return result
+    return value if value.dtype == dtype else apply(Promote(dtype), value)
+
+
+def converted(value: ArrayLike, dtype: DType) -> Any:
+    """A cast that NumPy makes by `astype`, for which a broadcast axis is the fastest."""
+    if _has_an_order(value) and value.dtype != dtype:
+        value = apply(Copy("K"), value)
+    return cast(value, dtype)
+
+
+def _has_an_order(value: ArrayLike) -> bool:
+    return isinstance(value, TracedArray) and value.ndim > 1
+
+
+def _drops_imaginary_parts(source: DType, target: DType) -> bool:
+    return source.kind == "c" and target.kind not in "cb"
 
 
 def cast_for_assignment(value: ArrayLike, dtype: DType) -> Any:

@@ -33,6 +33,12 @@ def aligned_axes(ndim: int, result_ndim: int) -> tuple[int | None, ...]:
     return (*[None] * (result_ndim - ndim), *range(ndim))
 
 
+def broadcast_axes(array: Array) -> list[int]:
+    """Those along which one element is known to repeat."""
+    axes = enumerate(zip(array.shape, array.known_strides, strict=True))
+    return [axis for axis, (size, stride) in axes if stride == 0 and size not in (0, 1)]
+
+
 def dense_strides(shape: Shape, order: Sequence[int] | None = None) -> Shape:
     strides: list[Size] = [1] * len(shape)
     step: Size = 1

@@ -115,6 +115,8 @@ def _on_elements(op: Op, operands: Sequence[Any]) -> bool | None:
             return _has_loop(ufunc, tuple(operand.dtype for operand in operands))
         case elementwise.Select(), [condition, chosen, other] if _are_operands(operands):
             return bool(condition.dtype == bool and chosen.dtype == other.dtype)
+        case elementwise.Promote(), [x]:
+            return isinstance(x, Array) and x.ndim > 0
         case elementwise.Cast(), [_]:
             return _are_operands(operands)
         case elementwise.Copy(), [Array()]:

@@ -230,6 +230,30 @@ def test_a_broadcast_of_another_dtype_has_no_say_in_the_order_of_a_result(x):
     return results, [result.flags.f_contiguous for result in results]
 
 
+@pytest.mark.parametrize("backend", ["interpreter", "native"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda grid, steps: grid * steps,
+        lambda grid, steps: grid[1:] * (steps if grid[0, 0, 0] else steps[::-1])[1:],
+        lambda grid, steps: np.clip(steps, grid, None),
+        lambda grid, steps: np.add(grid, steps, dtype=np.float32, casting="unsafe"),
+        lambda grid, steps: np.isclose(grid, steps),
+        lambda grid, steps: np.gradient(steps, axis=1),
+        lambda grid, steps: np.linalg.norm(steps, axis=0),
+        lambda grid, steps: np.count_nonzero(steps, axis=0),
+    ],
+)
+def test_a_broadcast_argument_is_converted_in_numpys_order(function, backend):
+    compiled = dy2st.to_static(function, full_graph=True, backend=backend)
+    grid = np.arange(60.0).reshape(5, 4, 3).T
+    for core in np.arange(5), np.arange(15).reshape(5, 1, 3).T, np.arange(12).reshape(3, 4, 1):
+        steps = np.broadcast_to(core, grid.shape)
+        actual, expected = compiled(grid, steps), function(grid, steps)
+        np.testing.assert_allclose(actual, expected, rtol=1e-15)
+        assert actual.strides == expected.strides
+
+
 @in_pieces
 def test_the_tiles_of_an_empty_read_only_array_are_read_only(x):
     tiles = np.tile(np.broadcast_to(x[:0], (2, 0)), 3)

@@ -63,6 +63,7 @@ _TEMPLATES: dict[type, str] = {
     elementwise.Cast: "{0}.astype({dtype})",
     elementwise.Copy: "{0}.copy({order})",
     elementwise.Iota: "np.arange({0}, dtype=np.int64)",
+    elementwise.Promote: "{0}.astype({dtype})",
     host.Append: "{0}.append({1})",
     host.Pack: "{kind}({all})",
     indexing.Gather: "{0}[{index}]",

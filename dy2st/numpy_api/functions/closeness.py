@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.numpy_api.conversion import as_operand, cast
+from dy2st.numpy_api.conversion import as_operand, converted
 from dy2st.numpy_api.functions.arguments import sizes
 from dy2st.numpy_api.functions.blocks import (
     window,
@@ -34,7 +34,7 @@ def isclose(
     if class_of(y) in (bool, int):
         y = to_float(y)
     elif not is_number(y):
-        y = cast(y, result_dtype(y, 1.0))
+        y = converted(y, result_dtype(y, 1.0))
     distance = np.abs(call_ufunc(np.subtract, x, y))
     is_near = (distance <= atol + rtol * abs(y)) & np.isfinite(y)
     close = is_near | call_ufunc(np.equal, x, y)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.numpy_api.conversion import as_array, as_operand, cast
+from dy2st.numpy_api.conversion import as_array, as_operand, converted
 from dy2st.numpy_api.functions.arguments import ABSENT, axes_from, axis_from, is_sequence, sizes
 from dy2st.numpy_api.functions.blocks import (
     along,
@@ -59,7 +59,7 @@ def diff(
 def gradient(f: ArrayLike, *spacings: ArrayLike, axis: Any = None, edge_order: IntLike = 1) -> Any:
     x = as_array(f)
     if x.dtype.kind in "iu":
-        x = as_array(cast(x, np.dtype(np.float64)))
+        x = as_array(converted(x, np.dtype(np.float64)))
     axes = axes_from(axis, x.ndim)
     edge_order = operator.index(edge_order)
     if edge_order != 1 or any(map(is_sequence, spacings)):

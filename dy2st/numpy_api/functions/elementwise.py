@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_numeric, as_operand, cast
+from dy2st.numpy_api.conversion import as_numeric, as_operand, cast, promoted
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     choice,
@@ -71,7 +71,7 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
         min, max = _held_to(min, maximum, limits.min), _held_to(max, minimum, limits.max)
     steps = [(np.maximum, min), (np.minimum, max)]
     bounds = {ufunc: weak_or_operand(bound) for ufunc, bound in steps if bound is not None}
-    result = cast(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
+    result = promoted(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
     are_single = len(bounds) == 2 and not any(map(sizes, bounds.values()))
     keeps_ties = are_single and result.dtype.kind == "f" and _CLIPPING_KEEPS_TIES
     for ufunc, bound in bounds.items():
@@ -88,7 +88,7 @@ def _held_to(bound: Any, extremum: Callable[..., Size], limit: int) -> Any:
 
 def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
     """`ufunc(x, bound)`, except that a zero keeps its sign."""
-    bound = cast(bound, x.dtype)
+    bound = promoted(bound, x.dtype)
     is_beyond = x < bound if ufunc is np.maximum else x > bound
     if isinstance(bound, Traced) or np.isnan(bound):
         is_beyond = is_beyond | np.isnan(bound)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.numpy_api.conversion import as_operand, cast
+from dy2st.numpy_api.conversion import as_operand, cast, converted
 from dy2st.numpy_api.functions.arguments import axes_from_tuple, is_integer, sizes
 from dy2st.numpy_api.functions.moments import inexact, squared_magnitude
 from dy2st.numpy_api.functions.reductions import reduce_with, reduced_shape
@@ -39,7 +39,7 @@ def matrix_norm(x: ArrayLike, /, *, keepdims: Any = False, ord: Any = "fro") -> 
 @implements(np.linalg.vector_norm)
 def vector_norm(x: ArrayLike, /, *, axis: Any = None, keepdims: Any = False, ord: Any = 2) -> Any:
     values = as_operand(x)
-    values = cast(values, inexact(values.dtype))
+    values = converted(values, inexact(values.dtype))
     axes = axes_from_tuple(axis, values.ndim)
     if isinstance(ord, Traced) and is_integer(ord):
         ord = operator.index(ord)

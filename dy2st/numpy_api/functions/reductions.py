@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_dtype, as_numeric, as_operand, cast, cast_for_assignment
+from dy2st.numpy_api.conversion import (
+    as_dtype,
+    as_numeric,
+    as_operand,
+    cast,
+    cast_for_assignment,
+    converted,
+)
 from dy2st.numpy_api.functions.arguments import (
     ABSENT,
     array_method,
@@ -184,7 +191,7 @@ def ptp(a: ArrayLike, axis: Any = None, out: Any = None, keepdims: Any = False) 
 
 @implements(np.count_nonzero)
 def count_nonzero(a: ArrayLike, axis: Any = None, *, keepdims: Any = False) -> Any:
-    count = reduce_with(np.add, cast(a, _BOOL), axis, _INT64, keepdims=keepdims)
+    count = reduce_with(np.add, converted(a, _BOOL), axis, _INT64, keepdims=keepdims)
     return to_int(count) if _COUNTS_IN_PYTHON_INTS and axis is None and not keepdims else count
 
 

@@ -13,11 +13,11 @@ from typing import Any, Literal
 import numpy as np
 
 from dy2st_ops.derivatives import UFUNC_GRADIENTS
-from dy2st_ops.layouts import Prototype, aligned_axes
+from dy2st_ops.layouts import Prototype, aligned_axes, broadcast_axes
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Comparison, Relation, Requirement
 from dy2st_ops.sizes import Shape, Size, broadcast, maximum
-from dy2st_ops.types import Array, DType, Numeric, numeric
+from dy2st_ops.types import Array, DType, Numeric, Strides, numeric
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -106,6 +106,22 @@ class Cast(Pointwise):
 
     def gradient(self, grad: Any, result: Any, x: Any) -> Sequence[Any]:
         return [grad]
+
+
+@op
+class Promote(Cast):
+    """A cast that is only read. A broadcast axis stays so, to have no say in a result's order."""
+
+    def layout(self, result: Array, operands: Sequence[Any]) -> Strides:
+        [x] = operands
+        dense = super().layout(result, operands)
+        return (None,) * x.ndim if broadcast_axes(x) else dense
+
+    def kernel(self, x: Any) -> Any:
+        core = x[tuple(slice(None if stride else 1) for stride in x.strides)]
+        if core.shape == x.shape:
+            return super().kernel(x)
+        return np.broadcast_to(super().kernel(core), x.shape)
 
 
 @op

@@ -10,8 +10,8 @@ import numpy as np
 
 from dy2st_ops.builder import Builder, constant_of
 from dy2st_ops.ir import Value
-from dy2st_ops.layouts import dense_strides, is_dense_in
-from dy2st_ops.library.elementwise import Cast, Copy, Select, Ufunc
+from dy2st_ops.layouts import broadcast_axes, dense_strides, is_dense_in
+from dy2st_ops.library.elementwise import Cast, Copy, Promote, Select, Ufunc
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.library.indexing import Nonzero
 from dy2st_ops.library.memory import Empty
@@ -21,7 +21,7 @@ from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.stretching import Expand, ReduceAs, Tile, padded
 from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose, shape_from
 from dy2st_ops.op import Op
-from dy2st_ops.sizes import Shape, at_most, differ
+from dy2st_ops.sizes import Shape, at_most, differ, minimum
 from dy2st_ops.types import Array, Strides
 from dy2st_runtime.native.own_ops import CompareMagnitude, ListTrue, SumOfProducts
 from dy2st_runtime.native.support.lapack import lapack_loop
@@ -90,6 +90,16 @@ def expand_by_a_view(builder: Builder, op: Op, operands: Sequence[Value]) -> Rew
         return None
     shape = _result_shape(op, operands)
     return builder.emit(Copy("C"), _sized(builder, BroadcastTo(), operands[:1], shape))
+
+
+def promote_before_broadcasting(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    if not isinstance(op, Promote) or not broadcast_axes(operands[0].type):
+        return None
+    core, shape = operands[0], operands[0].type.shape
+    for axis in broadcast_axes(core.type):
+        core = _sized(builder, Slice(axis), [core], (0, minimum(shape[axis], 1), 1))
+    converted = builder.one(op if None in core.type.known_strides else Cast(op.dtype), core)
+    return [_sized(builder, BroadcastTo(), [converted], shape)]
 
 
 def tile_by_a_view(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -243,6 +253,7 @@ LOWERINGS: tuple[Rule, ...] = (
     list_into_a_buffer,
     reduce_without_reshaping,
     expand_by_a_view,
+    promote_before_broadcasting,
     tile_by_a_view,
     reduce_known_axes,
     sum_of_products,
