@@ -63,12 +63,6 @@ def new_tuple(frame: Frame, items: Sequence[Val]) -> Val:
     return frame.f.call(PTR, "new_tuple", frame.f.stack_of(items), len(items))
 
 
-def tuple_item(reference: Val, position: int) -> Val:
-    """A borrowed reference."""
-    item: Val = (reference + (layout.TUPLE_ITEMS + 8 * position)).load(PTR)
-    return item
-
-
 def _description(frame: Frame, array: Value, strides: Sequence[Size]) -> list[Int]:
     type_: Array = array.type
     in_bytes = [stride * type_.dtype.itemsize for stride in strides]

@@ -24,7 +24,7 @@ from dy2st_runtime.native.llvm.types import PTR, U8
 from dy2st_runtime.native.llvm.values import Int, Val, larger, select, smaller
 from dy2st_runtime.native.plan.windows import Windows
 from dy2st_runtime.native.support import layout
-from dy2st_runtime.native.support.objects import word
+from dy2st_runtime.native.support.objects import tuple_item, word
 
 # Stands for an array that a path does not have. Any of its sizes and strides can be read.
 _NO_ARRAY = np.empty((0,) * 32)
@@ -57,8 +57,7 @@ class Frame:
         if id(value) not in self._positions:
             self._positions[id(value)] = len(self.kept)
             self.kept.append(value)
-        offset = layout.TUPLE_ITEMS + 8 * self._positions[id(value)]
-        return (self.f.parameters[0] + offset).load(PTR)
+        return tuple_item(self.f.parameters[0], self._positions[id(value)])
 
     def new_reference(self, value: Any) -> Val:
         reference = self.keep(value)

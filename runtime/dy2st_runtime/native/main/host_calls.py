@@ -10,11 +10,12 @@ from dy2st_ops.library.host import Host, Pack
 from dy2st_ops.types import Array, sizes_in
 from dy2st_runtime.native.llvm.types import BOOL, F64, I32, PTR
 from dy2st_runtime.native.llvm.values import Val
-from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, tuple_item, unboxed
+from dy2st_runtime.native.main.boxing import box, box_all, new_tuple, unboxed
 from dy2st_runtime.native.main.callables import callable_for
 from dy2st_runtime.native.main.exits import Exits
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.support import layout
+from dy2st_runtime.native.support.objects import tuple_item
 from dy2st_runtime.passes.aliases import is_memory
 from dy2st_runtime.passes.checkpoints import may_fail
 

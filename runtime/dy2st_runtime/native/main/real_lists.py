@@ -13,10 +13,11 @@ from dy2st_ops.types import Object
 from dy2st_runtime.native.kernels.elements import parts_of
 from dy2st_runtime.native.llvm.types import I32, I64, PTR, U64
 from dy2st_runtime.native.llvm.values import Val, select
-from dy2st_runtime.native.main.boxing import box, tuple_item, unboxed
+from dy2st_runtime.native.main.boxing import box, unboxed
 from dy2st_runtime.native.main.frame import Frame
 from dy2st_runtime.native.plan.list_uses import Use, arguments_of, class_of, host_use
 from dy2st_runtime.native.support import layout
+from dy2st_runtime.native.support.objects import tuple_item
 
 
 def may_use_a_list(node: Node) -> bool:

@@ -13,7 +13,7 @@ from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.types import BOOL, I32, I64, PTR, U8
 from dy2st_runtime.native.llvm.values import Val, select
 from dy2st_runtime.native.support import layout
-from dy2st_runtime.native.support.objects import word
+from dy2st_runtime.native.support.objects import tuple_item, tuple_slot, word
 
 _EQUAL = 2  # CPython's `Py_EQ`
 
@@ -59,10 +59,6 @@ def define_dispatch(module: Module) -> None:
     module.define("dispatch", _dispatch(module))
 
 
-def _constant(constants: Val, position: int) -> Val:
-    return (constants + (layout.TUPLE_ITEMS + 8 * position)).load(PTR)
-
-
 def _take_steps(module: Module) -> Function:
     """False if a test fails or a step raises."""
     f = Function(module, BOOL, [PTR, PTR, PTR, PTR])
@@ -77,8 +73,8 @@ def _take_steps(module: Module) -> Function:
 
         def operand(position: Val | int) -> Val:
             number = word(step + 24, position)
-            items = constants + layout.TUPLE_ITEMS
-            return select(number < 0, items + ~number * 8, registers + number * 8).load(PTR)
+            slot = select(number < 0, tuple_slot(constants, ~number), registers + number * 8)
+            return slot.load(PTR)
 
         def all_operands(*, owned: bool) -> Val:
             with f.counting(0, count) as position:
@@ -100,8 +96,7 @@ def _take_steps(module: Module) -> Function:
                 f.when((items + layout.TYPE).load(PTR) == f.symbol("PyTuple_Type")),
                 f.when(position < (items + layout.LENGTH).load(I64)),
             ):
-                item = (items + (position * 8 + layout.TUPLE_ITEMS)).load(PTR)
-                (registers + word(step, 1) * 8).store(held(item))
+                (registers + word(step, 1) * 8).store(held(tuple_item(items, position)))
                 f.jump(following)
             return f.call(PTR, "PyObject_GetItem", items, operand(1))
 
@@ -138,9 +133,9 @@ def _are_equal(one: Val, other: Val) -> Val:
 def _dispatch(module: Module) -> Function:
     f = Function(module, PTR, [PTR, PTR, I64, PTR])
     constants, arguments, positional, keywords = f.parameters
-    table = (_constant(constants, Constant.TABLE) + layout.DATA).load(PTR)
-    none, handed_on = _constant(constants, Constant.NONE), f.label()
-    names, wanted = select(keywords == 0, none, keywords), _constant(constants, Constant.KEYWORDS)
+    table = (tuple_item(constants, Constant.TABLE) + layout.DATA).load(PTR)
+    none, handed_on = tuple_item(constants, Constant.NONE), f.label()
+    names, wanted = select(keywords == 0, none, keywords), tuple_item(constants, Constant.KEYWORDS)
     f.leave_if(positional != word(table, Header.POSITIONAL), handed_on)
     with f.when(names != wanted):
         f.leave_if(~_are_equal(names, wanted), handed_on)
@@ -179,6 +174,6 @@ def _dispatch(module: Module) -> Function:
     f.leave_if(is_missed.get(), handed_on)
     f.ret(result.load(PTR))
     f.place(handed_on)
-    following = _constant(constants, Constant.FOLLOWING)
+    following = tuple_item(constants, Constant.FOLLOWING)
     f.ret(f.call(PTR, "PyObject_Vectorcall", following, arguments, positional, keywords))
     return f

@@ -20,6 +20,15 @@ def word(table: Val, position: Val | int) -> Val:
     return (table + position * 8).load(I64)
 
 
+def tuple_slot(reference: Val, position: Val | int) -> Val:
+    return reference + (position * 8 + layout.TUPLE_ITEMS)
+
+
+def tuple_item(reference: Val, position: Val | int) -> Val:
+    """A borrowed reference."""
+    return tuple_slot(reference, position).load(PTR)
+
+
 def _new_from_descr(f: Function, descr: Val, *description: Val) -> Val:
     ndim, shape, strides, data, flags = description
     f.run("Py_IncRef", descr)
@@ -82,7 +91,7 @@ def _new_tuple(module: Module) -> Function:
         item, made = (items + position * 8).load(PTR), result.get()
         is_whole = (item != 0) & (made != 0)
         with f.when(is_whole):
-            (made + (position * 8 + layout.TUPLE_ITEMS)).store(item)
+            tuple_slot(made, position).store(item)
         with f.when(~is_whole):
             f.run("Py_DecRef", item)
             f.run("Py_DecRef", made)
