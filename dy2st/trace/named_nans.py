@@ -7,7 +7,6 @@ could get to see one. Then it forks at just those reads whose float Python could
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Container, Iterator, Sequence
 
 from dy2st_ops.builder import constant_of
@@ -54,7 +53,12 @@ def _given_one(node: Node) -> Sequence[Value]:
 
 def _handed_on(node: Node) -> Iterator[tuple[Value, Value]]:
     """From a value to one that may be it, hold it or come out of it. Objects share both ways."""
-    for source, target in (*passed_by(node), *itertools.product(node.operands, _takers(node))):
+    pairs = [*passed_by(node)]
+    if takers := _takers(node):
+        pool = Value(Object())  # stands between them, or a long list would make a pair of each two
+        pairs += [(operand, pool) for operand in node.operands]
+        pairs += [(pool, taker) for taker in takers]
+    for source, target in pairs:
         if source.type in (Object(), number(float)):
             yield source, target
         if source.type == target.type == Object():
