@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from dy2st.numpy_api.host import host
 from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, class_of, lift
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import item_kinds
-from dy2st.trace.item_kinds import Boxed, Known, Mark, kind_of, kinds_of, part_of, united
+from dy2st.trace.item_kinds import Boxed, Known, Mark, kind_of, part_of, united
 from dy2st.trace.libraries import builtin_base, is_plain_class
 from dy2st.trace.nan_reads import Path, any_is_nan, with_named_nans
 from dy2st.trace.tracer import Tracer
@@ -33,11 +33,6 @@ def is_plain(item: Any) -> bool:
     if isinstance(item, tuple):
         return all(map(is_plain, item))
     return isinstance(item, Traced) or (is_constant(item) and kind_of(item) is not None)
-
-
-def from_items(items: Sequence[Any]) -> TracedList:
-    """A real list of plain items."""
-    return TracedList(lift(apply(Pack(list), *map(_packed, items))), kinds_of(items))
 
 
 def _packed(item: Any) -> Any:

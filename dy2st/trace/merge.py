@@ -328,10 +328,8 @@ class Merge:
         each_kinds = [item_kinds.kinds_of(row) for row in _present(rows)]
         kinds = item_kinds.united(kind for kinds in each_kinds for kind in kinds)
         self._widens_the_first |= len(kinds) > len(each_kinds[0])
-        lists = [
-            Deferred(Object(), growing_lists.from_items, row) if isinstance(row, tuple) else row
-            for row in rows
-        ]
+        as_real = functools.partial(Deferred, Object(), growing_lists.as_real, self._tracer)
+        lists = [as_real(row) if isinstance(row, tuple) else row for row in rows]
         return TracedList(self._parameter(lists).value, kinds)
 
 
