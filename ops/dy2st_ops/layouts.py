@@ -5,7 +5,7 @@ The stride of an axis of size 1 means nothing, and nothing here looks at it.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from dy2st_ops.records import record
@@ -26,6 +26,9 @@ class Prototype:
     operand: int
     axes: tuple[int | None, ...]
     literal: bool = False
+
+
+Sources: TypeAlias = Sequence[tuple[Array, Prototype]]
 
 
 def aligned_axes(ndim: int, result_ndim: int) -> tuple[int | None, ...]:
@@ -94,7 +97,7 @@ def _is_faster(array: Array, axis: int, other: int) -> bool | None:
     return True if at_most(stride + 1, other_stride) else None
 
 
-def _votes(sources: Sequence[tuple[Array, Prototype]], axis: int, other: int) -> set[bool | None]:
+def _votes(sources: Sources, axis: int, other: int) -> set[bool | None]:
     votes = set()
     for array, prototype in sources:
         pair = [a for a in (prototype.axes[axis], prototype.axes[other]) if a is not None]
@@ -105,22 +108,35 @@ def _votes(sources: Sequence[tuple[Array, Prototype]], axis: int, other: int) ->
     return votes
 
 
-def kept_order(ndim: int, sources: Sequence[tuple[Array, Prototype]]) -> Order | None:
-    """NumPy's `K` order: an axis moves inwards only if every operand with a say agrees."""
+def kept_order(ndim: int, sources: Sources) -> Order | None:
+    """A ufunc's `K` order: an axis moves inwards only if every operand with a say agrees."""
+    fastest_first = _by_vote(range(ndim)[::-1], sources, lambda *pair: _votes(sources, *pair))
+    return fastest_first and fastest_first[::-1]
+
+
+def joined_order(ndim: int, sources: Sources) -> Order | None:
+    """`concatenate` sorts from the other end, which shows in an axis on which nobody has a say."""
+    return _by_vote(range(ndim), sources, lambda axis, other: _votes(sources, other, axis))
+
+
+def _by_vote(
+    axes: range, sources: Sources, votes_to_pass: Callable[[int, int], set[bool | None]]
+) -> Order | None:
+    """An insertion sort."""
     sizes_are_sure = all(s == 1 or differ(s, 1) for array, _ in sources for s in array.shape)
-    fastest_first: list[int] = []
-    for axis in reversed(range(ndim)):
-        place = len(fastest_first)
+    order: list[int] = []
+    for axis in axes:
+        place = len(order)
         for position in reversed(range(place)):
-            votes = _votes(sources, axis, fastest_first[position])
+            votes = votes_to_pass(axis, order[position])
             if (None in votes and False not in votes) or (len(votes) > 1 and not sizes_are_sure):
                 return None
             if False in votes:
                 break
             if votes:
                 place = position
-        fastest_first.insert(place, axis)
-    return tuple(reversed(fastest_first))
+        order.insert(place, axis)
+    return tuple(order)
 
 
 def reshaped_strides(array: Array, shape: Shape) -> Strides | None:

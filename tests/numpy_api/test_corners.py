@@ -242,6 +242,9 @@ def test_a_broadcast_of_another_dtype_has_no_say_in_the_order_of_a_result(x):
         lambda grid, steps: np.gradient(steps, axis=1),
         lambda grid, steps: np.linalg.norm(steps, axis=0),
         lambda grid, steps: np.count_nonzero(steps, axis=0),
+        lambda grid, steps: np.nan_to_num(np.broadcast_to(grid[0], grid.shape)),
+        lambda grid, steps: np.dot(steps, 0.5),
+        lambda grid, steps: np.diff(steps, axis=1, prepend=0.0),
     ],
 )
 def test_a_broadcast_argument_is_converted_in_numpys_order(function, backend):
@@ -252,6 +255,13 @@ def test_a_broadcast_argument_is_converted_in_numpys_order(function, backend):
         actual, expected = compiled(grid, steps), function(grid, steps)
         np.testing.assert_allclose(actual, expected, rtol=1e-15)
         assert actual.strides == expected.strides
+
+
+@whole
+def test_fortran_arrays_are_stacked_in_numpys_order(x):
+    grid = np.stack([x, x + 1, x + 2]).T
+    stacks = [np.stack([grid, grid], axis) for axis in range(3)]
+    return stacks, [stack.strides for stack in stacks]
 
 
 @in_pieces

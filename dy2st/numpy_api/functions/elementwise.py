@@ -131,7 +131,7 @@ def nan_to_num(
             np.nan_to_num, [values], replacements, returns=numeric_of(dtype, sizes(values))
         )
     elif dtype.kind == "f":
-        largest = np.finfo(dtype).max
+        largest, values = np.finfo(dtype).max, unshared(values)
         result = choice(np.isnan(values), nan, values, dtype)
         result = choice(values == np.inf, largest if posinf is None else posinf, result, dtype)
         result = choice(values == -np.inf, -largest if neginf is None else neginf, result, dtype)

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
+from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, converted
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
@@ -43,13 +43,15 @@ from dy2st_ops.sizes import product_of
 _NOT_ALIGNED = "the shapes are not aligned"
 
 
-def _promoted(a: ArrayLike, b: ArrayLike, dtype: Any = None) -> tuple[Any, Any]:
+def _promoted(
+    a: ArrayLike, b: ArrayLike, dtype: Any = None, convert: Callable[..., Any] = cast
+) -> tuple[Any, Any]:
     """Both operands in one dtype. A product does not treat Python's numbers as weak."""
     left, right = as_operand(a), as_operand(b)
     dtype = result_dtype(left, right) if dtype is None else as_dtype(dtype)
     if not all(np.can_cast(x.dtype, dtype, "same_kind") for x in (left, right)):
         raise TypeError(f"an operand cannot be cast to {dtype}")
-    return cast(left, dtype), cast(right, dtype)
+    return convert(left, dtype), convert(right, dtype)
 
 
 def sum_of_products(left: Any, right: Any, axes: Sequence[int]) -> Any:
@@ -131,7 +133,7 @@ def _scaled(left: Any, right: Any) -> Any:
 
 @array_method("dot", np.dot)
 def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
-    left, right = _promoted(a, b)
+    left, right = _promoted(a, b, convert=converted)
     if not (left.ndim and right.ndim):
         product = _scaled(left, right)
     elif left.ndim <= 2 and right.ndim <= 2:
@@ -145,7 +147,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
 
 @implements(np.inner)
 def inner(a: ArrayLike, b: ArrayLike, /) -> Any:
-    left, right = _promoted(a, b)
+    left, right = _promoted(a, b, convert=converted)
     if not (left.ndim and right.ndim):
         return _scaled(left, right)
     return _contracted(left, right, [left.ndim - 1], [right.ndim - 1])
@@ -212,7 +214,7 @@ def outer_of_vectors(a: ArrayLike, b: ArrayLike, /) -> Any:
 
 @implements(np.kron)
 def kron(a: ArrayLike, b: ArrayLike) -> Any:
-    left, right = _promoted(a, b)
+    left, right = _promoted(a, b, convert=converted)
     if not (left.ndim and right.ndim):
         return call_ufunc(np.multiply, left, right)
     ndim = max(left.ndim, right.ndim)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Prototype, is_dense_in, kept_order
+from dy2st_ops.layouts import Order, Prototype, Sources, is_dense_in, joined_order
 from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, indexes
@@ -80,13 +80,18 @@ class EmptyLike(Allocation):
             if isinstance(like, Array)
         ]
 
+    def agreed_order(self, ndim: int, sources: Sources) -> Order | None:
+        return joined_order(ndim, sources)
+
     def kernel(self, *operands: Any) -> Any:
         count = len(operands) - operands[0].ndim
         likes, sizes = operands[:count], operands[count:]
         if count == 1:
             return np.empty_like(likes[0], self.dtype, shape=sizes)
         types = [Array(like.dtype, like.shape, like.strides) for like in likes]
-        order: Any = kept_order(len(sizes), list(zip(types, self.prototypes(*types), strict=True)))
+        order: Any = self.agreed_order(
+            len(sizes), list(zip(types, self.prototypes(*types), strict=True))
+        )
         return np.empty([sizes[axis] for axis in order], self.dtype).transpose(np.argsort(order))
 
 
