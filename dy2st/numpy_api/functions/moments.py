@@ -18,7 +18,7 @@ from dy2st.numpy_api.functions.arguments import (
     sizes,
 )
 from dy2st.numpy_api.functions.attributes import ndim
-from dy2st.numpy_api.functions.blocks import choice, copied, delivered, filled, stretched
+from dy2st.numpy_api.functions.blocks import choice, copied, delivered, filled, stretched, unshared
 from dy2st.numpy_api.functions.complex_parts import imag, real
 from dy2st.numpy_api.functions.reductions import (
     accumulate_with,
@@ -171,8 +171,14 @@ def _aligned_weights(weights: Any, x: Any, axes: tuple[int, ...]) -> Any:
     return transposed(weights, [axes.index(a) if a in axes else None for a in range(x.ndim)])
 
 
-def _without_nan(a: ArrayLike, replacement: float) -> Any:
+def _copied_if_inexact(a: ArrayLike) -> Any:
+    """NumPy replaces NaN in a copy, whose memory order the result follows."""
     x = as_operand(a)
+    return unshared(x) if x.dtype.kind in "fc" else x
+
+
+def _without_nan(a: ArrayLike, replacement: float) -> Any:
+    x = _copied_if_inexact(a)
     return choice(np.isnan(x), replacement, x, x.dtype) if x.dtype.kind in "fc" else x
 
 
@@ -199,7 +205,7 @@ def nanmean(
     *,
     where: ArrayLike = True,
 ) -> Any:
-    x = as_operand(a)
+    x = _copied_if_inexact(a)
     counted = x == x if where is True else (x == x) & checked_mask(where, x)
     if dtype is None and x.dtype == np.float16:
         dtype = x.dtype  # unlike `mean`, it rounds the sum before it divides
@@ -221,7 +227,7 @@ def _nan_spread(
     ddof: Any = 0,
     keepdims: Any = False,
 ) -> Any:
-    x = as_operand(a)
+    x = _copied_if_inexact(a)
     if x.dtype.kind not in "fc":
         return _spread(root, x, axis, dtype, ddof=ddof, keepdims=keepdims)
     is_known = x == x

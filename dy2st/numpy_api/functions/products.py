@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, converted
+from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, converted, promoted
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     axes_from,
@@ -44,7 +44,7 @@ _NOT_ALIGNED = "the shapes are not aligned"
 
 
 def _promoted(
-    a: ArrayLike, b: ArrayLike, dtype: Any = None, convert: Callable[..., Any] = cast
+    a: ArrayLike, b: ArrayLike, dtype: Any = None, convert: Callable[..., Any] = promoted
 ) -> tuple[Any, Any]:
     """Both operands in one dtype. A product does not treat Python's numbers as weak."""
     left, right = as_operand(a), as_operand(b)
@@ -58,7 +58,7 @@ def sum_of_products(left: Any, right: Any, axes: Sequence[int]) -> Any:
     """In the dtype that both operands have, though half precision is rounded only at the end."""
     dtype = left.dtype
     working = np.dtype(np.float32) if dtype == np.float16 else dtype
-    products = call_ufunc(np.multiply, cast(left, working), cast(right, working))
+    products = call_ufunc(np.multiply, promoted(left, working), promoted(right, working))
     if not axes:
         return cast(products + 0 if dtype.kind in "fc" else products, dtype)  # which ends -0.0
     ufunc = np.logical_or if dtype.kind == "b" else np.add
@@ -214,7 +214,7 @@ def outer_of_vectors(a: ArrayLike, b: ArrayLike, /) -> Any:
 
 @implements(np.kron)
 def kron(a: ArrayLike, b: ArrayLike) -> Any:
-    left, right = _promoted(a, b, convert=converted)
+    left, right = _promoted(a, b)
     if not (left.ndim and right.ndim):
         return call_ufunc(np.multiply, left, right)
     ndim = max(left.ndim, right.ndim)

@@ -12,9 +12,9 @@ from dy2st.numpy_api.conversion import (
     as_dtype,
     as_numeric,
     as_operand,
-    cast,
     cast_for_assignment,
     converted,
+    promoted,
 )
 from dy2st.numpy_api.functions.arguments import (
     ABSENT,
@@ -76,8 +76,8 @@ def reduction_dtype(ufunc: np.ufunc, operand: DType, requested: DType | None) ->
 def in_reduction_dtype(ufunc: np.ufunc, x: Any, requested: Any) -> Any:
     if requested is not None:
         requested = as_dtype(requested)
-        x = cast(x, requested)
-    return cast(x, reduction_dtype(ufunc, x.dtype, requested))
+        x = promoted(x, requested)
+    return promoted(x, reduction_dtype(ufunc, x.dtype, requested))
 
 
 def reduce_with(

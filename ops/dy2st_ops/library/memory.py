@@ -89,9 +89,8 @@ class EmptyLike(Allocation):
         if count == 1:
             return np.empty_like(likes[0], self.dtype, shape=sizes)
         types = [Array(like.dtype, like.shape, like.strides) for like in likes]
-        order: Any = self.agreed_order(
-            len(sizes), list(zip(types, self.prototypes(*types), strict=True))
-        )
+        sources = list(zip(types, self.prototypes(*types), strict=True))
+        order: Any = self.agreed_order(len(sizes), sources)
         return np.empty([sizes[axis] for axis in order], self.dtype).transpose(np.argsort(order))
 
 
