@@ -49,6 +49,18 @@ def test_a_workload_as_plain_numpy_gives_its_answers_at_two_sizes(path):
         assert_alike((function(*ours), ours), (workload["main"](*theirs), theirs))
 
 
+def lays_out_results(m):
+    steps = np.broadcast_to(np.arange(m.shape[1]), m.shape)
+    results = steps * 0.5, steps * m, np.concatenate([m, m.copy()]), np.stack([m, m], 1)
+    return [result.ravel("K") for result in results]
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_results_lie_in_memory_as_numpys_do(order):
+    m = np.arange(12.0).reshape(3, 4).copy(order)
+    assert_alike(exported(lays_out_results, [m])(m), lays_out_results(m))
+
+
 def leaves_two_loops(x, limit):
     found = None
     for i in range(len(x)):

@@ -63,7 +63,7 @@ _TEMPLATES: dict[type, str] = {
     elementwise.Cast: "{0}.astype({dtype})",
     elementwise.Copy: "{0}.copy({order})",
     elementwise.Iota: "np.arange({0}, dtype=np.int64)",
-    elementwise.Promote: "{0}.astype({dtype})",
+    elementwise.Promote: "_promoted({0}, {dtype})",
     host.Append: "{0}.append({1})",
     host.Pack: "{kind}({all})",
     indexing.Gather: "{0}[{index}]",
@@ -181,8 +181,11 @@ class Speller:
         return f"np.broadcast_to({self._value(x)}, {self._shape(node)}).copy()"
 
     def _empty_like(self, op: memory.EmptyLike, node: Node, like: Value, *others: Value) -> str:
-        dtype = self._names.dtype(op.dtype)
-        return f"np.empty_like({self._value(like)}, {dtype}, shape={self._shape(node)})"
+        dtype, shape = self._names.dtype(op.dtype), self._shape(node)
+        likes = self._values(node.operands[: -like.type.ndim])
+        if len(likes) > 1 and like.type.ndim > 1:
+            return f"_empty_like_all({_tuple(likes)}, {dtype}, {shape})"
+        return f"np.empty_like({self._value(like)}, {dtype}, shape={shape})"
 
     def _shape(self, node: Node) -> str:
         return _tuple([self._size(size) for size in node.result.type.shape])

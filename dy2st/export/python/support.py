@@ -33,6 +33,26 @@ def _stepping(start: int, length: int, step: int) -> slice:
     return slice(start, stop if stop >= 0 else None, step) if length else slice(0, 0)
 
 
+def _promoted(x: Any, dtype: Any) -> Any:
+    """Unlike `astype`, it leaves a broadcast axis broadcast."""
+    core = x[tuple(slice(None if stride else 1) for stride in x.strides)]
+    return np.broadcast_to(core.astype(dtype), x.shape)
+
+
+def _empty_like_all(arrays: tuple[Any, ...], dtype: Any, shape: tuple[int, ...]) -> Any:
+    """In the memory order that `np.concatenate` would give them."""
+    order: list[int] = []
+    for axis in range(len(shape)):
+        place = len(order)
+        for position, other in reversed(list(enumerate(order))):
+            voters = [x for x in arrays if 1 not in (x.shape[axis], x.shape[other])]
+            if any(abs(x.strides[axis]) <= abs(x.strides[other]) for x in voters):
+                break
+            place = position if voters else place
+        order.insert(place, axis)
+    return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
+
+
 def _diagonal(x: Any) -> Any:
     size = min(x.shape[-2:])
     return np.einsum("...ii->...i", x[..., :size, :size])
