@@ -75,6 +75,12 @@ def writes_through_views(m):
     return row.sum(), column.copy()
 
 
+def writes_what_a_broadcast_made(m):
+    halves = np.broadcast_to(np.arange(4), (3, 4)) * 0.5
+    halves.reshape(-1)[0] = m[0, 0]
+    return halves
+
+
 def swaps_buffers(m):
     old, new = m.copy(), np.zeros_like(m)
     while old.sum() < 100:
@@ -110,6 +116,7 @@ def stretches(m):
     "function",
     [
         *(leaves_two_loops, writes_through_views, swaps_buffers, selects_and_scatters),
+        writes_what_a_broadcast_made,
         *(grows_lists, stretches, dy2st.grad(lambda m: np.tanh(m @ m.T + m[:, :1]).mean())),
     ],
     ids=lambda function: function.__name__,

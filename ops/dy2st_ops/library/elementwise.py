@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -114,8 +115,10 @@ class Promote(Cast):
 
     def layout(self, result: Array, operands: Sequence[Any]) -> Strides:
         [x] = operands
-        dense = super().layout(result, operands)
-        return (None,) * x.ndim if broadcast_axes(x) else dense
+        repeating = broadcast_axes(x)
+        core = tuple(1 if axis in repeating else size for axis, size in enumerate(x.shape))
+        dense = super().layout(replace(result, shape=core), [replace(x, shape=core)])
+        return tuple(0 if axis in repeating else stride for axis, stride in enumerate(dense))
 
     def kernel(self, x: Any) -> Any:
         core = x[tuple(slice(None if stride else 1) for stride in x.strides)]

@@ -98,7 +98,9 @@ def promote_before_broadcasting(builder: Builder, op: Op, operands: Sequence[Val
     core, shape = operands[0], operands[0].type.shape
     for axis in broadcast_axes(core.type):
         core = _sized(builder, Slice(axis), [core], (0, minimum(shape[axis], 1), 1))
-    converted = builder.one(op if None in core.type.known_strides else Cast(op.dtype), core)
+    cast = Cast(op.dtype)
+    is_order_known = None not in cast.layout(core.type, [core.type])
+    converted = builder.one(cast if is_order_known else op, core)
     return [_sized(builder, BroadcastTo(), [converted], shape)]
 
 
