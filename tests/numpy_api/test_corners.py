@@ -244,6 +244,8 @@ def test_a_broadcast_of_another_dtype_has_no_say_in_the_order_of_a_result(x):
         lambda grid, steps: np.count_nonzero(steps, axis=0),
         lambda grid, steps: np.nan_to_num(np.broadcast_to(grid[0], grid.shape)),
         lambda grid, steps: np.nansum(np.broadcast_to(grid[0], grid.shape), axis=1),
+        lambda grid, steps: steps.mean(axis=()),
+        lambda grid, steps: steps.sum(axis=()),
         lambda grid, steps: np.dot(steps, 0.5),
         lambda grid, steps: np.kron(0.5, steps),
         lambda grid, steps: np.vecdot(steps, grid),

@@ -30,14 +30,13 @@ from dy2st.numpy_api.functions.blocks import (
     flattened,
     new_array,
     reshaped,
-    unshared,
 )
 from dy2st.numpy_api.numbers import to_int
 from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import implements, named
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size, require
 from dy2st.numpy_api.ufuncs import call_ufunc
-from dy2st_ops.library.elementwise import loop_dtypes
+from dy2st_ops.library.elementwise import Cast, loop_dtypes
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
 from dy2st_ops.library.views import shape_stretches_to, spliced
 from dy2st_ops.sizes import Shape, Size, product_of
@@ -112,7 +111,8 @@ def reduce_with(
         return delivered(as_operand(filled(result, initial)), out, "unsafe")
     if not axes and initial is None and ufunc.identity is not None and dtype.kind in "fc":
         initial = _neutral(ufunc, None, dtype)  # NumPy still starts from it, and 0.0 + -0.0 is 0.0
-    result = apply(Reduce(ufunc, axes, bool(keepdims)), x) if axes else unshared(x)
+    copy = Cast(dtype)  # in the order of a ufunc's result
+    result = apply(Reduce(ufunc, axes, bool(keepdims)) if axes else copy, x) if x.ndim else x
     result = result if initial is None else call_ufunc(ufunc, initial, result)
     return delivered(result, out, "unsafe")
 
