@@ -7,6 +7,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import compress
 
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.joins import bind_sizes
@@ -15,7 +17,7 @@ from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.signatures import takes, wrong_attribute
 from dy2st_ops.sizes import Symbol, substitute
 from dy2st_ops.text.printer import format_type
-from dy2st_ops.types import Type, family, named_sizes, sizes_in, symbols_in
+from dy2st_ops.types import Array, Type, family, named_sizes, sizes_in, symbols_in
 
 
 class Malformed(Exception):
@@ -117,11 +119,21 @@ class _Checker:
 def _check_arrival(node: Node, target: Node) -> None:
     if len(node.operands) != len(target.receivers):
         raise _malformed(node, "passes the wrong number of values")
-    _check_families(node, node.operand_types, [value.type for value in target.receivers])
-    pairs = zip(node.operands, target.receivers, strict=True)
-    defined = [(given, taken) for given, taken in pairs if not isinstance(given.op, Undefined)]
-    arriving, declared = ([pair[side].type for pair in defined] for side in (0, 1))
+    arriving = list(map(_as_received, node.operands, target.receivers))
+    declared = [value.type for value in target.receivers]
+    _check_families(node, arriving, declared)
+    are_defined = [not isinstance(value.op, Undefined) for value in node.operands]
+    arriving, declared = ([*compress(types, are_defined)] for types in (arriving, declared))
     _check_cover(node, arriving, declared, target.horizon)
+
+
+def _as_received(given: Value, receiver: Value) -> Type:
+    """`const` says that an array may be read-only, so a writable one can be passed for it."""
+    type_: Type = given.type
+    if not (isinstance(type_, Array) and isinstance(receiver.type, Array)):
+        return type_
+    must_stay_const = type_.read_only and not isinstance(given.op, Undefined)
+    return replace(type_, read_only=must_stay_const or receiver.type.read_only)
 
 
 def _check_sizes_are_its_own(label: Node, missing: Value) -> None:

@@ -34,6 +34,8 @@ class TypeJoin:
             for i in range(len(sizes_in(first)))
         ]
         joined = with_sizes(first, sizes)
+        if isinstance(joined, Array) and any(map(_is_const, present)):
+            joined = replace(joined, read_only=True)
         arrays = [t for t in present if isinstance(t, Array) and t.strides is not None]
         if isinstance(joined, Array) and len(arrays) == len(present):
             return replace(joined, strides=self._join_strides(arrays, joined))
@@ -64,6 +66,10 @@ class TypeJoin:
         return tuple(self._agreed(strides) for strides in per_axis)
 
 
+def _is_const(type_: Type) -> bool:
+    return isinstance(type_, Array) and type_.read_only
+
+
 def bind_sizes(
     parameters: Sequence[Type], arguments: Sequence[Type], horizon: int
 ) -> dict[Symbol, Size]:
@@ -78,6 +84,8 @@ def bind_sizes(
 
 def is_renaming(old: Sequence[Type], new: Sequence[Type], horizon: int) -> bool:
     """Whether `new` says just what `old` says, with other symbols from `horizon` on."""
+    if [*map(_is_const, old)] != [*map(_is_const, new)]:
+        return False
     renamed = bind_sizes(new, old, horizon)
     originals = [as_symbol(size) for size in renamed.values()]
     for name, original in zip(renamed, originals, strict=True):

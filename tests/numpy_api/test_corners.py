@@ -263,6 +263,16 @@ def test_a_broadcast_argument_is_converted_in_numpys_order(function, backend):
 
 
 @whole
+def test_the_copy_that_reshapes_a_broadcast_meets_the_broadcast_itself(x):
+    rows = np.broadcast_to(x, (3, len(x)))
+    chosen = rows.reshape(-1) if x[0] > 0 else rows[0]
+    kept = rows.reshape(-1)
+    while kept.size > x.size:
+        kept = rows[1]
+    return chosen.sum(), kept.sum()
+
+
+@whole
 def test_fortran_arrays_are_stacked_in_numpys_order(x):
     grid = np.stack([x, x + 1, x + 2]).T
     stacks = [np.stack([grid, grid], axis) for axis in range(3)]

@@ -113,6 +113,9 @@ class Cast(Pointwise):
 class Promote(Cast):
     """A cast that is only read. A broadcast axis stays so, to have no say in a result's order."""
 
+    def infer(self, x: Numeric) -> Array:
+        return Array(self.dtype, x.shape, read_only=True)
+
     def layout(self, result: Array, operands: Sequence[Any]) -> Strides:
         [x] = operands
         repeating = broadcast_axes(x)
@@ -122,8 +125,6 @@ class Promote(Cast):
 
     def kernel(self, x: Any) -> Any:
         core = x[tuple(slice(None if stride else 1) for stride in x.strides)]
-        if core.shape == x.shape:
-            return super().kernel(x)
         return np.broadcast_to(super().kernel(core), x.shape)
 
 
