@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +15,7 @@ from dy2st.verification.overflow import DIRECTIONS, Overflow, unexplained_by_ove
 from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
 from dy2st.verification.snapshot import Fact, Facts
 from dy2st.verification.subjects import Compiled, Subject
+from dy2st_runtime.faults import FaultWarning
 from dy2st_runtime.interpreter import Observer
 
 _NOISY_SECONDS = 12
@@ -71,13 +73,21 @@ class Checker:
     def _interpret(self, trial: Trial, limit: float, observer: Observer | None = None) -> Run:
         return self.run(self.interpreted_reference, trial, limit, observer)
 
+    def _disturb(self, trial: Trial, plain: Run, limit: float, observer: Observer) -> Run:
+        """A run that a fault of our own cut short must excuse nothing, such as a wrong error."""
+        run = self._interpret(trial, limit, observer)
+        if run.faults and not plain.faults:
+            warnings.warn(run.faults[0], FaultWarning, stacklevel=2)
+            return plain
+        return run
+
     def _beyond_overflow(
         self, found: list[Difference], trial: Trial, expected: Run, wanted: Facts, got: Facts
     ) -> list[Difference]:
         plain = self._interpret(trial, _most_interpreted_seconds(expected))
         runs = []
         for observer in map(Overflow, DIRECTIONS):
-            runs.append(self._interpret(trial, 1 + 20 * plain.seconds, observer).facts)
+            runs.append(self._disturb(trial, plain, 1 + 20 * plain.seconds, observer).facts)
             if not observer.has_met_one:
                 return found
         return unexplained_by_overflow(found, wanted, got, self.tolerance, plain.facts, runs)
@@ -95,7 +105,7 @@ class Checker:
         for seed in range(_MOST_NOISY_RUNS):
             if seed >= _FEWEST_NOISY_RUNS and seed * plain.seconds > _NOISY_SECONDS:
                 return
-            noisy = self._interpret(trial, 1 + 10 * plain.seconds, noise := Noise(seed))
+            noisy = self._disturb(trial, plain, 1 + 10 * plain.seconds, noise := Noise(seed))
             # A run that was only slow must not excuse the results that it did not get to.
             if found[0].path == ENDING or not isinstance(noisy.error, OutOfTime):
                 yield Witness(plain.facts, noisy.facts, is_exhaustive=noise.cancels)

@@ -17,7 +17,7 @@ import numpy as np
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences, distances
 from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Cast, Ufunc
+from dy2st_ops.library.elementwise import Cast, Promote, Ufunc
 from dy2st_ops.library.numbers import Arithmetic, Math
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Accumulate, Reduce
@@ -228,6 +228,8 @@ def _scale_of_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
             if np.isinf(total).any():  # the terms of each sign may still have a finite sum
                 total = np.where(np.isinf(total), node.op.kernel(terms[0] / 2, *terms[1:]), total)
             return np.fmax(total, _own_error(node, operands, result))
+        case Promote():
+            return None
         case Cast(dtype) if dtype == np.float16 and isinstance(node.operands[0].op, Reduce):
             return np.abs(result)  # the sum is kept in float32, where NumPy may round each step
         case Reduce(np.multiply) | Accumulate(np.multiply):

@@ -20,6 +20,7 @@ from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.rounding import Witness
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
+from dy2st_runtime.faults import FaultWarning
 from dy2st_runtime.interpreter import Observer
 from dy2st_runtime.native import signatures
 from dy2st_runtime.native.main.loops import batches, deferring, strips
@@ -92,7 +93,8 @@ def judge(source, ways):
     if "EXACT_VARIANTS" in program:
         settings.append((signatures, "_EXACT_VARIANTS", program["EXACT_VARIANTS"]))
         settings.append((signatures, "_COVERING_VARIANTS", program["COVERING_VARIANTS"]))
-    with contextlib.ExitStack() as patches:
+    loudly = warnings.catch_warnings(action="error", category=FaultWarning)
+    with loudly, contextlib.ExitStack() as patches:
         for module, name, value in settings:
             patches.enter_context(mock.patch.object(module, name, value))
         return _judge(source, program, ways)

@@ -17,6 +17,7 @@ from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, Reduce
 from dy2st_ops.library.views import Slice, Transpose
 from dy2st_runtime import passes, runner
+from dy2st_runtime.faults import FaultWarning
 
 X = np.random.default_rng(0).normal(size=(40, 6))
 
@@ -172,6 +173,22 @@ def test_a_run_with_noise_that_is_out_of_time_excuses_nothing(monkeypatch):
     plant_in_tanh(monkeypatch, lambda result, x: result * 1.25)
 
     assert dy2st.verify(squash, X, variations=False).verdict == "different"
+
+
+def test_a_run_with_noise_that_a_fault_ends_excuses_nothing_and_warns(monkeypatch):
+    def broken(self, node, operands, results):
+        raise ValueError("planted")
+
+    def raising(x):
+        squash(x)
+        raise ValueError("planted")
+
+    monkeypatch.setattr(Noise, "applied", broken)
+
+    with pytest.warns(FaultWarning, match="planted"):
+        report = dy2st.verify(raising, X, against=squash, variations=False)
+
+    assert report.verdict == "different"
 
 
 def test_a_fault_in_a_view(monkeypatch):
