@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator
-from types import TracebackType
+from types import CodeType, GeneratorType, TracebackType
 from typing import Any
 
 from dy2st.evaluate.frame import Frame
 from dy2st.evaluate.machine import Machine
 from dy2st.read.intrinsics import make_exception
+
+_NO_CODE = compile("", "<finished>", "exec")
 
 
 class FlowGenerator(Generator[Any, Any, Any]):
@@ -25,6 +27,27 @@ class FlowGenerator(Generator[Any, Any, Any]):
     def __repr__(self) -> str:
         name = f" {self.frame.flow.code.co_qualname}" if self.frame else ""
         return f"<generator object{name} at {id(self):#x}>"
+
+    # What `isinstance` and `inspect` ask. NumPy's `sum` would take it for a single object else.
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return GeneratorType
+
+    @property
+    def gi_code(self) -> CodeType:
+        return self.frame.flow.code if self.frame else _NO_CODE
+
+    @property
+    def gi_frame(self) -> Frame | None:
+        return self.frame
+
+    @property
+    def gi_running(self) -> bool:
+        return self.running
+
+    @property
+    def gi_suspended(self) -> bool:
+        return self.frame is not None and self.started and not self.running
 
     def __next__(self) -> Any:
         return self.send(None)
@@ -60,7 +83,7 @@ class FlowGenerator(Generator[Any, Any, Any]):
         raise RuntimeError("generator ignored GeneratorExit")
 
     def __del__(self) -> None:
-        if self.frame is not None and self.started and not self.running:
+        if self.gi_suspended:
             self.close()
 
     def _activate(self, frame: Frame) -> Machine:
