@@ -17,7 +17,7 @@ import atexit, sys, __main__
 print(sys.argv, __name__, __file__, __package__, __spec__ and __spec__.name, sys.path[0])
 print(__main__.__dict__ is globals(), sys.stdin.read())
 print("to stderr", file=sys.stderr)
-atexit.register(lambda: print(sys.modules["__main__"].__file__))
+atexit.register(lambda: print(sys.modules["__main__"] is __main__))
 sys.exit(7)
 """
 
@@ -43,9 +43,11 @@ def test_a_script_ends_as_under_python(ending, python, write):
 
 def test_an_error_in_compiled_code_has_the_users_traceback(python, write):
     write("script.py", KERNEL + "print(kernel(np.ones(3)))\nkernel(np.ones(3), 5)\n")
-    status, out, err = python("script.py")
-    without_carets = re.sub(r"(?m)^[ ~^]+\n", "", err)
-    assert python("-m", "dy2st", "run", "script.py") == (status, out, without_carets)
+    compiled, plain = (
+        (status, out, re.sub(r"(?m)^[ ~^]+\n", "", err))  # without the carets
+        for status, out, err in (python("-m", "dy2st", "run", "script.py"), python("script.py"))
+    )
+    assert compiled == plain
 
 
 def test_a_script_starts_before_numpy_is_loaded(python, write):
