@@ -32,5 +32,8 @@ class Capture(Protocol):
     def concrete(self, number: Value) -> int:
         """The value of a run-time int, which the capture is then valid for alone."""
 
+    def warn(self, deprecation: Warning) -> None:
+        """Issue it at the user's line, if the capture comes to an end."""
+
 
 current_capture: ContextVar[Capture] = ContextVar("current_capture")

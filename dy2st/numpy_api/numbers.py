@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.registry import implements
@@ -106,7 +107,7 @@ def arithmetic(function: str, *operands: Any) -> Any:
         return getattr(operator, function)(*operands)
     kinds = [KINDS.index(class_of(operand)) for operand in operands]
     # Python refuses the same kinds whatever their values.
-    getattr(operator, function)(*(KINDS[kind](1) for kind in kinds))
+    releases.pass_on_deprecations(getattr(operator, function), *(KINDS[kind](1) for kind in kinds))
     kind = KINDS[max(*kinds, 0 if function in _BITWISE else 1)]
     if function == "pos":
         return to_number(kind, *operands)

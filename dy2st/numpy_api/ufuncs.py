@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st.numpy_api import registry
+from dy2st.numpy_api import registry, releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced, promoted
 from dy2st.numpy_api.overlap import check_apart
@@ -72,9 +72,11 @@ def call_ufunc(
         raise Unsupported("`out=` is given twice, or not for each result", "give one tuple")
     if where is not True and any(target is None for target in outs):
         raise Unsupported("`where=` without `out=` leaves elements undefined", "pass `out=`")
-    # Asked for a loop with a stricter `casting` and a Python number, NumPy crashes.
-    if order not in ("K", "C", "F") or casting not in ("safe", "same_kind", "unsafe"):
-        raise Unsupported(f"`order={order!r}` with `casting={casting!r}` is not supported")
+    if order not in ("K", "C", "F"):
+        raise Unsupported(f"`order={order!r}` is not supported")
+    refuse_strict_casting(casting)
+    if len(arguments) > ufunc.nin and ufunc in (np.maximum, np.minimum):
+        releases.pass_on_deprecations(ufunc, 0.0, 0.0, np.empty(()))
 
     operands = [weak_or_operand(x) for x in arguments[: ufunc.nin]]
     operands = _promoted(ufunc, operands, dtype, casting)
@@ -90,6 +92,12 @@ def call_ufunc(
     if order != "K":
         results = [x if any(x is target for target in outs) else x.copy(order) for x in results]
     return tuple(results) if ufunc.nout > 1 else results[0]
+
+
+def refuse_strict_casting(casting: Any) -> None:
+    """What these mean for a Python number changes with the release, and to ask may crash NumPy."""
+    if casting not in ("safe", "same_kind", "unsafe"):
+        raise Unsupported(f"`casting={casting!r}` is not supported", 'use `casting="safe"`')
 
 
 def _natural_exponents(exponents: Any, where: ArrayLike) -> Any:

@@ -11,7 +11,7 @@ from dy2st import evaluate
 from dy2st.numpy_api.capture import Unsupported, current_capture
 from dy2st.read.flow import UNBOUND, Register
 from dy2st.read.liveness import live_across, live_registers
-from dy2st.trace import limits, named_nans
+from dy2st.trace import deprecations, limits, named_nans
 from dy2st.trace.exits import ExitKind, ExitState
 from dy2st.trace.explorer import Explorer
 from dy2st.trace.functions import frame_of
@@ -58,6 +58,7 @@ def _attempt(name: str, start: Start, tracer: Tracer) -> Capture:
     if any(exit_.kind is ExitKind.BREAK for exit_ in _in_use(made.exits, made.program.body)):
         _retry_with_guarded_lists(tracer)
     _settle_nans(made, tracer)
+    deprecations.issue(tracer.deprecations)
     return made
 
 

@@ -6,13 +6,13 @@ import enum
 import math
 import operator
 import types
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.releases import pass_on_deprecations
 from dy2st.trace.enum_hooks import refusing_hooks
 from dy2st.trace.models import DECLINED
 from dy2st.trace.tracer import Raised, Tracer
@@ -49,9 +49,9 @@ def fold(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
         return DECLINED
     named = dict(zip(keywords, values[len(arguments) :], strict=True))
     try:
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"):
             with refusing_hooks(callee, values):
-                result = callee(*values[: len(arguments)], **named)
+                result = pass_on_deprecations(callee, *values[: len(arguments)], **named)
             return tracer.adopt(result)
     except Unsupported:
         return DECLINED  # a polyfill may inline the hook

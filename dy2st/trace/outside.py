@@ -101,6 +101,11 @@ class Outside(Guards):
             self._refs[id(owner)] = Ref(type, holder)
         return self._refs[id(owner)]
 
+    def module_of(self, namespace: Ref) -> str:
+        """The name by which warnings are filtered, which needs no guard."""
+        assert namespace.source is not None
+        return str(self._examples[namespace.source].get("__name__", "<string>"))
+
     def value(self, source: Source) -> Any:
         if source not in self._values:
             self._values[source] = self._read(source, self._examples[source])

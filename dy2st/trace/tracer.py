@@ -30,8 +30,10 @@ from dy2st.numpy_api.traced import (
 )
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
+from dy2st.trace.deprecations import Deprecation
 from dy2st.trace.enum_hooks import has_hook, refusing_hooks
 from dy2st.trace.item_kinds import check_holds_no_objects, for_composites
+from dy2st.trace.locations import user_frame, user_location
 from dy2st.trace.outside import Outside
 from dy2st.trace.plan import Axis, Plan, Read, StartAgain
 from dy2st.trace.segments import Segment
@@ -107,6 +109,7 @@ class Tracer:
         self.counters: set[Value] = set()  # the parameters of the loops that may be unrolled
         self.shared_kinds: tuple[Any, ...] = ()  # of all that was put into lists inside lists
         self.optional_values: set[Value] = set()  # parameters that some path leaves undefined
+        self.deprecations: list[Deprecation] = []
         self._asked = 0
         self._undo: list[tuple[Ref, Contents | None]] = []
 
@@ -135,6 +138,11 @@ class Tracer:
             raise Undecided(make_condition())
         self._asked += 1
         return self.state.answers[self._asked - 1]
+
+    def warn(self, deprecation: Warning) -> None:
+        module = self.outside.module_of(self.resolve(user_frame(self.state.frames).globals))
+        place = user_location(self.state), module
+        self.deprecations.append(Deprecation(str(deprecation), type(deprecation), *place))
 
     def resolve(self, value: Any) -> Any:
         """Read a source, and settle a choice."""

@@ -68,11 +68,6 @@ def test_degrees_of_freedom_do_not_wrap_around(x):
 
 
 @whole
-def test_a_number_that_is_joined_to_narrow_ints_wraps_around(k):
-    return np.concatenate([k.astype(np.uint8), -200], axis=None)
-
-
-@whole
 def test_a_number_that_is_joined_takes_the_dtype_that_is_asked_for(k, t):
     narrow, wide = k.astype(np.uint8), np.zeros(len(k) + 1, int)
     np.concatenate([narrow, 300], axis=None, out=wide)

@@ -17,7 +17,6 @@ WRITES = [
     "x[:2] = (y[1], [y[0, 0]] * 4); x[2:] = (y[3], y[2])",
     "x[:] = [y[-1 - i] for i in range(len(y))]",
     "np.copyto(v[::2], w[:8], where=v[:8] >= 0)",
-    "np.ptp(y, 0, out=x[1])",
     "np.argmin(y, 1, out=x[1])",
     "v[:] = w.view(np.int32)[:16]",
     "np.copyto(v, w.view(np.int32)[:16])",
@@ -34,6 +33,8 @@ WRITES = [
     "v[:2] = [w[1, ...], w[0, ...]]",
     "np.divmod(w + 3, 3, out=(v, w[::-1]))",
 ]
+if np.lib.NumpyVersion(np.__version__) < "2.6.0":
+    WRITES.append("np.ptp(y, 0, out=x[1])")
 MASKED_WRITES = [
     "v[1:][w[:-1]] = True",
     "v.flat[w[::-1]] = False",

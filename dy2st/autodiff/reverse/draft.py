@@ -69,6 +69,9 @@ class Draft:
     def concrete(self, number: Value) -> int:
         raise Unsupported("its gradient would need a size as a constant")
 
+    def warn(self, deprecation: Warning) -> None:
+        pass  # a rule's calls are not the user's
+
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         token = current_capture.set(self)

@@ -27,10 +27,15 @@ def array_method(name: str, *functions: object) -> Callable[[_Composite], _Compo
     """Register a method of arrays and scalars, and the functions that take the same arguments."""
 
     def register(composite: _Composite) -> _Composite:
-        method(name, np.ndarray, np.generic)(implements(*functions)(_without_scalar_out(composite)))
+        method(name, np.ndarray, np.generic)(array_function(*functions)(composite))
         return composite
 
     return register
+
+
+def array_function(*functions: object) -> Callable[[Composite], Composite]:
+    """Register functions that hand a scalar to its method."""
+    return lambda composite: implements(*functions)(_without_scalar_out(composite))
 
 
 def _without_scalar_out(composite: Composite) -> Composite:
@@ -39,7 +44,12 @@ def _without_scalar_out(composite: Composite) -> Composite:
     @functools.wraps(composite)
     def checked(*arguments: Any, **keywords: Any) -> Any:
         if arguments and issubclass(class_of(arguments[0]), np.generic):
-            given = inspect.signature(composite).bind(*arguments, **keywords).arguments
+            try:
+                given = inspect.signature(composite).bind(*arguments, **keywords).arguments
+            except TypeError:
+                raise Unsupported(
+                    "a scalar's method is not supported with these arguments"
+                ) from None
             if given.get("out") is not None:
                 raise Unsupported("`out=` for a NumPy scalar", "assign the result to it")
         return composite(*arguments, **keywords)
@@ -81,9 +91,19 @@ def shape_from(shape: Any) -> Shape:
 
 def refuse_narrow(*numbers: Any) -> None:
     """For those that NumPy's own Python code adds or negates, which it does in their dtype."""
+    if any(issubclass(class_of(number), float | np.floating) for number in numbers):
+        raise Unsupported("a size or an offset is a float", "convert it with `int`")
     for dtype in (number.dtype for number in numbers if hasattr(number, "dtype")):
         if dtype.kind == "u" or (dtype.kind == "i" and dtype.itemsize < 4):
             raise Unsupported(f"a size or an offset is a {dtype}", "convert it with `int`")
+
+
+def refuse_all_but_arrays(*values: Any) -> None:
+    """For those that NumPy's own Python code does not convert, or not in every release."""
+    for value in values:
+        if not isinstance(value, TracedArray):
+            cause = f"a `{class_of(value).__name__}` stands in place of an array"
+            raise Unsupported(cause, "convert it with `np.asarray`")
 
 
 def _no_bool(number: IntLike) -> IntLike:

@@ -9,9 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_numeric, as_operand
-from dy2st.numpy_api.functions.arguments import array_method, axes_from, is_sequence, sizes
+from dy2st.numpy_api.functions.arguments import (
+    array_method,
+    axes_from,
+    is_sequence,
+    refuse_all_but_arrays,
+    sizes,
+)
 from dy2st.numpy_api.functions.blocks import flattened, is_contiguous, permuted, reversed_axes
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.numbers import as_index, is_number, only_element, to_number
@@ -113,8 +120,8 @@ def device(x: Any) -> str:
 
 @implements(np.isfortran)
 def isfortran(a: ArrayLike) -> Any:
-    if not isinstance(a, TracedArray):
-        raise Unsupported("`isfortran` of something that is no array")
+    refuse_all_but_arrays(a)
+    releases.pass_on_deprecations(np.isfortran, np.empty(0))
     return (is_contiguous(a) ^ True) & is_contiguous(reversed_axes(a))
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 import operator
-import warnings
 from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_numeric, cast, from_sequence
 from dy2st.numpy_api.functions.arguments import array_method, is_sequence, order_from
 from dy2st.numpy_api.functions.blocks import (
@@ -122,15 +122,9 @@ def _construct_scalar(dtype: DType, value: ArrayLike = 0, /) -> Any:
         return host(dtype.type, [value], returns=numeric_of(dtype, ()))
     if not is_sequence(value):
         return cast(value, dtype)
-    if isinstance(value, TracedArray) and _unwraps_one_element(dtype):
+    if isinstance(value, TracedArray) and releases.unwraps_one_element(dtype):
         check(value.size != 1, "an array of one element becomes a scalar")
     return asarray(value, dtype)
-
-
-def _unwraps_one_element(dtype: DType) -> bool:
-    """Older versions of NumPy do so for the dtypes that are Python numbers too."""
-    with warnings.catch_warnings(action="ignore"):
-        return isinstance(dtype.type(np.ones(1)), np.generic)
 
 
 for _dtype in DTYPES:

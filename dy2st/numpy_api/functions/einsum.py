@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import sizes
@@ -61,12 +62,8 @@ def einsum(
     arrays = [as_array(operand) for operand in operands]
     inputs, output = _parse(subscripts, [array.ndim for array in arrays])
     terms = [_without_repeats(Term(*pair)) for pair in zip(arrays, inputs, strict=True)]
-    if len(terms) == 1 and len(terms[0].labels) == len(output) > 0:
-        if dtype is not None and out is not None:  # only then does NumPy look at it
-            raise Unsupported("`einsum` only moves axes, and has both `dtype=` and `out=`")
-        [(array, labels)] = terms
-        view = permuted(array, [labels.index(label) for label in output])
-        return view if out is None else delivered(copied(view), out)
+    if len(terms) == 1 and len(terms[0].labels) == len(output):
+        return _moved(terms[0], output, dtype, out)
 
     dtype = result_dtype(*arrays) if dtype is None else as_dtype(dtype)
     if not all(np.can_cast(array.dtype, dtype) for array in arrays):
@@ -77,6 +74,17 @@ def einsum(
     terms = [Term(cast(array, dtype), labels) for array, labels in terms]
     contract = _in_pairs if optimize or _suits_pairs(terms, output) else _all_at_once
     return delivered(as_operand(contract(terms, output).arranged(output)), out)
+
+
+def _moved(term: Term, output: list[Label], dtype: Any, out: Any) -> Any:
+    array, labels = term
+    if dtype is not None and (out is not None or np.dtype(dtype) != array.dtype):
+        raise Unsupported("`einsum` only moves axes, and has a `dtype=`", "use `astype`")
+    view = permuted(array, [labels.index(label) for label in output])
+    if out is None:
+        return as_operand(view)
+    ends_negative_zeros = array.dtype.kind in "fc" and not releases.EINSUM_MOVES_WITHOUT_ADDING
+    return delivered(view + 0 if ends_negative_zeros else as_operand(copied(view)), out)
 
 
 def _suits_pairs(terms: Sequence[Term], output: list[Label]) -> bool:

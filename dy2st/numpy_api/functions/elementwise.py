@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_numeric, as_operand, cast, promoted
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
@@ -40,11 +41,6 @@ from dy2st_ops.sizes import Size, maximum, minimum
 
 _LARGEST_EXACT_POWER_OF_TEN = 22
 
-# Before NumPy 2.4, rounding an integer array gives that very array.
-_ROUNDING_COPIES_INTEGERS = (_integers := np.arange(1)).round() is not _integers
-_CLIPPING_TAKES_ANY_INT = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
-_CLIPPING_KEEPS_TIES = np.signbit(np.clip([-0.0], 0, 1)).all()
-
 
 @implements(np.clip)
 def clip(
@@ -66,14 +62,14 @@ def clip(
 @array_method("clip")
 def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: Any = None) -> Any:
     x = as_operand(a)
-    if x.dtype.kind in "iu" and _CLIPPING_TAKES_ANY_INT:
+    if x.dtype.kind in "iu" and releases.CLIPPING_TAKES_ANY_INT:
         limits = np.iinfo(x.dtype)
         min, max = _held_to(min, maximum, limits.min), _held_to(max, minimum, limits.max)
     steps = [(np.maximum, min), (np.minimum, max)]
     bounds = {ufunc: weak_or_operand(bound) for ufunc, bound in steps if bound is not None}
     result = promoted(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
     are_single = len(bounds) == 2 and not any(map(sizes, bounds.values()))
-    keeps_ties = are_single and result.dtype.kind == "f" and _CLIPPING_KEEPS_TIES
+    keeps_ties = are_single and result.dtype.kind == "f" and releases.CLIPPING_KEEPS_TIES
     for ufunc, bound in bounds.items():
         result = _limited(ufunc, result, bound) if keeps_ties else call_ufunc(ufunc, result, bound)
     return result if out is None else store_result(out, result)
@@ -99,7 +95,7 @@ def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
 def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
     x, decimals = as_operand(a), as_index(decimals)
     if x.dtype.kind in "iu" and decimals >= 0:
-        is_copied = _ROUNDING_COPIES_INTEGERS and out is None
+        is_copied = releases.ROUNDING_COPIES_INTEGERS and out is None
         return unshared(x) if is_copied else delivered(as_numeric(a), out)
     if x.dtype.kind in "iu" and out is not None:
         raise Unsupported("integers are rounded to tens in an `out=`", "assign the result to it")
@@ -115,6 +111,7 @@ def round_to(a: ArrayLike, decimals: IntLike = 0, out: Any = None) -> Any:
 
 @implements(np.fix)
 def fix(x: ArrayLike, out: Any = None) -> Any:
+    releases.pass_on_deprecations(np.fix, 0.0)
     return call_ufunc(np.trunc, as_operand(x), out=out)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, joined_at_run_time
 from dy2st.numpy_api.functions.arguments import axis_from, require_equal_shapes, sizes
@@ -17,8 +18,8 @@ from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.numbers import is_number
 from dy2st.numpy_api.overlap import check_apart, check_apart_if_cast
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, TracedList, class_of
-from dy2st.numpy_api.ufuncs import result_dtype
+from dy2st.numpy_api.traced import ArrayLike, IntLike, Traced, TracedArray, TracedList, class_of
+from dy2st.numpy_api.ufuncs import refuse_strict_casting, result_dtype
 from dy2st_ops.library.views import spliced
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import DType
@@ -97,16 +98,18 @@ def concatenate(
     if axis is None:
         check_apart(out, arrays)
         target = _joint_dtype(arrays, dtype, out)
-        parts = [flattened(_weakly_cast(x, target)) for x in arrays]
+        parts = [flattened(_weakly_cast(x, target, casting)) for x in arrays]
         return joined(parts, 0, dtype, casting, out)
     return joined([as_array(x) for x in arrays], axis, dtype, casting, out)
 
 
-def _weakly_cast(value: ArrayLike, dtype: DType) -> Any:
-    """A Python number takes a dtype of its own kind or above, though it may wrap around in it."""
+def _weakly_cast(value: ArrayLike, dtype: DType, casting: Any) -> Any:
+    """A Python number takes a dtype of its own kind or above."""
     if not is_number(value) or class_of(value) is bool:
         return value
-    return cast(as_operand(value), np.result_type(dtype, class_of(value)()))
+    refuse_strict_casting(casting)
+    dtype = np.result_type(dtype, class_of(value)())
+    return cast(value if releases.JOINED_INTS_MUST_FIT else as_operand(value), dtype)
 
 
 @implements(np.stack)
@@ -159,4 +162,13 @@ def column_stack(tup: Any) -> Any:
 
 @implements(np.append)
 def append(arr: ArrayLike, values: ArrayLike, axis: IntLike = None) -> Any:
-    return concatenate([as_array(arr), as_array(values)], axis)
+    parts = [as_array(arr), as_array(values)]
+    if axis is None:
+        releases.pass_on_deprecations(np.append, *map(_example, (arr, values), parts))
+    return concatenate(parts, axis)
+
+
+def _example(given: ArrayLike, array: Any) -> Any:
+    if not is_number(given):
+        return np.empty(0, array.dtype)
+    return given.cls() if isinstance(given, Traced) else given

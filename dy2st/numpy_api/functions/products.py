@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, converted, promoted
 from dy2st.numpy_api.functions.arguments import (
@@ -139,6 +140,7 @@ def dot(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
     elif left.ndim <= 2 and right.ndim <= 2:
         product = _dotted(left, right)
     else:
+        releases.pass_on_deprecations(np.dot, *(np.ones([1] * x.ndim) for x in (left, right)))
         product = _contracted(left, right, [left.ndim - 1], [max(right.ndim - 2, 0)])
     if isinstance(out, TracedArray):
         check(is_contiguous(out), "output array is not acceptable")

@@ -9,11 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import is_integer, shape_from, size_from, sizes
 from dy2st.numpy_api.functions.blocks import (
     choice,
+    copied,
     filled,
     flattened,
     iota,
@@ -109,7 +111,7 @@ def linspace(
     if retstep:
         require(at_least(gaps, 1, "the step between fewer than two samples is undefined"))
     divisor = from_size(maximum(gaps, 1))
-    span = call_ufunc(np.subtract, stop, start)
+    span = _span(start, stop)
     step = call_ufunc(np.true_divide, span, divisor)
     check(all_of((step != 0) | (span == 0)), "the step underflows")
 
@@ -123,6 +125,14 @@ def linspace(
     if span.ndim or axis != 0:
         values = moveaxis(values, 0, axis)
     return (values, step) if retstep else values
+
+
+def _span(start: Any, stop: Any) -> Any:
+    span = call_ufunc(np.subtract, stop, start)
+    if not releases.EQUAL_ENDS_SPAN_NOTHING:
+        return span
+    span = choice(start == stop, 0, span, span.dtype)
+    return copied(span, "C") if span.ndim > 1 else span
 
 
 @implements(np.logspace)

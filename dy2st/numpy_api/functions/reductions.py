@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import (
     as_dtype,
@@ -18,6 +19,7 @@ from dy2st.numpy_api.conversion import (
 )
 from dy2st.numpy_api.functions.arguments import (
     ABSENT,
+    array_function,
     array_method,
     axes_from_tuple,
     axis_from,
@@ -44,9 +46,6 @@ from dy2st_ops.types import DType
 
 _BOOL = np.dtype(np.bool_)
 _INT64 = np.dtype(np.int64)
-
-# Before NumPy 2.3, counting over all axes gives a Python int.
-_COUNTS_IN_PYTHON_INTS = isinstance(np.count_nonzero([]), int)
 
 
 def reduced_axes(axis: Any, ndim: int) -> tuple[int, ...]:
@@ -171,14 +170,30 @@ def _quantifier(
     return reduce_with(ufunc, a, axis, _BOOL, out, keepdims, where=where)
 
 
+def _quantifier_method(
+    ufunc: np.ufunc,
+    a: ArrayLike,
+    /,
+    axis: Any = None,
+    *,
+    out: Any = None,
+    keepdims: Any = False,
+    where: ArrayLike = True,
+) -> Any:
+    """Before NumPy 2.6, a `dtype` stands behind `axis`."""
+    return _quantifier(ufunc, a, axis, out, keepdims, where=where)
+
+
 array_method("sum", np.sum)(functools.partial(reduce_with, np.add))
 array_method("prod", np.prod)(functools.partial(reduce_with, np.multiply))
 array_method("max", np.max, np.amax)(functools.partial(_extremum, np.maximum))
 array_method("min", np.min, np.amin)(functools.partial(_extremum, np.minimum))
 implements(np.nanmax)(functools.partial(_extremum, np.fmax))
 implements(np.nanmin)(functools.partial(_extremum, np.fmin))
-array_method("any", np.any)(functools.partial(_quantifier, np.logical_or))
-array_method("all", np.all)(functools.partial(_quantifier, np.logical_and))
+array_function(np.any)(functools.partial(_quantifier, np.logical_or))
+array_function(np.all)(functools.partial(_quantifier, np.logical_and))
+array_method("any")(functools.partial(_quantifier_method, np.logical_or))
+array_method("all")(functools.partial(_quantifier_method, np.logical_and))
 
 
 @implements(np.ptp)
@@ -192,7 +207,7 @@ def ptp(a: ArrayLike, axis: Any = None, out: Any = None, keepdims: Any = False) 
 @implements(np.count_nonzero)
 def count_nonzero(a: ArrayLike, axis: Any = None, *, keepdims: Any = False) -> Any:
     count = reduce_with(np.add, converted(a, _BOOL), axis, _INT64, keepdims=keepdims)
-    return to_int(count) if _COUNTS_IN_PYTHON_INTS and axis is None and not keepdims else count
+    return count if releases.COUNTS_ARE_SCALARS or axis is not None or keepdims else to_int(count)
 
 
 def position_of_extreme(

@@ -38,7 +38,7 @@ from dy2st.numpy_api.functions.shapes import expand_dims
 from dy2st.numpy_api.host import array_of, host
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, apply, check, from_size, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, check, from_size, require
 from dy2st_ops.library.host import Unknown, leaves
 from dy2st_ops.library.indexing import Gather
 from dy2st_ops.library.stretching import Tile
@@ -66,7 +66,8 @@ def repeat(a: ArrayLike, repeats: Any, axis: IntLike = None) -> Any:
     if axis is None or not x.ndim:
         x = flattened(x)
     axis = 0 if axis is None else axis_from(axis, x.ndim)
-    if not is_integer(repeats):
+    may_be_refused = isinstance(repeats, TracedArray) and repeats.dtype == np.uint64
+    if may_be_refused or not is_integer(repeats):
         shape: Any = spliced(sizes(x), axis, Unknown(0))
         return host(np.repeat, [x, repeats, axis], returns=array_of(x.dtype, shape))
     length, count = sizes(x)[axis], size_from(repeats)

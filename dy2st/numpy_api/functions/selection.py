@@ -16,7 +16,13 @@ from dy2st.numpy_api.conversion import (
     from_sequence,
     promoted,
 )
-from dy2st.numpy_api.functions.arguments import ABSENT, array_method, axis_from, sizes
+from dy2st.numpy_api.functions.arguments import (
+    ABSENT,
+    array_method,
+    axis_from,
+    refuse_all_but_arrays,
+    sizes,
+)
 from dy2st.numpy_api.functions.blocks import (
     along,
     choice,
@@ -38,7 +44,13 @@ from dy2st.numpy_api.traced import (
     class_of,
     require,
 )
-from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype, store_result, weak_or_operand
+from dy2st.numpy_api.ufuncs import (
+    call_ufunc,
+    refuse_strict_casting,
+    result_dtype,
+    store_result,
+    weak_or_operand,
+)
 from dy2st_ops.relations import at_least
 
 _BOOL = np.dtype(np.bool_)
@@ -143,7 +155,7 @@ def extract(condition: ArrayLike, arr: ArrayLike) -> Any:
 
 
 def _key_along(x: Any, indices: Any, axis: int) -> tuple[Any, ...]:
-    if not isinstance(indices, TracedArray) or indices.dtype.kind not in "iu":
+    if indices.dtype.kind not in "iu":
         raise IndexError("`indices` must be an integer array")
     if indices.ndim != x.ndim:
         raise ValueError("`indices` and `arr` must have the same number of dimensions")
@@ -155,7 +167,8 @@ def _key_along(x: Any, indices: Any, axis: int) -> tuple[Any, ...]:
 
 @implements(np.take_along_axis)
 def take_along_axis(arr: Any, indices: Any, axis: IntLike = -1) -> Any:
-    x = flattened(arr) if axis is None else as_array(arr)
+    refuse_all_but_arrays(arr, indices)
+    x = flattened(arr) if axis is None else arr
     return x[_key_along(x, indices, 0 if axis is None else axis_from(axis, x.ndim))]
 
 
@@ -163,6 +176,7 @@ def take_along_axis(arr: Any, indices: Any, axis: IntLike = -1) -> Any:
 def put_along_axis(arr: Any, indices: Any, values: ArrayLike, axis: IntLike) -> None:
     if axis is None:
         raise Unsupported("`put_along_axis` without an axis")
+    refuse_all_but_arrays(arr, indices)
     arr[_key_along(arr, indices, axis_from(axis, arr.ndim))] = values
 
 
@@ -174,6 +188,7 @@ def copyto(dst: Any, src: ArrayLike, casting: Any = "same_kind", where: ArrayLik
         raise Unsupported("`where=` has more axes than the destination")
     source = weak_or_operand(src)
     if class_of(source) in (int, float, complex):
+        refuse_strict_casting(casting)
         fits = casting == "unsafe" or result_dtype(dst, source) == dst.dtype
         source = forced(source, dst.dtype) if fits else as_operand(source)
     check_apart_if_cast(dst, source)

@@ -12,6 +12,7 @@ from dy2st.numpy_api.conversion import as_array
 from dy2st.numpy_api.functions.arguments import (
     axis_from,
     is_sequence,
+    refuse_all_but_arrays,
     refuse_narrow,
     sizes,
 )
@@ -24,7 +25,6 @@ from dy2st.numpy_api.registry import implements, named
 from dy2st.numpy_api.traced import (
     ArrayLike,
     IntLike,
-    TracedArray,
     class_of,
     require,
 )
@@ -55,6 +55,7 @@ def array_split(ary: ArrayLike, indices_or_sections: Any, axis: IntLike = 0) -> 
 def split(ary: ArrayLike, indices_or_sections: Any, axis: IntLike = 0) -> list[Any]:
     if is_sequence(indices_or_sections):
         return array_split(ary, indices_or_sections, axis)
+    refuse_all_but_arrays(ary)
     x = as_array(ary)
     axis = axis_from(axis, x.ndim)
     refuse_narrow(indices_or_sections)
@@ -77,16 +78,15 @@ def _section_count(sections: Any) -> int:
 
 @implements(np.hsplit)
 def hsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Any]:
-    x = as_array(ary)
-    return split(x, indices_or_sections, int(x.ndim > 1))
+    refuse_all_but_arrays(ary)
+    return split(ary, indices_or_sections, int(ary.ndim > 1))
 
 
 @implements(np.vsplit)
 def vsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Any]:
-    x = as_array(ary)
-    if x.ndim < 2:
+    if as_array(ary).ndim < 2:
         raise ValueError("vsplit only works on arrays of 2 or more dimensions")
-    return split(x, indices_or_sections, 0)
+    return split(ary, indices_or_sections, 0)
 
 
 @implements(np.dsplit)
@@ -96,6 +96,5 @@ def dsplit(ary: ArrayLike, indices_or_sections: Any) -> list[Any]:
 
 @implements(*named(np, "unstack"))
 def unstack(x: ArrayLike, /, *, axis: IntLike = 0) -> tuple[Any, ...]:
-    if not isinstance(x, TracedArray):
-        raise Unsupported("`unstack` of something that is no array")
+    refuse_all_but_arrays(x)
     return tuple(moveaxis(x, axis, 0))

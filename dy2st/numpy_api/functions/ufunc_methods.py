@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import axis_from, sizes
@@ -21,7 +22,7 @@ from dy2st.numpy_api.host import array_of, host, numeric_of
 from dy2st.numpy_api.indexing import parse_key, scatter, select, transposed
 from dy2st.numpy_api.registry import method
 from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, class_of
-from dy2st.numpy_api.ufuncs import call_ufunc
+from dy2st.numpy_api.ufuncs import call_ufunc, result_dtype, weak_or_operand
 from dy2st_ops.library.host import Effect
 from dy2st_ops.library.views import spliced
 from dy2st_ops.types import DType
@@ -92,8 +93,8 @@ def outer(
 ) -> Any:
     if ufunc.nin != 2 or ufunc.signature:
         raise ValueError("outer product only supported for binary functions")
-    left, right = as_operand(a), as_operand(b)
-    if left.ndim:
+    left, right = map(weak_or_operand if releases.OUTER_KEEPS_NUMBERS_WEAK else as_operand, (a, b))
+    if isinstance(left, TracedArray) and isinstance(right, TracedArray):
         left = transposed(left, [*range(left.ndim), *[None] * right.ndim])
     return call_ufunc(ufunc, left, right, out=out, dtype=dtype)
 
@@ -104,19 +105,23 @@ def at(ufunc: np.ufunc, a: Any, indices: Any, /, *operands: ArrayLike) -> None:
         raise TypeError("first operand must be array")
     if a.value.type.read_only:
         raise Unsupported("`ufunc.at` on a read-only array")
-    if len(operands) == 1 and _computes_in(a.dtype, ufunc, *operands):
-        scatter(select(a, parse_key(indices)), cast(as_operand(*operands), a.dtype), ufunc)
+    if len(operands) == 1 and _computes_in(a, ufunc, *operands):
+        operand = (weak_or_operand if releases.AT_KEEPS_NUMBERS_WEAK else as_operand)(*operands)
+        scatter(select(a, parse_key(indices)), cast(operand, a.dtype), ufunc)
     else:
         host(_at, [a, ufunc, indices, *operands], returns=None, effect=Effect.WRITES_FIRST)
 
 
-def _computes_in(dtype: DType, ufunc: np.ufunc, operand: ArrayLike) -> bool:
+def _computes_in(a: TracedArray, ufunc: np.ufunc, operand: ArrayLike) -> bool:
     """Whether casting the operand first gives what `at` does, which casts each result back."""
-    if ufunc not in (np.subtract, *_ARITHMETIC) or dtype.kind == "b":
+    if ufunc not in (np.subtract, *_ARITHMETIC) or a.dtype.kind == "b":
         return False
-    if class_of(operand) is int and ufunc in (np.add, np.subtract) and dtype.kind == "i":
-        return True  # both wrap around alike
-    return np.can_cast(as_operand(operand).dtype, dtype)
+    if releases.AT_KEEPS_NUMBERS_WEAK:
+        return bool(result_dtype(a, operand) == a.dtype)
+    dtype = as_operand(operand).dtype
+    if class_of(operand) is int and ufunc in (np.add, np.subtract) and a.dtype.kind == "i":
+        return bool(dtype.kind == "i")  # both wrap around alike
+    return np.can_cast(dtype, a.dtype)
 
 
 def _at(array: Any, ufunc: np.ufunc, indices: Any, *operands: Any) -> None:

@@ -103,7 +103,9 @@ def apply_along_axis(func1d: Any, axis: int, arr: Any, *extra: Any, **keywords: 
 
 @polyfills(np.apply_over_axes)
 def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
-    result = np.asarray(a)
+    if type(a) is not np.ndarray:
+        return left_to_numpy(lambda: np.apply_over_axes(func, a, axes))
+    result = a
     for given in axes if np.ndim(axes) else (axes,):
         axis = given + a.ndim if given < 0 else given
         result = func(result, axis)
