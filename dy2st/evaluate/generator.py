@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Generator
 from types import CodeType, GeneratorType, TracebackType
-from typing import Any
+from typing import Any, NoReturn
 
 from dy2st.evaluate.frame import Frame
 from dy2st.evaluate.machine import Machine
@@ -48,6 +48,9 @@ class FlowGenerator(Generator[Any, Any, Any]):
     @property
     def gi_suspended(self) -> bool:
         return self.frame is not None and self.started and not self.running
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("cannot pickle 'generator' object")
 
     def __next__(self) -> Any:
         return self.send(None)

@@ -15,25 +15,26 @@ _DEPRECATIONS = (DeprecationWarning, PendingDeprecationWarning, FutureWarning)
 _BYTES = np.zeros(1, np.uint8)
 
 
-def _overflows(call: Callable[[], Any]) -> bool:
+def _is_refused(call: Callable[[], Any]) -> bool:
     try:
         call()
-    except OverflowError:
+    except (OverflowError, TypeError):
         return True
     return False
 
 
 with np.errstate(all="ignore"):
     # Since 2.1
-    CLIPPING_TAKES_ANY_INT = not _overflows(lambda: _BYTES.clip(0, 256))
+    CLIPPING_TAKES_ANY_INT = not _is_refused(lambda: _BYTES.clip(0, 256))
     # Since 2.3
     COUNTS_ARE_SCALARS = isinstance(np.count_nonzero([]), np.generic)
     # Since 2.4
     ROUNDING_COPIES_INTEGERS = _BYTES.round() is not _BYTES
     # Since 2.6
     OUTER_KEEPS_NUMBERS_WEAK = np.add.outer(_BYTES, 1).dtype == np.uint8
-    AT_KEEPS_NUMBERS_WEAK = _overflows(lambda: np.add.at(_BYTES.copy(), [0], 256))
-    JOINED_INTS_MUST_FIT = _overflows(lambda: np.concatenate([_BYTES, 256], axis=None))
+    AT_KEEPS_NUMBERS_WEAK = _is_refused(lambda: np.add.at(_BYTES.copy(), [0], 256))
+    JOINED_INTS_MUST_FIT = _is_refused(lambda: np.concatenate([_BYTES, 256], axis=None))
+    REPEATS_MAY_BE_UINT64 = not _is_refused(lambda: _BYTES.repeat(np.array(1, np.uint64)))
     EQUAL_ENDS_SPAN_NOTHING = np.linspace(np.inf, np.inf, 2)[0] == np.inf
     EINSUM_MOVES_WITHOUT_ADDING = np.signbit(np.einsum("i", [-0.0], out=np.empty(1))).all()
     # In some builds

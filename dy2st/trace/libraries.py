@@ -55,7 +55,8 @@ def is_library_object(value: Any) -> bool:
         home = str(value.__globals__.get("__name__"))
         if is_ours(home):
             return composite_for(value) is not None
-        return home.partition(".")[0] in _OPAQUE and _is_installed(home)
+        package = home.partition(".")[0]
+        return package == "numpy" or (package in _OPAQUE and _is_installed(home))
     is_numpys = cls.__module__.startswith("numpy") or cls.__name__.startswith("cython_function")
     return is_numpys and (callable(value) or cls.__module__.endswith(_NUMPY_CONSTANTS))
 

@@ -137,6 +137,8 @@ def _on_views(op: Op, operands: Sequence[Any]) -> bool | None:
             return sorted(axis for axis in axes if axis is not None) == [*range(x.ndim)]
         case views.Reshape() | stretching.Tile(), [Array(), *sizes]:
             return _are(int, sizes)
+        case views.Protect(), [x, *sizes]:
+            return isinstance(x, Array) and not sizes
         case views.BroadcastTo() | stretching.Expand(), [Array() as x, *sizes]:
             return len(sizes) >= x.ndim and _are(int, sizes)
         case views.Diagonal(), [Array() as x]:

@@ -412,3 +412,15 @@ def test_a_reduction_over_no_axis_starts_from_its_identity(x):
     zeros, infinite = -abs(x) * 0, x + complex(np.inf, 1)
     sums = zeros[0].sum(), zeros.sum(axis=()), zeros[0].mean(), np.nansum(zeros[0])
     return sums, infinite[0].prod(), np.hypot.reduce(x, axis=())
+
+
+@pytest.mark.parametrize("protect", [np.imag, lambda x: np.diagonal(x[:, :, None], 0, 1, 2)])
+def test_a_read_only_view_keeps_the_stride_of_an_axis_of_one(protect, backend):
+    def reverse(x):
+        view = protect(x)
+        np.copyto(view[:, 0], view[::-1, 0])  # NumPy skips a copy between equal strides
+
+    with pytest.raises(ValueError, match="read-only"):
+        reverse(np.ones((1, 1)))
+    with pytest.raises(ValueError, match="read-only"):
+        dy2st.to_static(reverse, backend=backend)(np.ones((1, 1)))

@@ -50,6 +50,8 @@ CAPTURED = [
     "np.clip(octets, -1, count)",
     "np.count_nonzero(places)",
     "places.round()",
+    "np.union1d(singles, tenth)",
+    "np.union1d(octets, count)",
     "+mask",
     "np.append(singles, tenth)",
     "np.append(places, count)",
@@ -69,6 +71,8 @@ LEFT_TO_NUMPY = [
     "np.take_along_axis(singles, [0, 1], 0)",
     "np.take_along_axis([1, 2, count], places, 0)",
     "np.split([1, 2, count], 3)",
+    "np.array_split([[1, count, 3, 4], [1, 2, 3, 4]], 2, -1)",
+    "np.nonzero(singles[0])",
     "np.hsplit([1, 2, count], [1])",
     "np.apply_over_axes(np.sum, [[1, count]], 0)",
     "matrix.any(0, mask)",
@@ -122,6 +126,11 @@ def test_a_rare_form_is_left_to_the_installed_release(call):
     assert compiled.stats.captures
 
 
+@pytest.mark.parametrize("start", [0.0, 2.0])
+def test_a_range_has_a_gradient_even_where_its_ends_are_equal(start):
+    assert dy2st.grad(lambda stop: np.linspace(start, stop, 5).sum())(0.0) == 2.5
+
+
 def deprecated_call():
     function, arguments = function_of("np.maximum(singles, 2, singles)")
     if not observed(function, arguments)[-1]:
@@ -151,6 +160,7 @@ def test_a_deprecation_that_is_an_error_is_raised_before_the_call_writes():
 def test_a_generator_that_is_handed_out_passes_for_one():
     def states(generator):
         seen = [inspect.isgenerator(generator), inspect.getgeneratorstate(generator)]
+        seen.append(exactly(outcome(copy.copy, generator)))
         for step in (next, list):
             step(generator)
             seen += inspect.getgeneratorstate(generator), inspect.isawaitable(generator)

@@ -83,6 +83,7 @@ _TEMPLATES: dict[type, str] = {
     stretching.ReduceAs: "_reduce_as({0}, {rest})",
     stretching.Tile: "np.asarray(np.tile({0}, {rest}), order='C')",
     views.BroadcastTo: "np.broadcast_to({0}, {rest})",
+    views.Protect: "_protected({0})",
     views.Diagonal: "_diagonal({0})",
     views.Reinterpret: "{0}.view({dtype})",
     views.Reshape: "{0}.reshape({rest})",

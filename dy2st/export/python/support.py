@@ -33,6 +33,12 @@ def _stepping(start: int, length: int, step: int) -> slice:
     return slice(start, stop if stop >= 0 else None, step) if length else slice(0, 0)
 
 
+def _protected(x: Any) -> Any:
+    view = x.view()
+    view.flags.writeable = False
+    return view
+
+
 def _promoted(x: Any, dtype: Any) -> Any:
     """Unlike `astype`, it leaves a broadcast axis broadcast."""
     core = x[tuple(slice(None if stride else 1) for stride in x.strides)]

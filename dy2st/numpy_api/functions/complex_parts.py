@@ -12,7 +12,6 @@ from dy2st.numpy_api.functions.arguments import array_method, sizes
 from dy2st.numpy_api.functions.blocks import (
     filled,
     new_array,
-    stretched,
 )
 from dy2st.numpy_api.numbers import is_number
 from dy2st.numpy_api.registry import attribute, implements, setter
@@ -24,7 +23,7 @@ from dy2st.numpy_api.traced import (
 from dy2st.numpy_api.ufuncs import (
     call_ufunc,
 )
-from dy2st_ops.library.views import Component
+from dy2st_ops.library.views import Component, Protect
 
 
 def _component(x: Any, imaginary: bool) -> Any:
@@ -51,7 +50,7 @@ def imag(val: ArrayLike) -> Any:
         return _component(x, imaginary=True)
     if not isinstance(x, TracedArray):
         return x.dtype.type()
-    return stretched(np.zeros_like(x, order="A"), sizes(x))  # read-only, as NumPy's
+    return apply(Protect(), np.zeros_like(x, order="A"))
 
 
 def _set_component(imaginary: bool, x: Any, value: ArrayLike) -> None:

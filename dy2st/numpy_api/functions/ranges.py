@@ -131,7 +131,8 @@ def _span(start: Any, stop: Any) -> Any:
     span = call_ufunc(np.subtract, stop, start)
     if not releases.EQUAL_ENDS_SPAN_NOTHING:
         return span
-    span = choice(start == stop, 0, span, span.dtype)
+    zero = choice(np.isfinite(span), span + 0, 0, span.dtype)  # which still has a gradient
+    span = choice(start == stop, zero, span, span.dtype)
     return copied(span, "C") if span.ndim > 1 else span
 
 

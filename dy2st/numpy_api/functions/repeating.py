@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_numeric, cast, cast_for_assignment
 from dy2st.numpy_api.functions.arguments import (
@@ -66,8 +67,8 @@ def repeat(a: ArrayLike, repeats: Any, axis: IntLike = None) -> Any:
     if axis is None or not x.ndim:
         x = flattened(x)
     axis = 0 if axis is None else axis_from(axis, x.ndim)
-    may_be_refused = isinstance(repeats, TracedArray) and repeats.dtype == np.uint64
-    if may_be_refused or not is_integer(repeats):
+    is_unsigned_array = isinstance(repeats, TracedArray) and repeats.dtype == np.uint64
+    if not is_integer(repeats) or (is_unsigned_array and not releases.REPEATS_MAY_BE_UINT64):
         shape: Any = spliced(sizes(x), axis, Unknown(0))
         return host(np.repeat, [x, repeats, axis], returns=array_of(x.dtype, shape))
     length, count = sizes(x)[axis], size_from(repeats)

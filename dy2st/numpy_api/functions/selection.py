@@ -90,7 +90,7 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Any:
 def nonzero(a: ArrayLike) -> tuple[Any, ...]:
     mask = cast(a, _BOOL)
     if not mask.ndim:
-        raise ValueError("Calling nonzero on 0d arrays is not allowed.")
+        raise Unsupported("`nonzero` of a single value", "use `np.atleast_1d`")
     return tuple(nonzero_positions(mask))
 
 

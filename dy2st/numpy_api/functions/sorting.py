@@ -139,7 +139,7 @@ def _set_operation(function: Callable[..., Any]) -> Composite:
         flags = tuple(map(bool, flags))
         named = {name: bool(flag) for name, flag in named.items()}
         shapes = [(_FOUND,)] * 3  # `intersect1d` may add the positions in each operand
-        return delegate(function, as_array(ar1), as_array(ar2), *flags, **named, shapes=shapes)
+        return delegate(function, operand(ar1), operand(ar2), *flags, **named, shapes=shapes)
 
     return combine
 

@@ -41,6 +41,8 @@ from dy2st_ops.sizes import (
 def array_split(ary: ArrayLike, indices_or_sections: Any, axis: IntLike = 0) -> list[Any]:
     x = as_array(ary)
     axis = axis_from(axis, x.ndim)
+    if axis:
+        refuse_all_but_arrays(ary)
     if is_sequence(indices_or_sections):
         cuts = [0, *indices_or_sections, None]
         return [x[along(axis, slice(*cuts[i : i + 2]))] for i in range(len(cuts) - 1)]

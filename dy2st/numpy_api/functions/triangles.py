@@ -24,7 +24,6 @@ from dy2st.numpy_api.functions.blocks import (
     iota,
     new_array,
     on_axis,
-    stretched,
     window,
 )
 from dy2st.numpy_api.functions.reductions import reduce_with
@@ -43,7 +42,7 @@ from dy2st.numpy_api.traced import (
     from_size,
 )
 from dy2st_ops.library.host import Effect
-from dy2st_ops.library.views import Diagonal
+from dy2st_ops.library.views import Diagonal, Protect
 from dy2st_ops.sizes import Size, maximum, minimum
 
 
@@ -59,8 +58,7 @@ def _writable_diagonal(x: Any, offset: Size) -> Any:
 @array_method("diagonal", np.diagonal)
 def diagonal(a: ArrayLike, offset: IntLike = 0, axis1: IntLike = 0, axis2: IntLike = 1) -> Any:
     matrices = moveaxis(as_array(a), (axis1, axis2), (-2, -1))
-    view = _writable_diagonal(matrices, size_from(offset))
-    return stretched(view, sizes(view))  # which makes it read-only
+    return apply(Protect(), _writable_diagonal(matrices, size_from(offset)))
 
 
 @array_method("trace", np.trace)

@@ -158,6 +158,26 @@ class BroadcastTo(View):
 
 
 @op
+class Protect(BroadcastTo):
+    """To the array's own shape, so only read-only. Even an axis of size 1 keeps its stride."""
+
+    def infer(self, x: Array, *sizes: Any) -> Array:
+        return Array(x.dtype, x.shape, read_only=True)
+
+    def requires(self, x: Array, *sizes: Any) -> Iterator[Requirement]:
+        return iter(())
+
+    def layout(self, result: Array, operands: Sequence[Any]) -> Strides:
+        strides: Strides = operands[0].strides
+        return strides
+
+    def kernel(self, x: Any, *sizes: int) -> Any:
+        view = x.view()
+        view.flags.writeable = False
+        return view
+
+
+@op
 class Diagonal(View):
     """The last two axes, walked together. Unlike `np.diagonal`, it can be written."""
 
