@@ -54,7 +54,11 @@ _UFUNCS: dict[str, np.ufunc] = {
 _POWER_SHORTCUTS = {(int, 2): np.square, (int, -1): np.reciprocal, (float, 0.5): np.sqrt}
 
 
-def _operate(name: str, *operands: Any, out: Any = None) -> Any:
+def _operate(name: str, /, *operands: Any) -> Any:
+    return _operate_into(None, name, *operands)
+
+
+def _operate_into(out: Any, name: str, *operands: Any) -> Any:
     classes = [class_of(operand) for operand in operands]
     if np.ndarray not in classes and not holds_stand_in(operands):
         with np.errstate(all="ignore"):
@@ -115,8 +119,8 @@ def _operate_on_objects(name: str, *operands: Any) -> Any:
     raise Unsupported(f"the operator `{name.rstrip('_')}` on {names} is not supported")
 
 
-def _operate_in_place(name: str, target: Any, other: Any) -> Any:
-    return _operate(name, target, other, out=target if isinstance(target, TracedArray) else None)
+def _operate_in_place(name: str, target: Any, other: Any, /) -> Any:
+    return _operate_into(target if isinstance(target, TracedArray) else None, name, target, other)
 
 
 for _name in _UFUNCS:

@@ -62,3 +62,21 @@ def test_the_error_is_numpys(refused):
     compiled = dy2st.to_static(function, full_graph=True, backend="interpreter")
     assert failure(compiled) == failure(function)
     assert (compiled.stats.captures, compiled.stats.eager_calls) == (1, 0)
+
+
+MISSPELLED = {
+    "out of abs": lambda x, i: abs(x, out=x),
+    "out of an operator": lambda x, i: operator.add(x, 1, out=x),
+    "dtype of linalg.matmul": lambda x, i: np.linalg.matmul(i, i, dtype=float),
+    "out of linalg.vecdot": lambda x, i: np.linalg.vecdot(x, x, x[:, 0]),
+    "axes of linalg.tensordot": lambda x, i: np.linalg.tensordot(x, x, 2),
+    "names in linalg.tensordot": lambda x, i: np.linalg.tensordot(a=x, b=x),
+}
+
+
+@pytest.mark.parametrize("misspelled", MISSPELLED.values(), ids=MISSPELLED)
+def test_a_function_does_not_take_the_arguments_of_its_twin(misspelled):
+    compiled = dy2st.to_static(misspelled, backend="interpreter")
+
+    assert failure(compiled) == failure(misspelled)
+    assert compiled.stats.captures == 1

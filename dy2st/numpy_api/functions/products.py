@@ -73,7 +73,7 @@ def finite_if_complex(product: Any) -> Any:
     return product
 
 
-@implements(np.matmul, np.linalg.matmul)
+@implements(np.matmul)
 def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, dtype: Any = None) -> Any:
     left, right = _promoted(a, b, dtype)
     if not (left.ndim and right.ndim):
@@ -168,7 +168,7 @@ def vdot(a: ArrayLike, b: ArrayLike, /) -> Any:
     return sum_of_products(_conjugated(left), right, range(left.ndim))
 
 
-@implements(np.vecdot, np.linalg.vecdot)
+@implements(np.vecdot)
 def vecdot(
     a: ArrayLike, b: ArrayLike, /, out: Any = None, *, axis: IntLike = -1, dtype: Any = None
 ) -> Any:
@@ -190,7 +190,7 @@ def vecmat(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
     return matvec(matrix_transpose(b), _conjugated(as_operand(a)), out)
 
 
-@implements(np.tensordot, np.linalg.tensordot)
+@implements(np.tensordot)
 def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
     left, right = _promoted(a, b)
     if not is_sequence(axes):
@@ -205,6 +205,21 @@ def tensordot(a: ArrayLike, b: ArrayLike, axes: Any = 2) -> Any:
 @implements(np.outer)
 def outer(a: ArrayLike, b: ArrayLike, out: Any = None) -> Any:
     return call_ufunc(np.multiply, on_axis(flattened(a), 0, 2), flattened(b), out=out)
+
+
+@implements(np.linalg.matmul)
+def standard_matmul(a: ArrayLike, b: ArrayLike, /) -> Any:
+    return matmul(a, b)
+
+
+@implements(np.linalg.vecdot)
+def standard_vecdot(a: ArrayLike, b: ArrayLike, /, *, axis: IntLike = -1) -> Any:
+    return vecdot(a, b, axis=axis)
+
+
+@implements(np.linalg.tensordot)
+def standard_tensordot(a: ArrayLike, b: ArrayLike, /, *, axes: Any = 2) -> Any:
+    return tensordot(a, b, axes)
 
 
 @implements(np.linalg.outer)
