@@ -36,6 +36,17 @@ def dots(a, b, v, batch):
     return dots, tensors, np.inner(a, batch), np.kron(a, b), np.kron(v, a)
 
 
+@sample("f8[n,k]", "f8[k,m]")
+def products_of_the_array_standard(a, b):
+    contracted = np.linalg.tensordot(a, a), np.linalg.tensordot(a, b, axes=1)
+    return (
+        np.linalg.matmul(a, b),
+        np.linalg.vecdot(a, a),
+        np.linalg.vecdot(b, b, axis=0),
+        contracted,
+    )
+
+
 @sample("f8[3]", "f4[n,3]", "i8[3,m]")
 def cross_products(v, rows, columns):
     return (
