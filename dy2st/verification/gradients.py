@@ -214,8 +214,16 @@ def _moved(
 ) -> _Measure:
     value = point[position]
     moved = value + step * direction
-    moved = np.asarray(moved) if isinstance(value, np.ndarray) else type(value)(moved)
-    return function((*point[:position], moved, *point[position + 1 :]))
+    return function((*point[:position], _like(value, moved), *point[position + 1 :]))
+
+
+def _like(value: Any, moved: Any) -> Any:
+    """In the same memory order too, which decides whether a `reshape` sees a later write."""
+    if not isinstance(value, np.ndarray):
+        return type(value)(moved)
+    array = np.empty_like(value)
+    array[...] = moved
+    return array
 
 
 def _direction(like: Any, random: np.random.Generator, scaled: bool = True) -> Any:

@@ -82,3 +82,15 @@ def test_a_kink_or_a_path_of_one_point_is_reported_as_unchecked(at_zero):
 )
 def test_a_gradient_that_cannot_be_had_is_no_pass(function, x):
     assert verify_gradients(function, x).verdict == "could not run"
+
+
+def test_central_differences_keep_the_memory_order_of_the_argument():
+    def flattened_before_a_write(x):
+        flat = x.reshape(-1)
+        x[1:] = 1
+        return flat
+
+    report = verify_gradients(flattened_before_a_write, np.arange(6.0).reshape(3, 2).T)
+
+    assert report.verdict == "equal"
+    assert "unchecked" not in str(report)
