@@ -21,11 +21,12 @@ from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.products import Matmul
-from dy2st_ops.library.reductions import Reduce
+from dy2st_ops.library.reductions import Accumulate, Reduce
 from dy2st_ops.library.stretching import ReduceAs
 from dy2st_ops.op import Op
 
 DIRECTIONS = ((), (1,), (-1,), (1, -1))
+_STEPS_TO_NAN = 4  # after so many factors, a complex product that overflowed is NaN in both parts
 
 
 class Overflow(Noise):
@@ -40,10 +41,30 @@ class Overflow(Noise):
         if len(results) == 1 and isinstance(results[0], np.ndarray | np.inexact):
             total = np.asarray(results[0])
             with np.errstate(all="ignore"):
-                for part, summands in _real_sums(node.op, operands, total):
-                    self._overflow(part, summands)
+                self._overflow_result(node.op, operands, total)
             results = [results[0] if isinstance(results[0], np.ndarray) else total[()]]
         return super().applied(node, operands, results)
+
+    def _overflow_result(self, op: Op, operands: Sequence[Any], total: Any) -> None:
+        match op, total.dtype.kind:
+            case Accumulate(np.multiply, axis), "c":
+                factors = np.moveaxis(operands[0], axis, 0)
+                np.moveaxis(total, axis, 0)[...] = self._running_products(factors)
+            case Reduce(np.multiply, axes), "c" if np.size(operands[0]):
+                factors = np.moveaxis(operands[0], axes, range(len(axes)))
+                total[...] = self._running_products(factors.reshape(-1, *total.shape))[-1]
+            case _:
+                for part, summands in _real_sums(op, operands, total):
+                    self._overflow(part, summands)
+
+    def _running_products(self, factors: Any) -> Any:
+        """Along the first axis. Each round hands what has overflowed on to the next factor."""
+        products = np.multiply.accumulate(factors)
+        for _ in range(_STEPS_TO_NAN):
+            steps = products[:-1] * factors[1:]
+            self._overflow_result(Ufunc(np.multiply), [products[:-1], factors[1:]], steps)
+            products[1:] = steps
+        return products
 
     def _overflow(self, total: Any, summands: Sequence[_Summand]) -> None:
         can_overflow = {

@@ -1,9 +1,13 @@
 """The order of adding may decide whether a sum overflows. It may decide nothing else."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
 import dy2st
+from dy2st.verification.overflow import DIRECTIONS, Overflow
+from dy2st_ops.library.reductions import Accumulate, Reduce
 
 INF, NAN = np.inf, np.nan
 
@@ -99,6 +103,20 @@ def test_a_complex_product_may_be_what_its_two_sums_allow(product):
 
     assert is_accepted(squared, [[complex(other_real_part, INF)]], z)
     assert not is_accepted(squared, [[complex(NAN, 4e30)]], np.complex64([[2e30 + 1j]]))
+
+
+@pytest.mark.parametrize("op", [Reduce(np.multiply, (0,), True), Accumulate(np.multiply, 0)])
+def test_so_may_a_step_of_a_longer_product(op):
+    factors = np.complex64([1, 2e30 + 1e30j, 2e30 + 1e30j])
+    with np.errstate(all="ignore"):
+        runs = [
+            Overflow(directions).applied(mock.Mock(op=op), [factors], [op.kernel(factors)])
+            for directions in DIRECTIONS
+        ]
+    answers = np.array([products[-1] for [products] in runs])
+
+    np.testing.assert_array_equal(answers.real, [INF, INF, -INF, NAN])
+    np.testing.assert_array_equal(answers.imag, INF)
 
 
 def test_beside_an_infinite_part_the_other_may_round_and_no_more():
