@@ -45,6 +45,7 @@ class Witness(NamedTuple):
     plain: Facts
     changed: Facts
     is_exhaustive: bool = False  # it hit every element that it could, and speaks for no other
+    is_precise: bool = False  # it shows the true answer, not one of many that rounding may give
 
 
 def in_higher_precision(path: str, value: Any) -> Any:
@@ -110,6 +111,10 @@ class _Case:
         error, noise = self._error, distances(before, after)
         if one.dtype.kind not in "fc":
             return bool(np.count_nonzero(error) <= _MARGIN * np.count_nonzero(noise))
+        if witness.is_precise:
+            leaps_elsewhere = np.isinf(noise) & self.tolerance.outliers(after, other)
+            after = np.where(leaps_elsewhere, before, after)
+            noise = distances(before, after)
         leaps = np.isinf(noise)
         self.reach = np.maximum(self.reach, np.where(leaps, 0, noise))
         self.has_leapt |= leaps

@@ -119,6 +119,33 @@ def test_so_may_a_step_of_a_longer_product(op):
     np.testing.assert_array_equal(answers.imag, INF)
 
 
+@pytest.mark.parametrize(
+    ("answer", "is_right"),
+    [
+        ([1e30, 2], True),
+        ([1.000001e30, 2], True),
+        ([1.01e30, 2], False),
+        ([5, 2], False),
+        ([-INF, 2], False),
+        ([NAN, 2], False),
+        ([1e30, INF], False),
+    ],
+)
+def test_an_overflow_that_higher_precision_avoids_excuses_only_the_true_answer(answer, is_right):
+    def square_over_itself(x):
+        return x * x / x
+
+    assert is_accepted(square_over_itself, answer, np.float32([1e30, 2])) == is_right
+
+
+@pytest.mark.parametrize(("answer", "is_right"), [(INF, True), (-INF, False), (NAN, False)])
+def test_an_overflow_that_only_higher_precision_reaches_has_its_sign(answer, is_right):
+    def lost_part_magnified(x):
+        return (x + 1 - 1) * 1e30 * 1e30
+
+    assert is_accepted(lost_part_magnified, [answer], np.float32([1e-10])) == is_right
+
+
 def test_beside_an_infinite_part_the_other_may_round_and_no_more():
     terms = np.array([[INF + 0.1j, 0.2j, 0.3j]])
     assert is_accepted(row_totals, [complex(INF, 0.6)], terms)
