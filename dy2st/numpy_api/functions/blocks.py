@@ -49,6 +49,15 @@ def copied(value: ArrayLike, order: str = "K") -> Any:
     return apply(Copy("K" if order == "K" else "C"), x)
 
 
+def interleaved(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    """New arrays of one type, as the columns of one table. So NumPy hands out positions."""
+    first = arrays[0]
+    if len(arrays) == 1 or not first.ndim:
+        return tuple(arrays)
+    table = new_array((*sizes(first), len(arrays)), first.dtype)
+    return tuple(filled(table[..., column], x) for column, x in enumerate(arrays))
+
+
 def unshared(x: Any) -> Any:
     """A copy of an array that has axes. A scalar is a value already."""
     return copied(x) if x.ndim else x

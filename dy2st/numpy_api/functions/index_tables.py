@@ -10,6 +10,7 @@ import numpy as np
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_operand, cast
 from dy2st.numpy_api.functions.arguments import items_of, refuse_narrow
+from dy2st.numpy_api.functions.blocks import interleaved
 from dy2st.numpy_api.indexing import positions_by_axis
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.probing import (
@@ -42,7 +43,7 @@ def unravel_index(indices: ArrayLike, shape: Any, order: str = "C") -> Any:
     check(all_of((flat >= 0) & (flat < total)), "index is out of bounds")
     flat = flat.copy()  # the results are new, and in C order
     direction = 1 if order == "C" else -1
-    return tuple(positions_by_axis(flat, sizes[::direction])[::direction])
+    return interleaved(positions_by_axis(flat, sizes[::direction])[::direction])
 
 
 @implements(np.ravel_multi_index)

@@ -29,6 +29,7 @@ from dy2st.numpy_api.functions.blocks import (
     copied,
     delivered,
     flattened,
+    interleaved,
     iota,
     on_axis,
 )
@@ -88,10 +89,14 @@ def select(condlist: Any, choicelist: Any, default: ArrayLike = 0) -> Any:
 
 @array_method("nonzero", np.nonzero)
 def nonzero(a: ArrayLike) -> tuple[Any, ...]:
+    return interleaved(_true_positions(a))
+
+
+def _true_positions(a: ArrayLike) -> list[Any]:
     mask = cast(a, _BOOL)
     if not mask.ndim:
-        raise Unsupported("`nonzero` of a single value", "use `np.atleast_1d`")
-    return tuple(nonzero_positions(mask))
+        raise Unsupported("the nonzero positions of a single value", "use `np.atleast_1d`")
+    return nonzero_positions(mask)
 
 
 @implements(np.flatnonzero)
@@ -101,9 +106,7 @@ def flatnonzero(a: ArrayLike) -> Any:
 
 @implements(np.argwhere)
 def argwhere(a: ArrayLike) -> Any:
-    if not as_numeric(a).ndim:
-        raise Unsupported("`argwhere` of a single value")
-    return transposed(stack(nonzero(a)), (1, 0))
+    return transposed(stack(_true_positions(a)), (1, 0))
 
 
 def _as_positions(indices: ArrayLike) -> Any:

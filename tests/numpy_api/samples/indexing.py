@@ -67,7 +67,7 @@ def flat_positions(x, places):
     return read, copy
 
 
-@sample("f8[n,m]", "i8[k]<n", "k", least=1, same_layout=False)
+@sample("f8[n,m]", "i8[k]<n", "k", least=1)
 def tables_of_positions(x, rows, k):
     n, m = x.shape
     square = x[:, :1] * x[:, 0]

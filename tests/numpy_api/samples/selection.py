@@ -12,8 +12,7 @@ def choices(x, i, number):
     return chosen, np.select([x > 1, x < 0], [x, i], -1)
 
 
-# NumPy lays the positions of all axes side by side in one buffer.
-@sample("f8[n,m]", same_layout=False)
+@sample("f8[n,m]")
 def positions(x):
     mask = x > 0
     return np.where(mask), np.nonzero(x), mask.nonzero(), np.flatnonzero(mask), np.argwhere(mask)
