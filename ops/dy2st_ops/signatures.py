@@ -159,6 +159,9 @@ def _on_memory(op: Op, operands: Sequence[Any]) -> bool | None:
             likes, sizes = operands[:count], operands[count:]
             are_alike = all(isinstance(x, Array) and x.ndim == first.ndim for x in likes)
             return are_alike and _are(int, sizes)
+        case memory.Arrange(axes), [Array() as x, Array() as first, *others]:
+            are_alike = all(isinstance(y, Array) and y.ndim == first.ndim for y in others)
+            return are_alike and 0 < x.ndim == len(axes) == len({*axes} & {*range(first.ndim)})
         case memory.Load(), [Array() as x, *positions]:
             return len(positions) == x.ndim and _are(int, positions)
         case memory.StoreElement(), [Array() as x, Scalar() as value, *positions]:
@@ -186,7 +189,7 @@ def _on_memory(op: Op, operands: Sequence[Any]) -> bool | None:
         indexing.Nonzero,
         indexing.Gather,
     )
-    return _else_refused(op, memory.EmptyLike, *reads, *_WRITES)
+    return _else_refused(op, memory.EmptyLike, memory.Arrange, *reads, *_WRITES)
 
 
 _WRITES = memory.StoreElement, memory.Store, indexing.Scatter

@@ -122,7 +122,7 @@ def _array(state: State, node: Node, operands: list[Tensor]) -> Tensor | None:
             return condition.where(chosen, other)
         case elementwise.Cast(dtype), [x]:
             return x.cast(dtype)
-        case elementwise.Copy(), [x]:
+        case elementwise.Copy() | memory.Arrange(), [x, *_]:
             return x
         case elementwise.Iota(), [count]:
             return tensors.counting(count)

@@ -59,6 +59,14 @@ def _empty_like_all(arrays: tuple[Any, ...], dtype: Any, shape: tuple[int, ...])
     return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
 
 
+def _arranged(x: Any, walked: tuple[Any, ...], axes: tuple[int, ...]) -> Any:
+    """A copy in the memory order that a ufunc of `walked` would give these axes."""
+    corners = [each[(slice(2),) * each.ndim] for each in walked]
+    strides = np.nditer([*corners, None], ["zerosize_ok"]).operands[-1].strides
+    order = np.argsort([-strides[axis] for axis in axes], kind="stable")
+    return x.transpose(order).copy().transpose(np.argsort(order))
+
+
 def _diagonal(x: Any) -> Any:
     size = min(x.shape[-2:])
     return np.einsum("...ii->...i", x[..., :size, :size])

@@ -12,7 +12,7 @@ from dy2st.numpy_api.indexing import transposed, without_leading_axes
 from dy2st.numpy_api.traced import ArrayLike, TracedArray, apply, from_size
 from dy2st.numpy_api.ufuncs import store_result
 from dy2st_ops.library.elementwise import Copy, Iota, Select
-from dy2st_ops.library.memory import Empty, EmptyLike, IsContiguous, Store
+from dy2st_ops.library.memory import Arrange, Empty, EmptyLike, IsContiguous, Store
 from dy2st_ops.library.views import BroadcastTo, Reshape, Slice, Transpose
 from dy2st_ops.sizes import Shape, Size, product_of
 from dy2st_ops.types import DType
@@ -47,6 +47,15 @@ def copied(value: ArrayLike, order: str = "K") -> Any:
     if order == "F":
         return reversed_axes(apply(Copy("C"), reversed_axes(x)))
     return apply(Copy("K" if order == "K" else "C"), x)
+
+
+def arranged_by(walked: Sequence[Any], result: Any, axes: Sequence[int]) -> Any:
+    """A new result, laid out as if one pass over `walked` had made it, and kept these axes."""
+    if result.ndim < 2:
+        return result
+    arrays = [x for x in walked if sizes(x)]
+    ndim = max(x.ndim for x in arrays)
+    return apply(Arrange(tuple(axes)), result, *(with_rank(x, ndim) for x in arrays))
 
 
 def interleaved(arrays: Sequence[Any]) -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast
 from dy2st.numpy_api.functions.arguments import sizes
-from dy2st.numpy_api.functions.blocks import copied, delivered, permuted, reshaped
+from dy2st.numpy_api.functions.blocks import arranged_by, copied, delivered, permuted, reshaped
 from dy2st.numpy_api.functions.products import finite_if_complex, sum_of_products
 from dy2st.numpy_api.functions.reductions import reduce_with
 from dy2st.numpy_api.indexing import transposed
@@ -38,7 +38,7 @@ class Term(NamedTuple):
     def sizes_of(self, labels: Sequence[Label]) -> Shape:
         return tuple(sizes(self.array)[self.labels.index(label)] for label in labels)
 
-    def arranged(self, labels: Sequence[Label]) -> Any:
+    def along(self, labels: Sequence[Label]) -> Any:
         """The array with its axes in this order, and one of size 1 for each label that it lacks."""
         if not self.labels:
             return self.array
@@ -71,9 +71,19 @@ def einsum(
     if dtype == np.float16 and len(terms) != 2:  # it rounds as often as its iterator pauses
         options = {"dtype": dtype, "optimize": optimize}
         return delivered(delegate(np.einsum, subscripts, *arrays, shapes=None, **options), out)
-    terms = [Term(cast(array, dtype), labels) for array, labels in terms]
-    contract = _in_pairs if optimize or _suits_pairs(terms, output) else _all_at_once
-    return delivered(as_operand(contract(terms, output).arranged(output)), out)
+    converted = [Term(cast(array, dtype), labels) for array, labels in terms]
+    contract = _in_pairs if optimize or _suits_pairs(converted, output) else _all_at_once
+    result = as_operand(contract(converted, output).along(output))
+    return (
+        delivered(result, out) if optimize or out is not None else _laid_out(result, terms, output)
+    )
+
+
+def _laid_out(result: Any, terms: Sequence[Term], output: list[Label]) -> Any:
+    """NumPy walks the output's labels, and then the others by the alphabet."""
+    summed = sorted({label for term in terms for label in term.labels if label not in output})
+    walked = [term.along([*output, *summed]) for term in terms]
+    return arranged_by(walked, result, range(len(output)))
 
 
 def _moved(term: Term, output: list[Label], dtype: Any, out: Any) -> Any:
@@ -119,7 +129,7 @@ def _is_moderate(array: Any, factors: int) -> Any:
 
 def _all_at_once(terms: Sequence[Term], output: list[Label]) -> Term:
     summed = dict.fromkeys(label for term in terms for label in term.labels if label not in output)
-    *first, last = (term.arranged([*output, *summed]) for term in terms)
+    *first, last = (term.along([*output, *summed]) for term in terms)
     axes = range(len(output), len(output) + len(summed))
     return Term(sum_of_products(functools.reduce(operator.mul, first), last, axes), output)
 
@@ -220,7 +230,7 @@ def _product(left: Term, right: Term, needed: set[Label]) -> Term:
             check(all_of(np.isfinite(left.array)) & all_of(np.isfinite(right.array)), message)
         labels = left.labels + columns
         axes = [labels.index(label) for label in inner]
-        total = sum_of_products(left.arranged(labels), right.arranged(labels), axes)
+        total = sum_of_products(left.along(labels), right.along(labels), axes)
         return Term(total, [label for label in labels if label in needed])
 
     for size, other in lengths:
@@ -233,4 +243,4 @@ def _product(left: Term, right: Term, needed: set[Label]) -> Term:
 
 def _matrices(term: Term, batch: list[Label], rows: list[Label], columns: list[Label]) -> Any:
     matrix = product_of(term.sizes_of(rows)), product_of(term.sizes_of(columns))
-    return reshaped(term.arranged(batch + rows + columns), term.sizes_of(batch) + matrix)
+    return reshaped(term.along(batch + rows + columns), term.sizes_of(batch) + matrix)

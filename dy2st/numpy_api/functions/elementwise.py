@@ -12,6 +12,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_numeric, as_operand, cast, promoted
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
 from dy2st.numpy_api.functions.blocks import (
+    arranged_by,
     choice,
     copied,
     delivered,
@@ -72,7 +73,11 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
     keeps_ties = are_single and result.dtype.kind == "f" and releases.CLIPPING_KEEPS_TIES
     for ufunc, bound in bounds.items():
         result = _limited(ufunc, result, bound) if keeps_ties else call_ufunc(ufunc, result, bound)
-    return result if out is None else store_result(out, result)
+    if out is not None:
+        return store_result(out, result)
+    is_two_passes = len(bounds) == 2 and len(sizes(bounds[np.minimum])) > 1
+    walked = [x, *bounds.values()]
+    return arranged_by(walked, result, range(result.ndim)) if is_two_passes else result
 
 
 def _held_to(bound: Any, extremum: Callable[..., Size], limit: int) -> Any:

@@ -22,6 +22,7 @@ from dy2st.numpy_api.functions.arguments import (
 )
 from dy2st.numpy_api.functions.blocks import (
     along,
+    arranged_by,
     delivered,
     flattened,
     is_contiguous,
@@ -175,7 +176,10 @@ def vecdot(
     left, right = (moveaxis(x, axis, -1) for x in _promoted(a, b, dtype))
     require(equal(sizes(left)[-1], sizes(right)[-1], _NOT_ALIGNED))
     last = max(left.ndim, right.ndim) - 1
-    return delivered(sum_of_products(_conjugated(left), right, [last]), out, "same_kind")
+    result = sum_of_products(_conjugated(left), right, [last])
+    if out is not None or last < 2:
+        return delivered(result, out, "same_kind")
+    return arranged_by([left[..., :1], right[..., :1]], result, range(last))
 
 
 @implements(*named(np, "matvec"))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Order, Prototype, Sources, is_dense_in, joined_order
+from dy2st_ops.layouts import Order, Prototype, Sources, is_dense_in, joined_order, kept_order
 from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, indexes
@@ -90,8 +90,42 @@ class EmptyLike(Allocation):
             return np.empty_like(likes[0], self.dtype, shape=sizes)
         types = [Array(like.dtype, like.shape, like.strides) for like in likes]
         sources = list(zip(types, self.prototypes(*types), strict=True))
-        order: Any = self.agreed_order(len(sizes), sources)
-        return np.empty([sizes[axis] for axis in order], self.dtype).transpose(np.argsort(order))
+        return _empty_in(self.agreed_order(len(sizes), sources), sizes, self.dtype)
+
+
+@op
+class Arrange(Op):
+    """A copy of the first operand, in the order of an output of NumPy's iterator over the others.
+
+    Those have one rank. The output has only `axes` of them, but the rest still have a say.
+    """
+
+    axes: tuple[int, ...]
+
+    def infer(self, x: Array, *walked: Array) -> Array:
+        return Array(x.dtype, x.shape)
+
+    def prototypes(self, x: Array, *walked: Array) -> list[Prototype]:
+        axes = tuple(range(walked[0].ndim))
+        return [Prototype(position + 1, axes) for position in range(len(walked))]
+
+    def agreed_order(self, ndim: int, sources: Sources) -> Order | None:
+        order = kept_order(sources[0][0].ndim, sources)
+        return order and tuple(self.axes.index(axis) for axis in order if axis in self.axes)
+
+    def kernel(self, x: Any, *walked: Any) -> Any:
+        types = [Array(each.dtype, each.shape, each.strides) for each in walked]
+        sources = list(zip(types, self.prototypes(x, *types), strict=True))
+        result = _empty_in(self.agreed_order(x.ndim, sources), x.shape, x.dtype)
+        result[...] = x
+        return result
+
+    def gradient(self, grad: Any, result: Any, x: Any, *walked: Any) -> Sequence[Any]:
+        return [grad]
+
+
+def _empty_in(order: Any, shape: Sequence[int], dtype: DType) -> Any:
+    return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
 
 
 @op

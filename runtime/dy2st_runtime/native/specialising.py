@@ -15,6 +15,7 @@ from dy2st_ops.op import Op
 from dy2st_ops.relations import Relation
 from dy2st_ops.sizes import Atom, Expression, Size, as_symbol, at_most, product_of, terms_of
 from dy2st_ops.types import Array, Number
+from dy2st_runtime.native.arranging import settle_arrangements
 from dy2st_runtime.native.choosing import choose_without_branching
 from dy2st_runtime.native.fusible_writes import FusibleWriting
 from dy2st_runtime.native.lowering import laid_out
@@ -32,9 +33,8 @@ def specialised(program: Program, signature: Signature) -> Program:
         special.body.parameters += _strides_as_inputs(signature)
         return special
 
-    return run_passes(
-        program, (specialise, *TIDYING, read_through_copies, choose_without_branching)
-    )
+    finishing = *TIDYING, read_through_copies, choose_without_branching
+    return run_passes(program, (specialise, settle_arrangements, *finishing))
 
 
 def _strides_as_inputs(signature: Signature) -> list[Value]:

@@ -19,8 +19,8 @@ _OPS = frozenset(
     constant undefined size_of arithmetic math to_number make_complex to_scalar
     ufunc select cast promote copy iota reduce arg_reduce accumulate matmul expand tile reduce_as
     slice index transpose reshape broadcast_to protect diagonal reinterpret component
-    empty empty_like load store store_element stride_of is_contiguous is_writable are_apart
-    same_object
+    empty empty_like arrange load store store_element stride_of is_contiguous is_writable
+    are_apart same_object
     gather scatter nonzero host pack append
     """.split()
 )

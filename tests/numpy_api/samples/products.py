@@ -62,7 +62,6 @@ def einsum_of_one_operand(square, x):
     return views, np.einsum("ii", square), np.einsum("bij->b", x)
 
 
-# NumPy orders a result after all the strides of its operands, summed axes included.
 @sample("f8[b,n,k]", "f4[k,m]", "f8[k]", same_layout=False)
 def einsum_of_several_operands(x, w, v):
     matrices = np.einsum("bik,kj->bji", x, w), np.einsum("bik,bjk->bij", x, x, optimize=True)

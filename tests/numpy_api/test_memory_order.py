@@ -1,0 +1,71 @@
+"""Results are laid out as NumPy's are, which decides whether a `ravel` or a `view` shares them."""
+
+import numpy as np
+import pytest
+
+import dy2st
+
+SHAPE = (3, 4, 5)
+FORMS = {
+    "einsum of matrices": lambda a, b, c: np.einsum("ij,kj->ik", a[0], b[0]),
+    "einsum of batches": lambda a, b, c: np.einsum("bij,bkj->kbi", a, b),
+    "einsum of two summed axes": lambda a, b, c: np.einsum("zyi,zyk", a, b),
+    "einsum of one operand": lambda a, b, c: np.einsum("ijk->ki", a),
+    "einsum of three operands": lambda a, b, c: np.einsum("...j,...j,...j->...", a, b, c),
+    "einsum without a sum": lambda a, b, c: np.einsum("ijk,jk->kji", a, b[0]),
+    "einsum of a diagonal": lambda a, b, c: np.einsum("iij,ikj->kj", a[:, :3], b),
+    "einsum that converts": lambda a, b, c: np.einsum("bij,bkj->bik", a, b, dtype=complex),
+    "vecdot": lambda a, b, c: np.vecdot(a, b),
+    "vecdot along an inner axis": lambda a, b, c: np.vecdot(a, b, axis=1),
+    "clip": lambda a, b, c: np.clip(a, b, c),
+    "clip from a number": lambda a, b, c: np.clip(a, 0, c),
+    "clip of a vector": lambda a, b, c: np.clip(a[0, 0], b[:, :1], c),
+    "sum": lambda a, b, c: a.sum(axis=1),
+    "masked sum": lambda a, b, c: a.sum(axis=1, where=b > 0),
+    "sum with a smaller mask": lambda a, b, c: a.sum(axis=2, where=b[0] > 0, keepdims=True),
+    "masked maximum": lambda a, b, c: a.max(axis=0, where=b > 0, initial=0),
+    "masked mean": lambda a, b, c: a.mean(axis=1, where=b == b),
+    "masked variance": lambda a, b, c: a.var(axis=1, where=b == b),
+    "nonzero": lambda a, b, c: np.nonzero(a > 0)[1],
+    "where": lambda a, b, c: np.where(a[0] > 0)[0],
+    "argwhere": lambda a, b, c: np.argwhere(a > 0),
+    "unravel_index": lambda a, b, c: np.unravel_index(a.argmax(axis=1), (2, 2), "F")[1],
+}
+
+
+def in_any_layout(random):
+    """Its axes come in any order. One may run backwards or be broadcast."""
+    order = random.permutation(len(SHAPE))
+    x = random.standard_normal([SHAPE[axis] for axis in order]).transpose(np.argsort(order))
+    axis = random.integers(len(SHAPE))
+    repeated = np.broadcast_to(x[(*[slice(None)] * axis, slice(1))], SHAPE)
+    return [x, np.flip(x, axis), repeated][random.integers(3)]
+
+
+def moving_strides(x):
+    return [stride for stride, size in zip(x.strides, x.shape, strict=True) if size > 1]
+
+
+@pytest.mark.parametrize(("backend", "calls"), [("interpreter", 100), ("native", 12)])
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_a_result_has_numpys_strides(form, backend, calls):
+    compiled = dy2st.to_static(form, full_graph=True, backend=backend)
+    random = np.random.default_rng(0)
+    for _ in range(calls):
+        arguments = [in_any_layout(random) for _ in range(3)]
+        wanted, actual = form(*arguments), compiled(*arguments)
+
+        np.testing.assert_allclose(actual, wanted, atol=1e-12, strict=True)
+        assert moving_strides(actual) == moving_strides(wanted), [x.strides for x in arguments]
+
+
+@pytest.mark.parametrize("backend", ["interpreter", "native"])
+def test_equal_products_stay_apart_when_nothing_has_to_move(backend):
+    def twice(a, b):
+        return np.einsum("ij,jk", a, b), np.einsum("ij,jk", a, b)
+
+    a, b = np.ones((3, 4)), np.ones((4, 5))
+    first, second = dy2st.to_static(twice, full_graph=True, backend=backend)(a, b)
+
+    np.testing.assert_array_equal([first, second], twice(a, b))
+    assert not np.shares_memory(first, second)
