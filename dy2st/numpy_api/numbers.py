@@ -106,8 +106,7 @@ def arithmetic(function: str, *operands: Any) -> Any:
     if not any(isinstance(operand, Traced) for operand in operands):
         return getattr(operator, function)(*operands)
     kinds = [KINDS.index(class_of(operand)) for operand in operands]
-    # Python refuses the same kinds whatever their values.
-    releases.pass_on_deprecations(getattr(operator, function), *(KINDS[kind](1) for kind in kinds))
+    releases.try_on_numbers(getattr(operator, function), *(KINDS[kind] for kind in kinds))
     kind = KINDS[max(*kinds, 0 if function in _BITWISE else 1)]
     if function == "pos":
         return to_number(kind, *operands)

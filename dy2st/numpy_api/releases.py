@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -49,9 +50,29 @@ def unwraps_one_element(dtype: DType) -> bool:
 
 def pass_on_deprecations(function: Callable[..., Any], /, *examples: Any, **named: Any) -> Any:
     """Make a call that the program never will, and tell the user what it deprecates."""
-    with warnings.catch_warnings(record=True, action="always") as warned:
-        result = function(*examples, **named)
-    for each in warned:
-        if isinstance(each.message, _DEPRECATIONS):
-            current_capture.get().warn(each.message)
+    result, deprecations = _watched(function, *examples, **named)
+    _pass_on(deprecations)
     return result
+
+
+def try_on_numbers(function: Callable[..., Any], *kinds: type) -> None:
+    """Python refuses and deprecates the same kinds of number, whatever their values."""
+    _pass_on(_deprecations_on_numbers(function, *kinds))
+
+
+@functools.cache
+def _deprecations_on_numbers(function: Callable[..., Any], *kinds: type) -> list[Warning]:
+    return _watched(function, *(kind(1) for kind in kinds))[1]
+
+
+def _watched(
+    function: Callable[..., Any], /, *args: Any, **named: Any
+) -> tuple[Any, list[Warning]]:
+    with warnings.catch_warnings(record=True, action="always") as warned:
+        result = function(*args, **named)
+    return result, [each.message for each in warned if isinstance(each.message, _DEPRECATIONS)]
+
+
+def _pass_on(deprecations: list[Warning]) -> None:
+    for deprecation in deprecations:
+        current_capture.get().warn(deprecation)

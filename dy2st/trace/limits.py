@@ -14,6 +14,7 @@ UNROLLED_TRIPS = 1_000
 UNROLLED_UNSURE_TRIPS = 64  # of a loop whose end is decided at run time
 PATIENCE = 8  # trips, or levels of a recursion, before the sizes that end it become constants
 PATHS = 64  # that are followed at once because they cannot be merged
+FORKS = 256  # in one step, which also bounds the paths that end there in an error
 ALTERNATIVES = 12  # types that one variable may have
 PICKED_ITEMS = 32  # of a list that is indexed by a run-time value
 CONTAINER_ITEMS = 4_096  # of a dict or a set, and of a sequence whose items are known

@@ -40,14 +40,15 @@ class Paths:
 
     def step(self, state: State) -> list[State]:
         """Run one instruction to its end, on every path that it makes."""
-        finished, asking = [], [state]
+        finished, asking, forks = [], [state], 0
         while asking:
             state = asking.pop()
             try:
                 finished += self._attempt(state)
             except Undecided as undecided:
                 asking += self._fork(state, undecided.condition)
-            if len(finished) + len(asking) > limits.PATHS:
+                forks += 1
+            if len(finished) + len(asking) > limits.PATHS or forks > limits.FORKS:
                 raise limits.TooLarge(f"one step makes more than {limits.PATHS} paths")
         return finished
 

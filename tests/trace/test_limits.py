@@ -55,11 +55,13 @@ def test_million_trips_are_traced_as_a_few(steps):
 
 
 NESTED_LOOPS = "".join(f"{' ' * depth}for _ in x[:1]:\n" for depth in range(1, 15))
+OF_EITHER_RANK = " items.append(x if x[0] > 0 else x[None])\n"  # most mixtures end in an error
 BEYOND_THE_LIMITS = {
     "loops nest": f"def f(x):\n{NESTED_LOOPS}{' ' * 15}return x",
     "calls nest": "def f(x): return x if x[0] < 1 else f(x - 1)",
     "a recursion makes": "def g(n): return n < 2 or g(n - 1) + g(n - 2)\ndef f(x): return g(18)",
     "cannot be carried": "def f(x):\n c = ()\n while x[0] > 0: x, c = x - 1, (c, 1)\n return c",
+    "one step makes": f"def f(x):\n items = []\n{OF_EITHER_RANK * 30} return np.stack(items)",
     "gets more than": "def f(x): return len({(i, j): 0 for i in range(70) for j in range(70)})",
 }
 

@@ -58,15 +58,12 @@ def split(ary: ArrayLike, indices_or_sections: Any, axis: IntLike = 0) -> list[A
     if is_sequence(indices_or_sections):
         return array_split(ary, indices_or_sections, axis)
     refuse_all_but_arrays(ary)
-    x = as_array(ary)
-    axis = axis_from(axis, x.ndim)
+    axis = axis_from(axis, ary.ndim)
     refuse_narrow(indices_or_sections)
-    count = _section_count(indices_or_sections)
-    require(
-        equal(mod(sizes(x)[axis], count), 0, "array split does not result in an equal division")
-    )
-    each = floordiv(sizes(x)[axis], count)
-    return [window(x, axis, each * part, each) for part in range(count)]
+    count, length = _section_count(indices_or_sections), sizes(ary)[axis]
+    require(equal(mod(length, count), 0, "array split does not result in an equal division"))
+    each = floordiv(length, count)
+    return [window(ary, axis, each * part, each) for part in range(count)]
 
 
 def _section_count(sections: Any) -> int:

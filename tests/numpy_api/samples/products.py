@@ -62,9 +62,15 @@ def einsum_of_one_operand(square, x):
     return views, np.einsum("ii", square), np.einsum("bij->b", x)
 
 
-@sample("f8[b,n,k]", "f4[k,m]", "f8[k]", same_layout=False)
+# The order of an optimised result changes with NumPy's release.
+@sample("f8[b,n,k]", same_layout=False)
+def optimised_einsum(x):
+    return np.einsum("bik,bjk->bij", x, x, optimize=True)
+
+
+@sample("f8[b,n,k]", "f4[k,m]", "f8[k]")
 def einsum_of_several_operands(x, w, v):
-    matrices = np.einsum("bik,kj->bji", x, w), np.einsum("bik,bjk->bij", x, x, optimize=True)
+    matrices = np.einsum("bik,kj->bji", x, w), np.einsum("bik,bjk->bij", x, x)
     vectors = np.einsum("...k,...k", x, v), np.einsum("k,k", v, v), np.einsum("i,j", v, v)
     chains = np.einsum("bik,kj,k->b", x, w, v), np.einsum(",bik,bil->kl", 2, x, x)
     spellings = np.einsum(x, [..., 0], w, [0, 1], [1, ...]), np.einsum("kj,kl", w, w, dtype=float)
