@@ -52,7 +52,8 @@ def test_a_workload_as_plain_numpy_gives_its_answers_at_two_sizes(path):
 def lays_out_results(m):
     steps = np.broadcast_to(np.arange(m.shape[1]), m.shape)
     results = steps * 0.5, steps * m, np.concatenate([m, m.copy()]), np.stack([m, m], 1)
-    return [result.ravel("K") for result in results]
+    products = np.einsum("ij,jk", m, m.T.copy("F")), np.einsum("ij,ij->ji", m, m)
+    return [result.ravel("K") for result in (*results, *products)]
 
 
 @pytest.mark.parametrize("order", "CF")

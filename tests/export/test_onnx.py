@@ -81,6 +81,12 @@ def writes_what_a_broadcast_made(m):
     return halves
 
 
+def writes_what_einsum_made(m):
+    turned, plain = np.einsum("ij,ij->ji", m, m), np.einsum("ij,kj", m, m)
+    plain.reshape(-1)[0] = 7
+    return turned, plain
+
+
 def swaps_buffers(m):
     old, new = m.copy(), np.zeros_like(m)
     while old.sum() < 100:
@@ -116,7 +122,7 @@ def stretches(m):
     "function",
     [
         *(leaves_two_loops, writes_through_views, swaps_buffers, selects_and_scatters),
-        writes_what_a_broadcast_made,
+        *(writes_what_a_broadcast_made, writes_what_einsum_made),
         *(grows_lists, stretches, dy2st.grad(lambda m: np.tanh(m @ m.T + m[:, :1]).mean())),
     ],
     ids=lambda function: function.__name__,
