@@ -17,7 +17,7 @@ from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Difference, Tolerance, differences
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
-from dy2st.verification.rounding import Witness
+from dy2st.verification.rounding import Witness, in_higher_precision
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
 from dy2st_runtime.faults import FaultWarning
@@ -62,12 +62,20 @@ class _StrictChecker(Checker):
 
     def eager_witness(self, arguments, limit):
         """A run in C order, as Python may get a sum's terms behind a failed check."""
-        plain, reordered = (
-            self.run_reference(self.trial(arguments.copied(order)), limit).facts for order in "KC"
-        )
+        plain = self.run_reference(self.trial(arguments.copied("K")), limit).facts
+        with mock.patch.object(np, "einsum", _precise_einsum):
+            reordered = self.run_reference(self.trial(arguments.copied("C")), limit).facts
         unlike = {each.path for each in differences(plain, reordered, Tolerance())}
         alike = {path: fact for path, fact in reordered.items() if path not in unlike}
         return Witness(plain, plain | alike)
+
+
+def _precise_einsum(subscripts, *operands, einsum=np.einsum):
+    """NumPy's adds all terms one by one, and can be further off than any op of ours shows."""
+    plain = einsum(subscripts, *operands)
+    if len(operands) < 2:
+        return plain
+    return einsum(subscripts, *(in_higher_precision("", x) for x in operands)).astype(plain.dtype)
 
 
 def ways_for(seed):
