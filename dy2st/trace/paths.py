@@ -48,7 +48,9 @@ class Paths:
             except Undecided as undecided:
                 asking += self._fork(state, undecided.condition)
                 forks += 1
-            if len(finished) + len(asking) > limits.PATHS or forks > limits.FORKS:
+            if forks > limits.FORKS:
+                raise limits.TooLarge(f"one step branches more than {limits.FORKS} times")
+            if len(finished) + len(asking) > limits.PATHS:
                 raise limits.TooLarge(f"one step makes more than {limits.PATHS} paths")
         return finished
 

@@ -116,7 +116,7 @@ class Checker:
         plain = self.run_reference(self.trial(copies), limit).facts
         precise = self.run_reference(self.trial(copies.map(in_higher_precision)), limit).facts
         narrowed = {path: _narrowed(precise.get(path, fact), fact) for path, fact in plain.items()}
-        return Witness(plain, narrowed, is_exhaustive=True, is_precise=True)
+        return Witness(plain, narrowed, is_precise=True)
 
 
 def _most_interpreted_seconds(eager: Run) -> float:

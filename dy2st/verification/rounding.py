@@ -118,7 +118,7 @@ class _Case:
         leaps = np.isinf(noise)
         self.reach = np.maximum(self.reach, np.where(leaps, 0, noise))
         self.has_leapt |= leaps
-        self.has_leapt_by_chance |= leaps & (not witness.is_exhaustive)
+        self.has_leapt_by_chance |= leaps & (not (witness.is_exhaustive or witness.is_precise))
         is_left = self._is_outlier & (error / _MARGIN > self.reach)
         is_left &= ~(self.has_leapt & np.isinf(error))
         is_left &= ~_is_at_a_pole(before, after, is_left & (self.has_leapt | ~np.isfinite(other)))

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 from dy2st_ops.layouts import Order, Prototype, Sources, dense_strides, kept_order
 from dy2st_ops.records import record
 from dy2st_ops.relations import Requirement
-from dy2st_ops.sizes import Size
+from dy2st_ops.sizes import Shape, Size
 from dy2st_ops.types import Array, Strides, Type
 
 
@@ -47,14 +47,14 @@ class Op:
         """Whose memory order a new array follows: nobody's is C order, and None is unknown."""
         return None
 
-    def agreed_order(self, ndim: int, sources: Sources) -> Order | None:
-        return kept_order(ndim, sources)
+    def agreed_order(self, shape: Shape, sources: Sources) -> Order | None:
+        return kept_order(shape, sources)
 
     def layout(self, result: Array, operands: Sequence[Any]) -> Strides:
         prototypes = self.prototypes(*operands)
         if prototypes is None:
             return result.known_strides
-        order = self.agreed_order(result.ndim, [(operands[p.operand], p) for p in prototypes])
+        order = self.agreed_order(result.shape, [(operands[p.operand], p) for p in prototypes])
         return (None,) * result.ndim if order is None else dense_strides(result.shape, order)
 
     def may_fail(self, *operands: Any, **_: Any) -> bool:

@@ -1,9 +1,13 @@
 """Results are laid out as NumPy's are, which decides whether a `ravel` or a `view` shares them."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import dy2st
+from dy2st_ops.library.memory import Arrange
+from dy2st_runtime.native import signatures
 
 SHAPE = (3, 4, 5)
 FORMS = {
@@ -30,6 +34,8 @@ FORMS = {
     "where": lambda a, b, c: np.where(a[0] > 0)[0],
     "argwhere": lambda a, b, c: np.argwhere(a > 0),
     "unravel_index": lambda a, b, c: np.unravel_index(a.argmax(axis=1), (2, 2), "F")[1],
+    "unravel_index of any layout": lambda a, b, c: np.unravel_index((a > 0) * 3, (2, 2))[0],
+    "unravel_index to one axis": lambda a, b, c: np.unravel_index((a > 0) * 3, 4)[0],
 }
 
 
@@ -69,3 +75,42 @@ def test_equal_products_stay_apart_when_nothing_has_to_move(backend):
 
     np.testing.assert_array_equal([first, second], twice(a, b))
     assert not np.shares_memory(first, second)
+
+
+@pytest.mark.parametrize(
+    "join",
+    [
+        lambda a, b: a + b,
+        lambda a, b: a[:, :, None] * b,
+        lambda a, b: np.concatenate([a, b]),
+        lambda a, b: np.einsum("ij,jk", a[:, : len(b)], b[: a.shape[1]]),
+    ],
+)
+def test_code_for_all_sizes_gives_an_axis_of_size_one_no_say(join, monkeypatch):
+    def in_fortran_order(a, b):
+        return join(a.T.copy().T, b.T.copy().T)
+
+    monkeypatch.setattr(signatures, "_EXACT_VARIANTS", 0)
+    monkeypatch.setattr(signatures, "_COVERING_VARIANTS", 0)
+    compiled = dy2st.to_static(in_fortran_order, full_graph=True, backend="native")
+    for sizes in itertools.product((3, 1), repeat=4):
+        a, b = np.ones(sizes[:2]), np.ones(sizes[2:])
+        try:
+            wanted = in_fortran_order(a, b)
+        except ValueError:
+            continue
+
+        assert moving_strides(compiled(a, b)) == moving_strides(wanted), sizes
+
+
+def test_one_known_operand_settles_the_order_of_a_product_in_machine_code(monkeypatch):
+    def iterate(a, b):
+        for _ in range(100):
+            a = np.einsum("ij,jk", a, b) * 0.1 + 1
+        return a
+
+    monkeypatch.delattr(Arrange, "kernel")
+    a, b = np.arange(64.0).reshape(8, 8)[:4, :4], np.eye(4)
+    compiled = dy2st.to_static(iterate, full_graph=True, backend="native")
+
+    np.testing.assert_allclose(compiled(a, b), iterate(a, b))

@@ -61,7 +61,7 @@ BEYOND_THE_LIMITS = {
     "calls nest": "def f(x): return x if x[0] < 1 else f(x - 1)",
     "a recursion makes": "def g(n): return n < 2 or g(n - 1) + g(n - 2)\ndef f(x): return g(18)",
     "cannot be carried": "def f(x):\n c = ()\n while x[0] > 0: x, c = x - 1, (c, 1)\n return c",
-    "one step makes": f"def f(x):\n items = []\n{OF_EITHER_RANK * 30} return np.stack(items)",
+    "one step branches": f"def f(x):\n items = []\n{OF_EITHER_RANK * 30} return np.stack(items)",
     "gets more than": "def f(x): return len({(i, j): 0 for i in range(70) for j in range(70)})",
 }
 

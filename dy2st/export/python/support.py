@@ -61,10 +61,16 @@ def _empty_like_all(arrays: tuple[Any, ...], dtype: Any, shape: tuple[int, ...])
 
 def _arranged(x: Any, walked: tuple[Any, ...], axes: tuple[int, ...]) -> Any:
     """A copy in the memory order that a ufunc of `walked` would give these axes."""
-    corners = [each[(slice(2),) * each.ndim] for each in walked]
-    strides = np.nditer([*corners, None], ["zerosize_ok"]).operands[-1].strides
-    order = np.argsort([-strides[axis] for axis in axes], kind="stable")
-    return x.transpose(order).copy().transpose(np.argsort(order))
+    own = [axes.index(axis) if axis in axes else -1 for axis in range(walked[0].ndim)]
+    defaults = [None] * len(walked)
+    options: dict[str, Any] = {
+        "op_flags": [["readonly"]] * len(walked) + [["readwrite", "allocate"]],
+        "op_dtypes": [*defaults, x.dtype],
+        "op_axes": [*defaults, own],
+    }
+    result = np.nditer([*walked, None], ["zerosize_ok", "reduce_ok"], **options).operands[-1]
+    result[...] = x
+    return result
 
 
 def _diagonal(x: Any) -> Any:

@@ -64,7 +64,11 @@ def interleaved(arrays: Sequence[Any]) -> tuple[Any, ...]:
     if len(arrays) == 1 or not first.ndim:
         return tuple(arrays)
     table = new_array((*sizes(first), len(arrays)), first.dtype)
-    return tuple(filled(table[..., column], x) for column, x in enumerate(arrays))
+    for column, x in enumerate(arrays):
+        filled(table[..., column], x)
+    if first.ndim > 1:
+        table = arranged_by([first[..., None]], table, range(table.ndim))
+    return tuple(table[..., column] for column in range(len(arrays)))
 
 
 def unshared(x: Any) -> Any:

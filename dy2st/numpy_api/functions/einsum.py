@@ -74,13 +74,9 @@ def einsum(
     converted = [Term(cast(array, dtype), labels) for array, labels in terms]
     contract = _in_pairs if optimize or _suits_pairs(converted, output) else _all_at_once
     result = as_operand(contract(converted, output).along(output))
-    return (
-        delivered(result, out) if optimize or out is not None else _laid_out(result, terms, output)
-    )
-
-
-def _laid_out(result: Any, terms: Sequence[Term], output: list[Label]) -> Any:
-    """NumPy walks the output's labels, and then the others by the alphabet."""
+    if optimize or out is not None:
+        return delivered(result, out)
+    # NumPy walks the output's labels, and then the others by the alphabet.
     summed = sorted({label for term in terms for label in term.labels if label not in output})
     walked = [term.along([*output, *summed]) for term in terms]
     return arranged_by(walked, result, range(len(output)))

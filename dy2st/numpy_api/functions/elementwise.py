@@ -75,9 +75,9 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
         result = _limited(ufunc, result, bound) if keeps_ties else call_ufunc(ufunc, result, bound)
     if out is not None:
         return store_result(out, result)
-    is_two_passes = len(bounds) == 2 and len(sizes(bounds[np.minimum])) > 1
-    walked = [x, *bounds.values()]
-    return arranged_by(walked, result, range(result.ndim)) if is_two_passes else result
+    if len(bounds) < 2 or len(sizes(bounds[np.minimum])) < 2:
+        return result  # the second step has kept the order of the first, which is NumPy's
+    return arranged_by([x, *bounds.values()], result, range(result.ndim))
 
 
 def _held_to(bound: Any, extremum: Callable[..., Size], limit: int) -> Any:

@@ -41,7 +41,7 @@ def unravel_index(indices: ArrayLike, shape: Any, order: str = "C") -> Any:
         total = total * size
     flat = cast(flat, np.dtype(np.int64))
     check(all_of((flat >= 0) & (flat < total)), "index is out of bounds")
-    flat = flat.copy()  # the results are new, and in C order
+    flat = np.positive(flat)  # the results are new, and in a ufunc's order
     direction = 1 if order == "C" else -1
     return interleaved(positions_by_axis(flat, sizes[::direction])[::direction])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,8 +80,8 @@ class EmptyLike(Allocation):
             if isinstance(like, Array)
         ]
 
-    def agreed_order(self, ndim: int, sources: Sources) -> Order | None:
-        return joined_order(ndim, sources)
+    def agreed_order(self, shape: Shape, sources: Sources) -> Order | None:
+        return joined_order(shape, sources)
 
     def kernel(self, *operands: Any) -> Any:
         count = len(operands) - operands[0].ndim
@@ -90,14 +90,16 @@ class EmptyLike(Allocation):
             return np.empty_like(likes[0], self.dtype, shape=sizes)
         types = [Array(like.dtype, like.shape, like.strides) for like in likes]
         sources = list(zip(types, self.prototypes(*types), strict=True))
-        return _empty_in(self.agreed_order(len(sizes), sources), sizes, self.dtype)
+        order: Any = self.agreed_order(sizes, sources)
+        return np.empty([sizes[axis] for axis in order], self.dtype).transpose(np.argsort(order))
 
 
 @op
 class Arrange(Op):
-    """A copy of the first operand, in the order of an output of NumPy's iterator over the others.
+    """A copy of the first operand, laid out as NumPy's iterator would while it walks the others.
 
-    Those have one rank. The output has only `axes` of them, but the rest still have a say.
+    For `einsum("ij,jk->ik", a, b)` it walks both along i, k and j. The copy has the `axes` 0 and 1
+    of these, but the strides along j have a say in their order too.
     """
 
     axes: tuple[int, ...]
@@ -109,23 +111,29 @@ class Arrange(Op):
         axes = tuple(range(walked[0].ndim))
         return [Prototype(position + 1, axes) for position in range(len(walked))]
 
-    def agreed_order(self, ndim: int, sources: Sources) -> Order | None:
-        order = kept_order(sources[0][0].ndim, sources)
+    def _spread(self, items: Iterable[Any], ndim: int, missing: int) -> tuple[Any, ...]:
+        """From one item for each axis of the copy, one for each that is walked."""
+        by_axis = dict(zip(self.axes, items, strict=True))
+        return tuple(by_axis.get(axis, missing) for axis in range(ndim))
+
+    def agreed_order(self, shape: Shape, sources: Sources) -> Order | None:
+        order = kept_order(self._spread(shape, sources[0][0].ndim, missing=1), sources)
         return order and tuple(self.axes.index(axis) for axis in order if axis in self.axes)
 
     def kernel(self, x: Any, *walked: Any) -> Any:
-        types = [Array(each.dtype, each.shape, each.strides) for each in walked]
-        sources = list(zip(types, self.prototypes(x, *types), strict=True))
-        result = _empty_in(self.agreed_order(x.ndim, sources), x.shape, x.dtype)
+        ndim, defaults = walked[0].ndim, [None] * len(walked)
+        options: dict[str, Any] = {
+            "op_flags": [["readonly"]] * len(walked) + [["readwrite", "allocate"]],
+            "op_dtypes": [*defaults, x.dtype],
+            "op_axes": [*defaults, self._spread(range(x.ndim), ndim, missing=-1)],
+            "itershape": self._spread(x.shape, ndim, missing=-1),
+        }
+        result = np.nditer([*walked, None], ["zerosize_ok", "reduce_ok"], **options).operands[-1]
         result[...] = x
         return result
 
     def gradient(self, grad: Any, result: Any, x: Any, *walked: Any) -> Sequence[Any]:
         return [grad]
-
-
-def _empty_in(order: Any, shape: Sequence[int], dtype: DType) -> Any:
-    return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
 
 
 @op

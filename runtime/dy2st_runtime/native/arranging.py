@@ -13,7 +13,7 @@ from dy2st_runtime.passes.aliases import chain_of, is_fresh, root_of
 
 
 def settle_arrangements(program: Program) -> Program:
-    """In place. Each result keeps the strides that it has."""
+    """In place. As with `laid_out`, the result's type has the last word on its strides."""
     settled = [
         (node, region)
         for region in program.body.regions()

@@ -30,7 +30,7 @@ def rank_of(shape: Shape) -> int:
 
 
 def proven_order(array: Array) -> Order | None:
-    return kept_order(array.ndim, [(array, Prototype(0, tuple(range(array.ndim))))])
+    return kept_order(array.shape, [(array, Prototype(0, tuple(range(array.ndim))))])
 
 
 def memory_order(array: Array) -> list[int]:
