@@ -24,7 +24,7 @@ from dy2st.verification.calls import Function
 from dy2st_ops.ir import Location, Node, Program
 from dy2st_ops.library.host import Host, Operand
 from dy2st_ops.library.indexing import Scatter
-from dy2st_ops.library.memory import Empty, EmptyLike, Store, StoreElement, StrideOf
+from dy2st_ops.library.memory import Arrange, Empty, EmptyLike, Store, StoreElement, StrideOf
 from dy2st_ops.library.numbers import Constant, SizeOf, ToScalar, Undefined
 from dy2st_ops.types import Object
 
@@ -67,8 +67,10 @@ class Steps(list[Step]):
                 results = operands[:1]
             case StoreElement() | Scatter():
                 results = [operands[0][tuple(operands[2:])]]
+        # NumPy has no step for a change of order, which shows the same elements as a view does.
+        is_view = node.op.is_view or isinstance(node.op, Arrange)
         for result in () if isinstance(node.op, _SILENT) else results:
-            self.note(node, node.location, result, node.op.is_view)
+            self.note(node, node.location, result, is_view)
 
 
 def run_stepwise(steps: Steps, function: Function, /, *args: Any, **kwargs: Any) -> None:
