@@ -17,6 +17,7 @@ from dy2st.verification.calls import Arguments, Function, Trial, compilation
 from dy2st.verification.comparison import Difference
 from dy2st.verification.divergence import op_label
 from dy2st.verification.report import Culprit
+from dy2st.verification.rounding import Noise
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
@@ -30,6 +31,8 @@ _SCALES = (0.7, 0.9, 1.1, 1.3)
 _AGREEMENT = 1e-5  # relative; a slope that two steps give this closely is trusted
 _DISAGREEMENT = 1e-4
 _ROUNDING = 1e-14  # of a value, relative
+_SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
+_UP_AND_DOWN = (0, 1)  # the seeds of steady noise
 
 
 class NoGradient(Exception):
@@ -76,7 +79,28 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
     # Where large terms of the chain rule cancel, what remains changes with the weights' last bits.
     again = (_inner(loss.gradients(scale)[position], direction) / scale for scale in _SCALES)
     is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
-    return is_rounding or _climbs_stairs(loss, position, direction)
+    if is_rounding or _climbs_stairs(loss, position, direction):
+        return True
+    return _is_at_a_pole(slope, loss, position, direction)
+
+
+def _is_at_a_pole(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:
+    """Whether a few ULP of noise make the slope collapse, as behind a divisor that is all noise."""
+    interpreted, step = to_static(weighted_loss, backend="interpreter"), _STEPS[0]
+
+    def noisy_slope(seed: int) -> float:
+        def evaluate(point: Any) -> float:
+            return float(loss.run(interpreted, point, Noise(seed)))
+
+        up, down = (_moved(evaluate, loss.point, position, direction, s) for s in (step, -step))
+        return (up - down) / (2 * step)
+
+    if abs(slope.value) < _SIGNIFICANCE * slope.noise:
+        return False
+    try:
+        return any(abs(noisy_slope(seed)) < abs(slope.value) / 4 for seed in _UP_AND_DOWN)
+    except NoGradient:  # the step left the function's domain
+        return False
 
 
 def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
@@ -178,7 +202,9 @@ class _Slope:
         return abs(claimed - self.value) <= allowed
 
     def relative_error(self, claimed: float) -> float:
-        error = abs(claimed - self.value) / max(abs(claimed), abs(self.value), 1e4 * self.noise)
+        error = abs(claimed - self.value) / max(
+            abs(claimed), abs(self.value), _SIGNIFICANCE * self.noise
+        )
         return error if np.isfinite(error) else 1.0
 
 
