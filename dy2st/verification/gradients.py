@@ -202,9 +202,8 @@ class _Slope:
         return abs(claimed - self.value) <= allowed
 
     def relative_error(self, claimed: float) -> float:
-        error = abs(claimed - self.value) / max(
-            abs(claimed), abs(self.value), _SIGNIFICANCE * self.noise
-        )
+        scale = max(abs(claimed), abs(self.value), _SIGNIFICANCE * self.noise)
+        error = abs(claimed - self.value) / scale
         return error if np.isfinite(error) else 1.0
 
 

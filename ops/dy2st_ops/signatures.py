@@ -159,9 +159,9 @@ def _on_memory(op: Op, operands: Sequence[Any]) -> bool | None:
             likes, sizes = operands[:count], operands[count:]
             are_alike = all(isinstance(x, Array) and x.ndim == first.ndim for x in likes)
             return are_alike and _are(int, sizes)
-        case memory.Arrange(axes), [Array() as x, Array() as first, *others]:
+        case memory.Arrange(), [Array() as x, Array() as first, *others]:
             are_alike = all(isinstance(y, Array) and y.ndim == first.ndim for y in others)
-            return are_alike and 0 < x.ndim == len(axes) == len({*axes} & {*range(first.ndim)})
+            return are_alike and 0 < x.ndim <= first.ndim
         case memory.Load(), [Array() as x, *positions]:
             return len(positions) == x.ndim and _are(int, positions)
         case memory.StoreElement(), [Array() as x, Scalar() as value, *positions]:

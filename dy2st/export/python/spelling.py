@@ -69,7 +69,7 @@ _TEMPLATES: dict[type, str] = {
     indexing.Gather: "{0}[{index}]",
     indexing.Nonzero: "{0}.nonzero()[0]",
     memory.AreApart: "_are_apart({0}, {1})",
-    memory.Arrange: "_arranged({0}, {rest}, {axes})",
+    memory.Arrange: "_arranged({0}, {rest})",
     memory.Empty: "np.empty({all}, {dtype})",
     memory.IsContiguous: "{0}.flags.c_contiguous",
     memory.IsWritable: "_is_writable({0})",

@@ -59,9 +59,9 @@ def _empty_like_all(arrays: tuple[Any, ...], dtype: Any, shape: tuple[int, ...])
     return np.empty([shape[axis] for axis in order], dtype).transpose(np.argsort(order))
 
 
-def _arranged(x: Any, walked: tuple[Any, ...], axes: tuple[int, ...]) -> Any:
-    """A copy in the memory order that a ufunc of `walked` would give these axes."""
-    own = [axes.index(axis) if axis in axes else -1 for axis in range(walked[0].ndim)]
+def _arranged(x: Any, walked: tuple[Any, ...]) -> Any:
+    """A copy in the memory order that a ufunc of `walked` would give its leading axes."""
+    own = [*range(x.ndim)] + [-1] * (walked[0].ndim - x.ndim)
     defaults = [None] * len(walked)
     options: dict[str, Any] = {
         "op_flags": [["readonly"]] * len(walked) + [["readwrite", "allocate"]],

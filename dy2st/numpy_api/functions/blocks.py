@@ -49,13 +49,13 @@ def copied(value: ArrayLike, order: str = "K") -> Any:
     return apply(Copy("K" if order == "K" else "C"), x)
 
 
-def arranged_by(walked: Sequence[Any], result: Any, axes: Sequence[int]) -> Any:
-    """A new result, laid out as if one pass over `walked` had made it, and kept these axes."""
+def arranged_by(walked: Sequence[Any], result: Any) -> Any:
+    """A new result, laid out as if one pass over `walked` had made it along the leading axes."""
     if result.ndim < 2:
         return result
     arrays = [x for x in walked if sizes(x)]
     ndim = max(x.ndim for x in arrays)
-    return apply(Arrange(tuple(axes)), result, *(with_rank(x, ndim) for x in arrays))
+    return apply(Arrange(), result, *(with_rank(x, ndim) for x in arrays))
 
 
 def interleaved(arrays: Sequence[Any]) -> tuple[Any, ...]:
@@ -67,7 +67,7 @@ def interleaved(arrays: Sequence[Any]) -> tuple[Any, ...]:
     for column, x in enumerate(arrays):
         filled(table[..., column], x)
     if first.ndim > 1:
-        table = arranged_by([first[..., None]], table, range(table.ndim))
+        table = arranged_by([first[..., None]], table)
     return tuple(table[..., column] for column in range(len(arrays)))
 
 

@@ -79,7 +79,7 @@ def einsum(
     # NumPy walks the output's labels, and then the others by the alphabet.
     summed = sorted({label for term in terms for label in term.labels if label not in output})
     walked = [term.along([*output, *summed]) for term in terms]
-    return arranged_by(walked, result, range(len(output)))
+    return arranged_by(walked, result)
 
 
 def _moved(term: Term, output: list[Label], dtype: Any, out: Any) -> Any:

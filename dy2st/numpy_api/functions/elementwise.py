@@ -77,7 +77,7 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
         return store_result(out, result)
     if len(bounds) < 2 or len(sizes(bounds[np.minimum])) < 2:
         return result  # the second step has kept the order of the first, which is NumPy's
-    return arranged_by([x, *bounds.values()], result, range(result.ndim))
+    return arranged_by([x, *bounds.values()], result)
 
 
 def _held_to(bound: Any, extremum: Callable[..., Size], limit: int) -> Any:

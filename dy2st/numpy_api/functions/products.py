@@ -179,7 +179,7 @@ def vecdot(
     result = sum_of_products(_conjugated(left), right, [last])
     if out is not None or last < 2:
         return delivered(result, out, "same_kind")
-    return arranged_by([left[..., :1], right[..., :1]], result, range(last))
+    return arranged_by([left[..., :1], right[..., :1]], result)
 
 
 @implements(*named(np, "matvec"))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -98,11 +98,9 @@ class EmptyLike(Allocation):
 class Arrange(Op):
     """A copy of the first operand, laid out as NumPy's iterator would while it walks the others.
 
-    For `einsum("ij,jk->ik", a, b)` it walks both along i, k and j. The copy has the `axes` 0 and 1
-    of these, but the strides along j have a say in their order too.
+    For `einsum("ij,jk->ik", a, b)` it walks both along i, k and j. The copy has the leading axes,
+    i and k, but the strides along j have a say in their order too.
     """
-
-    axes: tuple[int, ...]
 
     def infer(self, x: Array, *walked: Array) -> Array:
         return Array(x.dtype, x.shape)
@@ -111,22 +109,18 @@ class Arrange(Op):
         axes = tuple(range(walked[0].ndim))
         return [Prototype(position + 1, axes) for position in range(len(walked))]
 
-    def _spread(self, items: Iterable[Any], ndim: int, missing: int) -> tuple[Any, ...]:
-        """From one item for each axis of the copy, one for each that is walked."""
-        by_axis = dict(zip(self.axes, items, strict=True))
-        return tuple(by_axis.get(axis, missing) for axis in range(ndim))
-
     def agreed_order(self, shape: Shape, sources: Sources) -> Order | None:
-        order = kept_order(self._spread(shape, sources[0][0].ndim, missing=1), sources)
-        return order and tuple(self.axes.index(axis) for axis in order if axis in self.axes)
+        summed = sources[0][0].ndim - len(shape)
+        order = kept_order(shape + (1,) * summed, sources)
+        return order and tuple(axis for axis in order if axis < len(shape))
 
     def kernel(self, x: Any, *walked: Any) -> Any:
-        ndim, defaults = walked[0].ndim, [None] * len(walked)
+        summed, defaults = [-1] * (walked[0].ndim - x.ndim), [None] * len(walked)
         options: dict[str, Any] = {
             "op_flags": [["readonly"]] * len(walked) + [["readwrite", "allocate"]],
             "op_dtypes": [*defaults, x.dtype],
-            "op_axes": [*defaults, self._spread(range(x.ndim), ndim, missing=-1)],
-            "itershape": self._spread(x.shape, ndim, missing=-1),
+            "op_axes": [*defaults, [*range(x.ndim), *summed]],
+            "itershape": [*x.shape, *summed],
         }
         result = np.nditer([*walked, None], ["zerosize_ok", "reduce_ok"], **options).operands[-1]
         result[...] = x
