@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -11,8 +12,9 @@ import numpy as np
 from dy2st.verification.calls import ENDING, Arguments, Function, Run, Trial, compilation
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
 from dy2st.verification.deadline import OutOfTime
+from dy2st.verification.noise import in_higher_precision, noises
 from dy2st.verification.overflow import DIRECTIONS, Overflow, unexplained_by_overflow
-from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
+from dy2st.verification.rounding import Witness, unexplained
 from dy2st.verification.snapshot import Fact, Facts
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_runtime.faults import FaultWarning
@@ -102,13 +104,13 @@ class Checker:
             return
         yield self.eager_witness(trial.arguments, limit)
         plain = self._interpret(trial, _most_interpreted_seconds(expected))
-        for seed in range(_MOST_NOISY_RUNS):
-            if seed >= _FEWEST_NOISY_RUNS and seed * plain.seconds > _NOISY_SECONDS:
+        for done, noise in enumerate(itertools.islice(noises(), _MOST_NOISY_RUNS)):
+            if done >= _FEWEST_NOISY_RUNS and done * plain.seconds > _NOISY_SECONDS:
                 return
-            noisy = self._disturb(trial, plain, 1 + 10 * plain.seconds, noise := Noise(seed))
+            noisy = self._disturb(trial, plain, 1 + 10 * plain.seconds, noise)
             # A run that was only slow must not excuse the results that it did not get to.
             if found[0].path == ENDING or not isinstance(noisy.error, OutOfTime):
-                yield Witness(plain.facts, noisy.facts, is_exhaustive=noise.cancels)
+                yield Witness(plain.facts, noisy.facts, noise.is_exhaustive)
 
     def eager_witness(self, arguments: Arguments, limit: float) -> Witness:
         """A run in higher precision. Both are on copies, so that they differ in nothing else."""

@@ -16,8 +16,8 @@ from dy2st.static.function import to_static
 from dy2st.verification.calls import Arguments, Function, Trial, compilation
 from dy2st.verification.comparison import Difference
 from dy2st.verification.divergence import op_label
+from dy2st.verification.noise import SteadyNoise
 from dy2st.verification.report import Culprit
-from dy2st.verification.rounding import Noise
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
@@ -32,7 +32,6 @@ _AGREEMENT = 1e-5  # relative; a slope that two steps give this closely is trust
 _DISAGREEMENT = 1e-4
 _ROUNDING = 1e-14  # of a value, relative
 _SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
-_UP_AND_DOWN = (0, 1)  # the seeds of steady noise
 
 
 class NoGradient(Exception):
@@ -88,9 +87,9 @@ def _is_at_a_pole(slope: _Slope, loss: _Loss, position: int, direction: Any) -> 
     """Whether a few ULP of noise make the slope collapse, as behind a divisor that is all noise."""
     interpreted, step = to_static(weighted_loss, backend="interpreter"), _STEPS[0]
 
-    def noisy_slope(seed: int) -> float:
+    def noisy_slope(share: int) -> float:
         def evaluate(point: Any) -> float:
-            return float(loss.run(interpreted, point, Noise(seed)))
+            return float(loss.run(interpreted, point, SteadyNoise(share)))
 
         up, down = (_moved(evaluate, loss.point, position, direction, s) for s in (step, -step))
         return (up - down) / (2 * step)
@@ -98,7 +97,7 @@ def _is_at_a_pole(slope: _Slope, loss: _Loss, position: int, direction: Any) -> 
     if abs(slope.value) < _SIGNIFICANCE * slope.noise:
         return False
     try:
-        return any(abs(noisy_slope(seed)) < abs(slope.value) / 4 for seed in _UP_AND_DOWN)
+        return any(abs(noisy_slope(share)) < abs(slope.value) / 4 for share in (1, -1))
     except NoGradient:  # the step left the function's domain
         return False
 

@@ -16,7 +16,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, distances
-from dy2st.verification.rounding import Noise, Witness, in_higher_precision, unexplained
+from dy2st.verification.noise import Noise, in_higher_precision
+from dy2st.verification.rounding import Witness, unexplained
 from dy2st.verification.snapshot import Facts
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Ufunc

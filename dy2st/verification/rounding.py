@@ -16,29 +16,9 @@ import numpy as np
 
 from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences, distances
 from dy2st.verification.snapshot import Facts
-from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Cast, Promote, Ufunc
-from dy2st_ops.library.numbers import Arithmetic, Math
-from dy2st_ops.library.products import Matmul
-from dy2st_ops.library.reductions import Accumulate, Reduce
-from dy2st_ops.library.stretching import ReduceAs
-from dy2st_runtime.interpreter import Observer
 
 _MARGIN = 8
 _COLLAPSE = 256
-_NOISE_ULP = 4
-_MOST_PRODUCTS = 10**7  # in long doubles, for which there is no BLAS
-# By seed. A tie is tried on both sides, and on the nearest floats, which may cancel in each trip.
-_STEADY_NOISE = {0: 1, 1: -1, 4: 1 / 8, 5: -1 / 8, 6: 1 / 4, 7: -1 / 4}
-_CANCELLING_SEED = 8  # a sum that is all rounding may be exactly 0, which chance would never hit
-_WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
-_EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
-_EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
-_EXACT = _EXACT_ON_COMPLEX | {
-    *("multiply", "mul", "divide", "truediv", "square", "sqrt", "reciprocal", "sign", "copysign"),
-    *("absolute", "abs", "fabs", "floor", "ceil", "trunc", "rint", "floor_divide", "floordiv"),
-    *("remainder", "mod", "fmod", "maximum", "minimum", "fmax", "fmin", "clip", "heaviside"),
-}
 
 
 class Witness(NamedTuple):
@@ -46,15 +26,6 @@ class Witness(NamedTuple):
     changed: Facts
     is_exhaustive: bool = False  # it hit every element that it could, and speaks for no other
     is_precise: bool = False  # it shows the true answer, not one of many that rounding may give
-
-
-def in_higher_precision(path: str, value: Any) -> Any:
-    is_numpys = type(value) is np.ndarray or isinstance(value, np.generic)
-    return (
-        value.astype(_WIDER[value.dtype.char])
-        if is_numpys and value.dtype.char in _WIDER
-        else value
-    )
 
 
 def unexplained(
@@ -152,95 +123,3 @@ def _is_at_a_pole(plain: Any, noisy: Any, is_suspect: Any) -> Any:
     cannot_tell = is_suspect & ((plain == 0) | is_floored_away)
     are_few = np.count_nonzero(cannot_tell) <= _MARGIN * np.count_nonzero(collapses)
     return (is_suspect & collapses) | (cannot_tell & are_few)
-
-
-class Noise(Observer):
-    """Moves the results of the ops whose last bits the promise leaves open."""
-
-    def __init__(self, seed: int) -> None:
-        self._random = np.random.default_rng(seed)
-        self._direction = _STEADY_NOISE.get(seed)
-        self.cancels = seed == _CANCELLING_SEED
-        self._exact: set[Node] = set()  # to find that out again costs ten times the op
-
-    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
-        if node in self._exact:
-            return results
-        if len(results) != 1 or not isinstance(
-            results[0], np.ndarray | np.inexact | float | complex
-        ):
-            return results
-        [result] = results
-        dtype = np.result_type(result)
-        if dtype.kind not in "fc":
-            return results
-        if isinstance(node.op, Reduce) and node.op.ufunc in _EXTREMES and dtype.kind == "f":
-            return [self._with_either_zero(node.op, operands[0], result)]
-        with np.errstate(all="ignore"):
-            scale = _scale_of_error(node, operands, result)
-            if scale is None:
-                self._exact.add(node)
-                return results
-            step = np.finfo(dtype).eps * _NOISE_ULP * np.where(np.isfinite(scale), scale, 0)
-            step = np.where(step, np.maximum(step, np.finfo(dtype).smallest_subnormal), 0)
-            noise = step * self._draw(np.shape(result))
-            if dtype.kind == "c":
-                noise = noise + 1j * step * self._draw(np.shape(result))
-            if self.cancels:
-                noise = np.where(np.abs(result) <= step, -result, 0)
-            if isinstance(result, np.ndarray):
-                return [np.add(result, noise, out=result, where=step != 0, casting="same_kind")]
-            return [type(result)(result + noise) if step else result]
-
-    def _with_either_zero(self, extreme: Reduce, terms: Any, result: Any) -> Any:
-        """Between 0.0 and -0.0 the order decides, and NumPy's depends on the processor."""
-        anywhere = Reduce(np.logical_or, extreme.axes, extreme.keepdims).kernel
-        is_zero, is_negative = terms == 0, np.signbit(terms)
-        is_tie = (result == 0) & anywhere(is_zero & is_negative) & anywhere(is_zero & ~is_negative)
-        zero = np.copysign(0.0, self._draw(np.shape(result)))
-        if isinstance(result, np.ndarray):
-            np.copyto(result, zero, where=is_tie, casting="same_kind")
-            return result
-        return type(result)(zero) if is_tie else result
-
-    def _draw(self, shape: tuple[int, ...]) -> Any:
-        return self._direction or self._random.uniform(-1, 1, shape)
-
-
-def _own_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
-    """Over epsilon. On a slow axis NumPy adds one by one, and its error grows with the length."""
-    takes_long_doubles = isinstance(node.op, Matmul) and result.dtype.char in "dD"
-    if takes_long_doubles and np.size(result) * operands[0].shape[-1] > _MOST_PRODUCTS:
-        return 0
-    precise = node.op.kernel(*(in_higher_precision("", each) for each in operands))
-    return np.abs(precise - result) / np.finfo(result.dtype).eps
-
-
-def _magnitudes(terms: Any) -> Any:
-    """An infinite part of a complex term leaves the other part to be summed."""
-    return abs(np.nan_to_num(terms, posinf=0, neginf=0) if np.iscomplexobj(terms) else terms)
-
-
-def _scale_of_error(node: Node, operands: Sequence[Any], result: Any) -> Any:
-    """The magnitude that an op's rounding error is relative to, or None if it has to be exact."""
-    exact = _EXACT_ON_COMPLEX if any(map(np.iscomplexobj, operands)) else _EXACT
-    match node.op:
-        case Matmul() | Reduce(np.add) | Accumulate(np.add) | ReduceAs():
-            terms = [
-                _magnitudes(each) if isinstance(each, np.ndarray) else each for each in operands
-            ]
-            total = node.op.kernel(*terms)
-            if np.isinf(total).any():  # the terms of each sign may still have a finite sum
-                total = np.where(np.isinf(total), node.op.kernel(terms[0] / 2, *terms[1:]), total)
-            return np.fmax(total, _own_error(node, operands, result))
-        case Promote():
-            return None
-        case Cast(dtype) if dtype == np.float16 and isinstance(node.operands[0].op, Reduce):
-            return np.abs(result)  # the sum is kept in float32, where NumPy may round each step
-        case Reduce(np.multiply) | Accumulate(np.multiply):
-            return np.abs(result)
-        case Ufunc(ufunc) | Reduce(ufunc) | Accumulate(ufunc) if ufunc.__name__ not in exact:
-            return np.abs(result)
-        case Math(function) | Arithmetic(function) if function not in exact:
-            return np.abs(result)
-    return None

@@ -17,7 +17,8 @@ from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Difference, Tolerance, differences
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
-from dy2st.verification.rounding import Witness, in_higher_precision
+from dy2st.verification.noise import in_higher_precision
+from dy2st.verification.rounding import Witness
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
 from dy2st_runtime.faults import FaultWarning

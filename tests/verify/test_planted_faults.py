@@ -11,7 +11,7 @@ import pytest
 import dy2st
 from dy2st.static import entry
 from dy2st.verification.deadline import OutOfTime
-from dy2st.verification.rounding import Noise
+from dy2st.verification.noise import Noise
 from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Accumulate, Reduce
