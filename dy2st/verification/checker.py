@@ -21,7 +21,7 @@ from dy2st_runtime.faults import FaultWarning
 from dy2st_runtime.interpreter import Observer
 
 _NOISY_SECONDS = 12
-_FEWEST_NOISY_RUNS, _MOST_NOISY_RUNS = 3, 60
+_FEWEST_NOISY_RUNS, _MOST_NOISY_RUNS = 3, 80
 
 
 class Unrepeatable(Exception):

@@ -18,6 +18,7 @@ from dy2st_ops.op import Op
 from dy2st_runtime.interpreter import Observer
 
 _NOISE_ULP = 4
+_TURNS = 16
 _MOST_PRODUCTS = 10**7  # in long doubles, for which there is no BLAS
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
@@ -36,6 +37,8 @@ def noises() -> Iterator[Noise]:
     # The nearest floats, which may cancel in each trip of a loop.
     yield from map(SteadyNoise, (1 / 8, -1 / 8, 1 / 4, -1 / 4))
     yield Cancellation()
+    yield from itertools.islice(at_random, 10)
+    yield from map(SparseNoise, range(_TURNS))
     yield from at_random
 
 
@@ -112,6 +115,20 @@ class SteadyNoise(Noise):
 
     def _draw(self, shape: tuple[int, ...]) -> Any:
         return self._share
+
+
+class SparseNoise(Noise):
+    """The ops take turns, as a leap or a branch behind one can hide what another does."""
+
+    def __init__(self, turn: int) -> None:
+        super().__init__(seed=turn)
+        self._turn = turn
+        self._turns: dict[Node, int] = {}
+
+    def _offsets(self, node: Node, operands: Sequence[Any], result: Any, step: Any) -> Any:
+        if self._turns.setdefault(node, len(self._turns) % _TURNS) != self._turn:
+            return 0
+        return super()._offsets(node, operands, result, step)
 
 
 class Cancellation(Noise):
