@@ -6,9 +6,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
 
-from dy2st_ops.layouts import Order, Prototype, Sources, dense_strides, kept_order
+from dy2st_ops.layouts import Order, dense_strides
 from dy2st_ops.records import record
 from dy2st_ops.relations import Requirement
+from dy2st_ops.result_orders import Prototype, Sources, kept_order
 from dy2st_ops.sizes import Shape, Size
 from dy2st_ops.types import Array, Strides, Type
 

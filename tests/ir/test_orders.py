@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from dy2st_ops.layouts import Prototype, dense_strides, joined_order, kept_order
+from dy2st_ops.layouts import dense_strides
+from dy2st_ops.result_orders import Prototype, joined_order, kept_order
 from dy2st_ops.sizes import broadcast, symbol
 from dy2st_ops.types import Array
 

@@ -14,9 +14,10 @@ from typing import Any, Literal
 import numpy as np
 
 from dy2st_ops.derivatives import UFUNC_GRADIENTS
-from dy2st_ops.layouts import Prototype, aligned_axes, broadcast_axes
+from dy2st_ops.layouts import broadcast_axes
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Comparison, Relation, Requirement
+from dy2st_ops.result_orders import Prototype, aligned_axes
 from dy2st_ops.sizes import Shape, Size, broadcast, maximum
 from dy2st_ops.types import Array, DType, Numeric, Strides, numeric
 

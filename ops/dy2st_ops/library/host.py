@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from dy2st_ops.layouts import Prototype
 from dy2st_ops.op import Failure, Op, op
 from dy2st_ops.records import record
+from dy2st_ops.result_orders import Prototype
 from dy2st_ops.sizes import Size, symbol
 from dy2st_ops.types import Array, Object, Type, family, map_sizes, type_of
 

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Prototype
 from dy2st_ops.library.elementwise import broadcast_shapes, shapes_broadcast
 from dy2st_ops.library.memory import Write
 from dy2st_ops.library.views import shape_stretches_to
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement
+from dy2st_ops.result_orders import Prototype
 from dy2st_ops.sizes import Shape, symbol
 from dy2st_ops.types import Array, Numeric
 

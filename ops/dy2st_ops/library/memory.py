@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Order, Prototype, Sources, is_dense_in, joined_order, kept_order
+from dy2st_ops.layouts import Order, is_dense_in
 from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, indexes
+from dy2st_ops.result_orders import Prototype, Sources, joined_order, kept_order
 from dy2st_ops.sizes import Shape, at_most, product_of, symbols_of
 from dy2st_ops.types import Array, DType, Number, Numeric, Scalar, number
 

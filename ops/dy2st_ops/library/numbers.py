@@ -12,8 +12,8 @@ import numpy as np
 
 from dy2st_ops import sizes
 from dy2st_ops.derivatives import rule_named
-from dy2st_ops.layouts import Prototype
 from dy2st_ops.op import Failure, Op, op
+from dy2st_ops.result_orders import Prototype
 from dy2st_ops.sizes import Size, at_most, differ, terms_of, weight_of
 from dy2st_ops.types import (
     DType,

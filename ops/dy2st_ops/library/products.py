@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Prototype, aligned_axes
 from dy2st_ops.library.elementwise import broadcast_shapes, shapes_broadcast
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, equal
+from dy2st_ops.result_orders import Prototype, aligned_axes
 from dy2st_ops.types import Array
 
 

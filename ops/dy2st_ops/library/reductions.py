@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from dy2st_ops.derivatives import cumprod_gradient, products_of_the_others, sums_from_the_end
-from dy2st_ops.layouts import Prototype
 from dy2st_ops.library.views import spliced
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, at_least
+from dy2st_ops.result_orders import Prototype
 from dy2st_ops.types import Array, Numeric, numeric
 
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.layouts import Prototype
 from dy2st_ops.library.views import shape_from, shape_stretches_to, sizes_are_valid
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement, at_least
+from dy2st_ops.result_orders import Prototype
 from dy2st_ops.sizes import Shape, if_negative
 from dy2st_ops.types import Array, Number
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.layouts import Order, Prototype, dense_strides, kept_order
+from dy2st_ops.layouts import Order, dense_strides
 from dy2st_ops.library.elementwise import Pointwise
 from dy2st_ops.library.indexing import Gather, Scatter, selected_shape
+from dy2st_ops.result_orders import Prototype, kept_order
 from dy2st_ops.sizes import Shape
 from dy2st_ops.types import Array, DType
 from dy2st_runtime.native.own_ops import Overlay
