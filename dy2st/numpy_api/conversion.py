@@ -120,12 +120,15 @@ def _drops_imaginary_parts(source: DType, target: DType) -> bool:
 
 def cast_for_assignment(value: ArrayLike, dtype: DType) -> Any:
     """What `array[...] = value` stores. Unlike a cast, a scalar must fit a signed integer dtype."""
-    if isinstance(value, SEQUENCES):
-        return from_sequence(value, dtype)
     is_scalar = issubclass(class_of(value), np.generic)
     if is_scalar and dtype.kind == "i" and not np.can_cast(value.dtype, dtype):
         value = to_int(value)
-    return cast(value, dtype)
+    return cast_as_array(value, dtype)
+
+
+def cast_as_array(value: ArrayLike, dtype: DType) -> Any:
+    """As `np.asarray(value, dtype)` does, and a store through an advanced index or `flat`."""
+    return from_sequence(value, dtype) if isinstance(value, SEQUENCES) else cast(value, dtype)
 
 
 def from_sequence(items: Any, dtype: DType | None = None) -> Any:

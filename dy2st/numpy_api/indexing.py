@@ -13,6 +13,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import (
     as_array,
     cast,
+    cast_as_array,
     cast_for_assignment,
     from_sequence,
     store_sequence,
@@ -95,7 +96,8 @@ def setitem(x: Any, key: Any, value: ArrayLike, /) -> None:
     if isinstance(value, SEQUENCES) and _makes_a_view(x, items):
         store_sequence(select(x, items).view, value)
         return
-    given, value = value, cast_for_assignment(value, x.dtype)
+    convert = cast_for_assignment if _is_basic(items) else cast_as_array
+    given, value = value, convert(value, x.dtype)
     if _is_whole_mask(x, items):
         check_apart_or_same(x, *items, given)
     if _is_one_element(x, items):
@@ -285,8 +287,12 @@ def _is_one_element(x: Any, items: Sequence[Any]) -> bool:
     return len(items) == x.ndim and all(map(_is_integer, items))
 
 
+def _is_basic(items: Sequence[Any]) -> bool:
+    return all(map(_is_integer, filter(_is_advanced, items)))
+
+
 def _makes_a_view(x: Any, items: Sequence[Any]) -> bool:
-    return all(map(_is_integer, filter(_is_advanced, items))) and not _is_one_element(x, items)
+    return _is_basic(items) and not _is_one_element(x, items)
 
 
 def _with_ellipsis_filled(ndim: int, items: Sequence[Any]) -> list[Any]:

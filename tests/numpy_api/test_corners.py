@@ -424,3 +424,28 @@ def test_a_read_only_view_keeps_the_stride_of_an_axis_of_one(protect, backend):
         reverse(np.ones((1, 1)))
     with pytest.raises(ValueError, match="read-only"):
         dy2st.to_static(reverse, backend=backend)(np.ones((1, 1)))
+
+
+@whole
+def test_a_scalar_need_not_fit_behind_an_advanced_index(k):
+    small, large = k.astype(np.int8), abs(k[0]).astype(np.int64) + 300
+    by_index, by_mask = small.copy(), small.copy()
+    by_index[[0, 1]] = large
+    by_mask[k > 0] = np.int64(300)
+    return by_index, by_mask
+
+
+@whole
+def test_a_scalar_need_not_fit_through_flat_or_real(k):
+    large = abs(k[0]).astype(np.int64) + 300
+    flat, diagonal, real = (np.zeros((2, 2), np.int8) for _ in range(3))
+    flat.flat[1:] = large
+    np.fill_diagonal(diagonal, large)
+    real.real = 300
+    return flat, diagonal, real
+
+
+@in_pieces
+def test_a_scalar_must_fit_behind_a_slice(k):
+    small, large = k.astype(np.int8), abs(k[0]).astype(np.int64) + 300
+    return refusal(lambda: small.__setitem__(slice(1), large))

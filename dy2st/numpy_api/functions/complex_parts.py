@@ -56,7 +56,7 @@ def imag(val: ArrayLike) -> Any:
 def _set_component(imaginary: bool, x: Any, value: ArrayLike) -> None:
     if imaginary and x.dtype.kind != "c":
         raise TypeError("array does not have imaginary part to set")
-    (imag if imaginary else real)(x)[...] = as_numeric(value)
+    (imag if imaginary else real)(x)[...] = as_array(value)
 
 
 setter("real", np.ndarray)(functools.partial(_set_component, False))

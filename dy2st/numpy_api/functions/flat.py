@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import cast_for_assignment
+from dy2st.numpy_api.conversion import cast_as_array
 from dy2st.numpy_api.functions.arguments import is_integer, sizes
 from dy2st.numpy_api.functions.blocks import copied, cycled, flattened, iota
 from dy2st.numpy_api.host import host
@@ -54,7 +54,7 @@ def write_all(x: Any, value: ArrayLike) -> None:
 
 
 def _fill(x: Any, positions: Any, value: ArrayLike) -> None:
-    values = cast_for_assignment(value, x.dtype)
+    values = cast_as_array(value, x.dtype)
     if values.ndim:
         check_apart(x, values)
         values = cycled(flattened(values), *sizes(positions))

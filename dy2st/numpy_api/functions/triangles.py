@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_array, as_dtype, as_operand, cast, cast_for_assignment
+from dy2st.numpy_api.conversion import as_array, as_dtype, cast, cast_as_array
 from dy2st.numpy_api.functions.arguments import (
     array_method,
     is_integer,
@@ -123,8 +123,8 @@ def fill_diagonal(a: ArrayLike, val: ArrayLike, wrap: Any = False) -> None:
         host(np.fill_diagonal, [a, val, wrap], returns=None, effect=Effect.WRITES_FIRST)
         return
     target = _writable_diagonal(a, 0)
-    if as_operand(val).ndim:
-        val = cast_for_assignment(val, a.dtype)
+    val = cast_as_array(val, a.dtype)
+    if val.ndim:
         check_apart(target, val)
         val = cycled(flattened(val), *sizes(target))
     target[...] = val
