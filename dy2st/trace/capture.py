@@ -105,8 +105,11 @@ def _explored(name: str, start: Start, tracer: Tracer) -> Capture:
 
 
 def _failures_among(exits: Sequence[ExitState]) -> frozenset[int]:
-    kinds = ExitKind.CHECKPOINT, ExitKind.ERROR
-    return frozenset(number for number, exit_ in enumerate(exits) if exit_.kind in kinds)
+    return frozenset(
+        number
+        for number, exit_ in enumerate(exits)
+        if exit_.kind is ExitKind.CHECKPOINT or exit_.is_raise
+    )
 
 
 def _in_use(exits: list[ExitState], body: Region) -> Iterator[ExitState]:

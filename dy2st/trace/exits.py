@@ -38,6 +38,7 @@ class ExitState:
     abandons_a_generator: bool = False
     conflict: Reason | None = None  # of the sizes that make the next instruction raise
     error: tuple[type[BaseException], str] | None = None  # that it raises, for a saved program
+    is_raise: bool = False  # by `raise`. NumPy may judge a call otherwise, as by its strides
 
 
 def snapshot(

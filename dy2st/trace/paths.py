@@ -59,7 +59,8 @@ class Paths:
         tracer, nodes = self._tracer, state.segment.nodes
         tracer.begin(state)
         tracer.builder.location = location = user_location(state)
-        count, born, depth, conflict = len(nodes), next_serial(), len(state.frames), None
+        count, born, depth = len(nodes), next_serial(), len(state.frames)
+        conflict, is_raise = None, False
         try:
             returned = execute(tracer)
         except Undecided:
@@ -74,6 +75,7 @@ class Paths:
             kind, reason = ExitKind.BREAK, Reason(location, unsupported.cause, unsupported.way_out)
         except (Uncaught, CertainFailure) as failure:
             kind, reason, due = ExitKind.ERROR, None, _error_due(failure)
+            is_raise = isinstance(failure, Uncaught)
             if isinstance(failure, SizesConflict) and failure.error is not IndexError:
                 conflict = Reason(location, failure.message, "make the shapes agree")
         except Exception as error:  # a prediction, which the side exit puts to the test
@@ -94,7 +96,7 @@ class Paths:
         del nodes[count:]
         self._leave(kind, state, reason=reason)
         if kind is ExitKind.ERROR:
-            self.exits[-1] = replace(self.exits[-1], error=due)
+            self.exits[-1] = replace(self.exits[-1], error=due, is_raise=is_raise)
         if conflict and not any(f.flow.blocks[f.block].handler for f in state.frames):
             self.exits[-1] = replace(self.exits[-1], conflict=conflict)
         return []

@@ -7,7 +7,9 @@ import pytest
 
 import dy2st
 from dy2st_ops.library.memory import Arrange
+from dy2st_ops.text.parser import parse_program
 from dy2st_runtime.native import signatures
+from dy2st_runtime.passes.memory_order import order_shows_in
 
 SHAPE = (3, 4, 5)
 FORMS = {
@@ -114,3 +116,46 @@ def test_one_known_operand_settles_the_order_of_a_product_in_machine_code(monkey
     compiled = dy2st.to_static(iterate, full_graph=True, backend="native")
 
     np.testing.assert_allclose(compiled(a, b), iterate(a, b))
+
+
+def store_into_a_flattened_broadcast(a):
+    flat = np.broadcast_to(a + 1, a.shape).reshape(-1)
+    flat[0] = 5
+    return flat
+
+
+def index_a_flattened_broadcast_by_floats(a):
+    flat = np.broadcast_to(a + 1, a.shape).reshape(-1)
+    flat[a] = 5
+
+
+def outcome(function, a):
+    try:
+        return function(a).tolist()
+    except (ValueError, IndexError) as error:
+        return type(error)
+
+
+@pytest.mark.parametrize(
+    "function", [store_into_a_flattened_broadcast, index_a_flattened_broadcast_by_floats]
+)
+def test_an_order_is_kept_where_it_decides_whether_a_foreseen_error_comes(function, monkeypatch):
+    monkeypatch.setattr(signatures, "_EXACT_VARIANTS", 0)
+    monkeypatch.setattr(signatures, "_COVERING_VARIANTS", 0)
+    compiled = dy2st.to_static(function, backend="native")
+    for order in "CF":
+        a = np.ones((3, 4), order=order)
+
+        assert outcome(compiled, a) == outcome(function, a)
+    assert compiled.stats.eager_calls == 0
+
+
+@pytest.mark.parametrize(
+    ("ending", "shows"), [("exit[1]", False), ("fail[@builtins.ValueError, 'never']", True)]
+)
+def test_an_order_shows_at_the_checkpoint_of_a_check_that_is_known_to_fail(ending, shows):
+    lines = ["%1: f64[s0, s1] = ufunc[@numpy.negative](%0)", "checkpoint[0](%1)", ending]
+    program = parse_program("\n".join(["program 'p' (%0: f64[s0, s1]) {", *lines, "}"]))
+    program.private_exits = frozenset([0])
+
+    assert (program.body.nodes[0].result in order_shows_in(program)) == shows

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 
 import numpy as np
 
-from dy2st_ops.ir import Node, Program, Value
-from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
+from dy2st_ops.ir import Node, Program, Region, Value
+from dy2st_ops.library.control import RESTART, Checkpoint, Exit, Fail, Jump, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.indexing import Scatter
 from dy2st_ops.library.memory import IsContiguous, StrideOf
@@ -32,12 +33,24 @@ def multiplies_in_memory_order(node: Node) -> bool:
     return keeps_its_order(node.op.ufunc, node.operands[0].type.dtype)
 
 
+def _checkpoints_of_failures(region: Region, last: int = RESTART) -> Iterator[int]:
+    """Behind a `fail`, Python may go on with code that the program no longer has."""
+    for node in region.nodes:
+        if isinstance(node.op, Checkpoint):
+            last = node.op.number
+        elif isinstance(node.op, Fail):
+            yield last
+        elif node.region is not None:
+            yield from _checkpoints_of_failures(node.region, last)
+
+
 def order_shows_in(program: Program) -> set[Value]:
     aliases = Aliases(program)
+    private = program.private_exits - {*_checkpoints_of_failures(program.body)}
     nodes = [
         node
         for node in program.body.walk()
-        if not (isinstance(node.op, _Leaving) and node.op.number in program.private_exits)
+        if not (isinstance(node.op, _Leaving) and node.op.number in private)
     ]
     exposed = [value for node in nodes for value in written_by(node)]
     exposed += [value for node in nodes if isinstance(node.op, _Leaving) for value in node.operands]
