@@ -74,7 +74,7 @@ class _StrictChecker(Checker):
 def _precise_einsum(subscripts, *operands, einsum=np.einsum):
     """NumPy's adds all terms one by one, and can be further off than any op of ours shows."""
     plain = einsum(subscripts, *operands)
-    if len(operands) < 2:
+    if np.may_share_memory(plain, operands[0]):
         return plain
     return einsum(subscripts, *(in_higher_precision("", x) for x in operands)).astype(plain.dtype)
 
