@@ -6,6 +6,23 @@ from fuzz import grammar
 from fuzz.generator import Invalid, Writer, generate
 
 _MISTAKEN_SHARE = 0.25
+# NumPy converts a number by one rule or another, depending on its class and on where it goes.
+_SCALARS = """
+    np.int64(300) np.int64(-2**40) np.uint64(2**63+5) np.uint8(200) np.int8(-128) np.True_
+    np.float16(0.1) np.float32(300.5) np.float64(70000) np.complex64(2) (2+1j) (2**63) (-2**63)
+    np.array(300) np.array(-1) np.array(2.5) np.array(True)
+""".split()
+# Whether such an array can be written, or is a copy, may depend on its strides.
+_DISGUISES = [
+    "np.broadcast_to({0}, {0}.shape)",
+    "np.broadcast_to({0}[:1], {0}.shape)",
+    "np.broadcast_to({0} * True, {0}.shape).reshape(-1)",
+    "({0} * True).reshape(-1)",
+    "({0} * True).T",
+    "{0}.imag",
+    "{0}[:0]",
+    "{0}[:1]",
+]
 
 
 def generate_short(seed):
@@ -43,8 +60,11 @@ class _ShortWriter(Writer):
         return [call for call in calls if call[0] < 100] if self.has_a_mistake else calls
 
     def expression(self, kind, depth):
-        if kind in "sx" and self.random.random() < 0.3:
-            return self.word(self.random.choice(["awkward", "literal"]))
+        if kind in "sx" and self.random.random() < 0.45:
+            words = self.word("awkward"), self.word("literal"), self.random.choice(_SCALARS)
+            return self.random.choice(words)
+        if kind in "at" and self.random.random() < 0.2:
+            return self.random.choice(_DISGUISES).format(super().expression("v", 0))
         return super().expression(kind, min(depth, 0))
 
     def weighted(self, weights):
