@@ -159,3 +159,39 @@ def test_an_order_shows_at_the_checkpoint_of_a_check_that_is_known_to_fail(endin
     program.private_exits = frozenset([0])
 
     assert (program.body.nodes[0].result in order_shows_in(program)) == shows
+
+
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda b: (b.reshape(*b.shape, 1) * 2).T.flags.c_contiguous,
+        lambda b: b.reshape(*b.shape, 1).strides[:2],
+        lambda b: (b.reshape(len(b), -1, 2) + 1).ravel("K"),
+        lambda b: b[:, ::2].reshape(-1).strides,
+        lambda b: np.broadcast_to(b, b.shape).reshape(-1).flags.writeable,
+    ],
+)
+def test_an_order_shows_through_a_reshape(read, monkeypatch):
+    def function(a):
+        return read(a + 1)
+
+    monkeypatch.setattr(signatures, "_EXACT_VARIANTS", 0)
+    monkeypatch.setattr(signatures, "_COVERING_VARIANTS", 0)
+    compiled = dy2st.to_static(function, full_graph=True, backend="native")
+    for order in "CF":
+        a = np.arange(12.0).reshape(3, 4).copy(order)
+
+        np.testing.assert_array_equal(compiled(a), function(a))
+
+
+def test_code_for_all_sizes_lets_indices_order_rows_of_one_element(monkeypatch):
+    def gather(x, indices):
+        return x[indices.T.copy().T]
+
+    monkeypatch.setattr(signatures, "_EXACT_VARIANTS", 0)
+    monkeypatch.setattr(signatures, "_COVERING_VARIANTS", 0)
+    compiled = dy2st.to_static(gather, full_graph=True, backend="native")
+    for width in (3, 1):
+        arguments = np.ones((5, width)), np.zeros((3, 4), int)
+
+        assert moving_strides(compiled(*arguments)) == moving_strides(gather(*arguments))

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from dy2st_ops.layouts import Order
 from dy2st_ops.library.elementwise import broadcast_shapes, shapes_broadcast
 from dy2st_ops.library.memory import Write
 from dy2st_ops.library.views import shape_stretches_to
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Requirement
-from dy2st_ops.result_orders import Prototype
-from dy2st_ops.sizes import Shape, symbol
+from dy2st_ops.result_orders import Prototype, Sources, kept_order
+from dy2st_ops.sizes import Shape, differ, symbol
 from dy2st_ops.types import Array, Numeric
 
 
@@ -41,12 +42,20 @@ class Gather(Op):
         ndim = max(index.ndim for index in indices)
         rest = range(len(indices), x.ndim)
         prototypes = [Prototype(0, (*[None] * ndim, *rest), literal=True)]
-        if any(x.shape[axis] != 1 for axis in rest):
+        if any(differ(x.shape[axis], 1) for axis in rest):
             return prototypes
         for position, index in enumerate(indices, start=1):
             axes = (*[None] * (ndim - index.ndim), *range(index.ndim), *[None] * len(rest))
             prototypes.append(Prototype(position, axes))
         return prototypes
+
+    def agreed_order(self, shape: Shape, sources: Sources) -> Order | None:
+        (x, prototype), *indices = sources
+        if all(x.shape[axis] == 1 for axis in prototype.axes if axis is not None):
+            return kept_order(shape, sources)
+        # The selection may or may not be alone, which does not matter with indices in C order.
+        are_in_c_order = kept_order(shape, indices) == tuple(range(len(shape)))
+        return kept_order(shape, sources[:1]) if are_in_c_order else None
 
     def kernel(self, x: Any, *indices: Any) -> Any:
         return x[indices]

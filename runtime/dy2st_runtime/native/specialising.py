@@ -113,6 +113,7 @@ class _Specialising(FusibleWriting):
             return False
         root, exposure = root_of(reshape.result), self.exposure
         is_unseen = root not in exposure.seen_inside and not exposure.may_change(root)
+        is_unseen &= reshape.result not in self._order_shows
         return reshape_must_copy(x, shape) or (is_unseen and exposure.is_private(root))
 
 

@@ -44,6 +44,13 @@ def _checkpoints_of_failures(region: Region, last: int = RESTART) -> Iterator[in
             yield from _checkpoints_of_failures(node.region, last)
 
 
+def _operands_with_a_say(node: Node) -> list[Value]:
+    """On the order of its results. That takes two axes, and the matrices of a product have none."""
+    prototypes = node.op.prototypes(*node.operand_types) or ()
+    silent = {each.operand for each in prototypes if len({*each.axes} - {None}) < 2}
+    return [value for position, value in enumerate(node.operands) if position not in silent]
+
+
 def order_shows_in(program: Program) -> set[Value]:
     aliases = Aliases(program)
     private = program.private_exits - {*_checkpoints_of_failures(program.body)}
@@ -69,10 +76,11 @@ def order_shows_in(program: Program) -> set[Value]:
         elif isinstance(node.op, Reshape):  # which shares memory or not, by the order
             is_exposed = not exposed_origins.isdisjoint(aliases.origins(node.result))
             pending += node.operands[:1] if is_exposed else []
+            follows[node.result].append(node.operands[0])
         else:
             pending += [node.operands[i] for i in node.op.retains(len(node.operands))]
             for result in node.results:
-                follows[result] += node.operands
+                follows[result] += _operands_with_a_say(node)
 
     shown: set[Value] = set()
     while pending:
