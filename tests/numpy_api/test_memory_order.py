@@ -184,6 +184,32 @@ def test_an_order_shows_through_a_reshape(read, monkeypatch):
         np.testing.assert_array_equal(compiled(a), function(a))
 
 
+def store_through_a_chosen_row(a, index):
+    b = a + 1
+    row = b[0] if index > 0 else b[1]
+    row.ravel()[0] = 99
+    return b.sum()
+
+
+def stride_of_a_carried_row(a, count):
+    b = a + 1
+    row = b[0]
+    for index in range(count):
+        row = b[index]
+    return row.strides
+
+
+@pytest.mark.parametrize("function", [store_through_a_chosen_row, stride_of_a_carried_row])
+def test_an_order_shows_through_a_row_that_a_branch_or_a_loop_passes_on(function, monkeypatch):
+    monkeypatch.setattr(signatures, "_EXACT_VARIANTS", 0)
+    monkeypatch.setattr(signatures, "_COVERING_VARIANTS", 0)
+    compiled = dy2st.to_static(function, full_graph=True, backend="native")
+    for order in "CF":
+        a = np.ones((3, 4), order=order)
+
+        assert compiled(a, 2) == function(a, 2)
+
+
 def test_code_for_all_sizes_lets_indices_order_rows_of_one_element(monkeypatch):
     def gather(x, indices):
         return x[indices.T.copy().T]

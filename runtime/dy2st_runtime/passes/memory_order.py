@@ -16,7 +16,7 @@ from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, DType
-from dy2st_runtime.passes.aliases import Aliases, written_by
+from dy2st_runtime.passes.aliases import Aliases, is_fresh, root_of, written_by
 
 _Leaving = Exit | Checkpoint
 _SeeingOrder = _Leaving | Host | StrideOf | IsContiguous
@@ -44,8 +44,15 @@ def _checkpoints_of_failures(region: Region, last: int = RESTART) -> Iterator[in
             yield from _checkpoints_of_failures(node.region, last)
 
 
+def _strides_may_vary(value: Value) -> bool:
+    """A new vector is always dense. A view of one axis, or what a jump passes, need not be."""
+    if not isinstance(value.type, Array):
+        return False
+    return value.type.ndim > 1 or not is_fresh(value) or root_of(value) is not value
+
+
 def _operands_with_a_say(node: Node) -> list[Value]:
-    """On the order of its results. That takes two axes, and the matrices of a product have none."""
+    """Those that a result's order follows: not vectors, nor the matrices of a product."""
     prototypes = node.op.prototypes(*node.operand_types) or ()
     silent = {each.operand for each in prototypes if len({*each.axes} - {None}) < 2}
     return [value for position, value in enumerate(node.operands) if position not in silent]
@@ -85,9 +92,7 @@ def order_shows_in(program: Program) -> set[Value]:
     shown: set[Value] = set()
     while pending:
         value = pending.pop()
-        has_an_order = isinstance(value.type, Array) and value.type.ndim > 1
-        is_view = value.op is not None and value.op.is_view
-        if value not in shown and (has_an_order or is_view):
+        if value not in shown and _strides_may_vary(value):
             shown.add(value)
             pending += follows[value]
     return shown
