@@ -203,3 +203,12 @@ def test_a_function_with_a_break_is_refused_with_its_line(form, command, write):
     write("script.py", SCRIPT)
     status, out, err = command("export", "script.py:broken", "--input", "f32[n]", "--to", form)
     assert (status, out) == (2, "") and "script.py:9: " in err and "getpid" in err
+
+
+def test_indices_of_two_axes_are_unravelled():
+    def positions(flat):
+        return np.unravel_index(flat, (3, 4))
+
+    flat = np.arange(6).reshape(2, 3)
+
+    assert_alike(exported(positions, [flat])(flat), positions(flat))

@@ -67,6 +67,7 @@ def _arranged(x: Any, walked: tuple[Any, ...]) -> Any:
         "op_flags": [["readonly"]] * len(walked) + [["readwrite", "allocate"]],
         "op_dtypes": [*defaults, x.dtype],
         "op_axes": [*defaults, own],
+        "itershape": [*x.shape, *own[x.ndim :]],
     }
     result = np.nditer([*walked, None], ["zerosize_ok", "reduce_ok"], **options).operands[-1]
     result[...] = x
