@@ -80,11 +80,11 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
     is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
     if is_rounding or _climbs_stairs(loss, position, direction):
         return True
-    return _is_at_a_pole(slope, loss, position, direction)
+    return _collapses_under_noise(slope, loss, position, direction)
 
 
-def _is_at_a_pole(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:
-    """Whether a few ULP of noise make the slope collapse, as behind a divisor that is all noise."""
+def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:
+    """As behind a divisor that is all noise. Noise that leads onto another path proves nothing."""
     interpreted, step = to_static(weighted_loss, backend="interpreter"), _STEPS[0]
 
     def noisy_slope(share: int) -> float:
@@ -94,10 +94,15 @@ def _is_at_a_pole(slope: _Slope, loss: _Loss, position: int, direction: Any) -> 
         up, down = (_moved(evaluate, loss.point, position, direction, s) for s in (step, -step))
         return (up - down) / (2 * step)
 
+    def path_under(noise: Observer | None) -> list[bytes]:
+        loss.run(interpreted, loss.point, stairs := _Stairs(noise))
+        return stairs.heights
+
     if abs(slope.value) < _SIGNIFICANCE * slope.noise:
         return False
     try:
-        return any(abs(noisy_slope(share)) < abs(slope.value) / 4 for share in (1, -1))
+        shares = (share for share in (1, -1) if path_under(SteadyNoise(share)) == path_under(None))
+        return any(abs(noisy_slope(share)) < abs(slope.value) / 4 for share in shares)
     except NoGradient:  # the step left the function's domain
         return False
 
@@ -118,8 +123,9 @@ def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
 
 
 class _Stairs(Observer):
-    def __init__(self) -> None:
+    def __init__(self, noise: Observer | None = None) -> None:
         self.heights: list[bytes] = []
+        self._noise = noise
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         match node.op:
@@ -135,7 +141,7 @@ class _Stairs(Observer):
                 self.heights.append(np.asarray(operands[0]).tobytes())
             case _ if any(map(is_float, operands)):
                 self.heights += (np.asarray(x).tobytes() for x in results if _is_whole(x))
-        return results
+        return self._noise.applied(node, operands, results) if self._noise else results
 
 
 class _Loss:

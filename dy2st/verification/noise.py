@@ -54,7 +54,7 @@ def in_higher_precision(path: str, value: Any) -> Any:
 class Noise(Observer):
     """Moves each such result at random, by no more than its step, which is a few ULP."""
 
-    is_exhaustive = False  # it hits every element that it can
+    is_exhaustive = False  # whether it hits every element that it can
 
     def __init__(self, seed: int = 0) -> None:
         self._random = np.random.default_rng(seed)

@@ -94,3 +94,12 @@ def test_central_differences_keep_the_memory_order_of_the_argument():
 
     assert report.verdict == "equal"
     assert "unchecked" not in str(report)
+
+
+def test_noise_that_flips_a_condition_does_not_excuse_a_wrong_gradient():
+    def half_the_slope(x, mask):
+        return np.where(mask.sum() >= 2, x * dy2st.stop_gradient(x), 0.0)
+
+    report = verify_gradients(half_the_slope, np.array([1.0, 2.0]), np.ones(2))
+
+    assert report.verdict == "different"
