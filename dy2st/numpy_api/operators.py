@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.conversion import as_operand
+from dy2st.numpy_api.conversion import as_operand, cast
 from dy2st.numpy_api.host import holds_stand_in, host
 from dy2st.numpy_api.numbers import arithmetic, is_number, python_takes_it, to_float
 from dy2st.numpy_api.traced import (
@@ -22,7 +23,7 @@ from dy2st.numpy_api.traced import (
     TracedArray,
     class_of,
 )
-from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc
+from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc, result_dtype
 
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -53,6 +54,8 @@ _UFUNCS: dict[str, np.ufunc] = {
 # `array ** exponent` is another ufunc for these, which shows in special values and in dtypes.
 _POWER_SHORTCUTS = {(int, 2): np.square, (int, -1): np.reciprocal, (float, 0.5): np.sqrt}
 
+_STRICT_ORDERINGS = {"lt": np.less, "le": np.less, "gt": np.greater, "ge": np.greater}
+
 
 def _operate(name: str, /, *operands: Any) -> Any:
     return _operate_into(None, name, *operands)
@@ -69,8 +72,12 @@ def _operate_into(out: Any, name: str, *operands: Any) -> Any:
         return arithmetic(name, *operands)
     if not _numpy_takes_it(name, operands):
         return _operate_on_objects(name, *operands)
+    if name in _STRICT_ORDERINGS and _ignore_imaginary_nans(*classes):
+        return _order_complex_scalars(name, *operands)
     if name == "pow" and (shortcut := _power_shortcut(*operands)):
         return call_ufunc(shortcut, operands[0], out=out)
+    if name == "pow" and _may_be_a_scalars_root(*operands):
+        return _scalar_power(*operands)
     return call_any_ufunc(_UFUNCS[name], *operands, out=out)
 
 
@@ -87,6 +94,27 @@ def _is_sequence(operand: Any) -> bool:
     return isinstance(operand, SEQUENCES)
 
 
+def _ignore_imaginary_nans(left: type, right: type) -> bool:
+    """To the ufuncs such a NaN is unordered, but some pairs of scalars compare by themselves."""
+    if not all(
+        issubclass(cls, np.number | np.bool_ | int | float | complex) for cls in (left, right)
+    ):
+        return False
+    is_complex = [np.issubdtype(cls, np.complexfloating) for cls in (left, right)]
+    if not any(is_complex):
+        return False
+    zero = left(complex(0, math.nan) if is_complex[0] else 0)
+    one = right(complex(1, math.nan) if is_complex[1] else 1)
+    with np.errstate(all="ignore"):
+        return bool(zero < one)
+
+
+def _order_complex_scalars(name: str, *operands: Any) -> Any:
+    left, right = _in_one_dtype(*operands)
+    breaks_a_tie = (left.real == right.real) & call_ufunc(_UFUNCS[name], left.imag, right.imag)
+    return call_ufunc(_STRICT_ORDERINGS[name], left.real, right.real) | breaks_a_tie
+
+
 def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
     if not isinstance(base, TracedArray) or not is_number(exponent):
         return None
@@ -97,6 +125,22 @@ def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
         if applies and class_of(exponent) is kind and operator.eq(exponent, value):
             return shortcut
     return None
+
+
+def _may_be_a_scalars_root(base: Any, exponent: Any) -> bool:
+    are_floats = all(issubclass(class_of(x), float | np.floating) for x in (base, exponent))
+    may_be_half = are_floats and (isinstance(exponent, Traced) or exponent == 0.5)
+    return may_be_half and result_dtype(base, exponent) != np.float16
+
+
+def _scalar_power(base: Any, exponent: Any) -> Any:
+    """`power` takes the root for 0.5, which shows at -inf and -0. `float_power` does not."""
+    operands = _in_one_dtype(base, exponent)
+    return cast(call_ufunc(np.float_power, *operands), operands[0].dtype)
+
+
+def _in_one_dtype(*operands: Any) -> list[Any]:
+    return [cast(operand, result_dtype(*operands)) for operand in operands]
 
 
 def _operate_on_objects(name: str, *operands: Any) -> Any:

@@ -175,7 +175,7 @@ def root_for_a_power_of_a_half(builder: Builder, op: Op, operands: Sequence[Valu
         return None
     base, exponent = operands
     takes_root = np.signbit(np.power(np.array([-0.0, -0.0]), 0.5)).all()
-    if not takes_root or not base.type.shape or exponent.type.shape:
+    if not takes_root or exponent.type.shape:
         return None
     is_half = builder.one(Ufunc(np.equal), exponent, builder.constant(base.type.dtype.type(0.5)))
     known = constant_of(is_half)
