@@ -6,6 +6,7 @@ from fuzz import grammar
 from fuzz.generator import Invalid, Writer, generate
 
 _MISTAKEN_SHARE = 0.25
+_LARGEST_INT_EXPONENT = 1000
 # NumPy converts a number by one rule or another, depending on its class and on where it goes.
 _SCALARS = """
     np.int64(300) np.int64(-2**40) np.uint64(2**63+5) np.uint8(200) np.int8(-128) np.True_
@@ -53,6 +54,15 @@ class _ShortWriter(Writer):
         except Invalid:
             return [line]
         raise Invalid
+
+    def holes(self, form, depth):
+        """Python would never finish `3 ** 2**63`."""
+        holes = super().holes(form, depth)
+        if "{s} ** {s2}" in form:
+            exponent = self.run(holes["s2"])[0]
+            if type(exponent) is int and exponent > _LARGEST_INT_EXPONENT:
+                raise Invalid
+        return holes
 
     def calls(self):
         """At other sizes a mistake may be none, and nothing has bounded the work that it does."""
