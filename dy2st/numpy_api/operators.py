@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +11,7 @@ import numpy as np
 
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.complex_order import operator_goes_by_parts, ordered_by_parts
 from dy2st.numpy_api.conversion import as_operand, cast
 from dy2st.numpy_api.host import holds_stand_in, host
 from dy2st.numpy_api.numbers import arithmetic, is_number, python_takes_it, to_float
@@ -23,7 +23,7 @@ from dy2st.numpy_api.traced import (
     TracedArray,
     class_of,
 )
-from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc, result_dtype
+from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc, in_one_dtype, result_dtype
 
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -54,8 +54,6 @@ _UFUNCS: dict[str, np.ufunc] = {
 # `array ** exponent` is another ufunc for these, which shows in special values and in dtypes.
 _POWER_SHORTCUTS = {(int, 2): np.square, (int, -1): np.reciprocal, (float, 0.5): np.sqrt}
 
-_STRICT_ORDERINGS = {"lt": np.less, "le": np.less, "gt": np.greater, "ge": np.greater}
-
 
 def _operate(name: str, /, *operands: Any) -> Any:
     return _operate_into(None, name, *operands)
@@ -72,8 +70,8 @@ def _operate_into(out: Any, name: str, *operands: Any) -> Any:
         return arithmetic(name, *operands)
     if not _numpy_takes_it(name, operands):
         return _operate_on_objects(name, *operands)
-    if name in _STRICT_ORDERINGS and _ignore_imaginary_nans(*classes):
-        return _order_complex_scalars(name, *operands)
+    if operator_goes_by_parts(_UFUNCS[name], *classes):
+        return ordered_by_parts(_UFUNCS[name], *operands)
     if name == "pow" and (shortcut := _power_shortcut(*operands)):
         return call_ufunc(shortcut, operands[0], out=out)
     if name == "pow" and _may_be_a_scalars_root(*operands):
@@ -92,27 +90,6 @@ def _numpy_takes_it(name: str, operands: Sequence[Any]) -> bool:
 
 def _is_sequence(operand: Any) -> bool:
     return isinstance(operand, SEQUENCES)
-
-
-def _ignore_imaginary_nans(left: type, right: type) -> bool:
-    """To the ufuncs such a NaN is unordered, but some pairs of scalars compare by themselves."""
-    if not all(
-        issubclass(cls, np.number | np.bool_ | int | float | complex) for cls in (left, right)
-    ):
-        return False
-    is_complex = [np.issubdtype(cls, np.complexfloating) for cls in (left, right)]
-    if not any(is_complex):
-        return False
-    zero = left(complex(0, math.nan) if is_complex[0] else 0)
-    one = right(complex(1, math.nan) if is_complex[1] else 1)
-    with np.errstate(all="ignore"):
-        return bool(zero < one)
-
-
-def _order_complex_scalars(name: str, *operands: Any) -> Any:
-    left, right = _in_one_dtype(*operands)
-    breaks_a_tie = (left.real == right.real) & call_ufunc(_UFUNCS[name], left.imag, right.imag)
-    return call_ufunc(_STRICT_ORDERINGS[name], left.real, right.real) | breaks_a_tie
 
 
 def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
@@ -135,12 +112,8 @@ def _may_be_a_scalars_root(base: Any, exponent: Any) -> bool:
 
 def _scalar_power(base: Any, exponent: Any) -> Any:
     """`power` takes the root for 0.5, which shows at -inf and -0. `float_power` does not."""
-    operands = _in_one_dtype(base, exponent)
+    operands = in_one_dtype(base, exponent)
     return cast(call_ufunc(np.float_power, *operands), operands[0].dtype)
-
-
-def _in_one_dtype(*operands: Any) -> list[Any]:
-    return [cast(operand, result_dtype(*operands)) for operand in operands]
 
 
 def _operate_on_objects(name: str, *operands: Any) -> Any:

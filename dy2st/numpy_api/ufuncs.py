@@ -43,6 +43,10 @@ def result_dtype(*values: ArrayLike) -> DType:
     return np.result_type(*(class_of(x)() if class_of(x) in _WEAK else x.dtype for x in operands))
 
 
+def in_one_dtype(*values: ArrayLike) -> list[Any]:
+    return [promoted(value, result_dtype(*values)) for value in values]
+
+
 @registry.method("__call__", np.ufunc)
 def call_any_ufunc(ufunc: np.ufunc, *arguments: ArrayLike, **options: Any) -> Any:
     if ufunc.signature is None:

@@ -48,6 +48,15 @@ def test_complex_scalars_may_be_ordered_despite_an_imaginary_nan(kinds, backend)
     assert_as_in_numpy(function, itertools.product(*map(samples_of, kinds)), backend)
 
 
+def test_clip_orders_complex_numbers_as_their_scalars_do(backend):
+    def function(x, low, high):
+        clipped = np.clip(x, low, high), np.clip(x, low, 1), np.clip(x, low, None)
+        return [each.tolist() for each in clipped]
+
+    columns = np.array(list(itertools.product(COMPLEX, repeat=3))).T
+    assert_as_in_numpy(function, [tuple(columns)], backend)
+
+
 @pytest.mark.parametrize("kind", [np.float16, np.float32, np.float64])
 def test_only_the_ufunc_takes_a_root_for_the_power_of_a_scalar(kind, backend):
     def function(base, half):

@@ -9,6 +9,7 @@ import numpy as np
 
 from dy2st.numpy_api import releases
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.complex_order import ordered_by_parts
 from dy2st.numpy_api.conversion import as_numeric, as_operand, cast, promoted
 from dy2st.numpy_api.functions.arguments import ABSENT, array_method, size_from, sizes
 from dy2st.numpy_api.functions.blocks import (
@@ -71,8 +72,10 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
     result = promoted(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
     are_single = len(bounds) == 2 and not any(map(sizes, bounds.values()))
     keeps_ties = are_single and result.dtype.kind == "f" and releases.CLIPPING_KEEPS_TIES
+    goes_by_parts = len(bounds) == 2 and result.dtype.kind == "c"
+    limit: Callable[..., Any] = _limited if keeps_ties else call_ufunc
     for ufunc, bound in bounds.items():
-        result = _limited(ufunc, result, bound) if keeps_ties else call_ufunc(ufunc, result, bound)
+        result = (_limited_by_parts if goes_by_parts else limit)(ufunc, result, bound)
     if out is not None:
         return store_result(out, result)
     if len(bounds) < 2 or len(sizes(bounds[np.minimum])) < 2:
@@ -94,6 +97,12 @@ def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
     if isinstance(bound, Traced) or np.isnan(bound):
         is_beyond = is_beyond | np.isnan(bound)
     return choice(is_beyond, bound, x, x.dtype)
+
+
+def _limited_by_parts(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
+    """`ufunc(x, bound)`, except that a bound's imaginary NaN need not spread."""
+    is_within = ordered_by_parts(np.greater if ufunc is np.maximum else np.less, x, bound)
+    return choice(is_within | np.isnan(x), x, promoted(bound, x.dtype), x.dtype)
 
 
 @array_method("round", np.round, np.around)
