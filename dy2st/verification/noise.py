@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from dy2st_ops.ir import Node
+from dy2st_ops.ir import Node, Value
 from dy2st_ops.library.elementwise import Cast, Promote, Ufunc
 from dy2st_ops.library.numbers import Arithmetic, Math
 from dy2st_ops.library.products import Matmul
@@ -36,7 +37,7 @@ def noises() -> Iterator[Noise]:
     yield from (SteadyNoise(1), SteadyNoise(-1), next(at_random), ExactSums(), next(at_random))
     # The nearest floats, which may cancel in each trip of a loop.
     yield from map(SteadyNoise, (1 / 8, -1 / 8, 1 / 4, -1 / 4))
-    yield Cancellation()
+    yield from (Cancellation(), BlasSums())
     yield from itertools.islice(at_random, 10)
     yield from map(SparseNoise, range(_TURNS))
     yield from at_random
@@ -146,7 +147,39 @@ class ExactSums(Noise):
     def _offsets(self, node: Node, operands: Sequence[Any], result: Any, step: Any) -> Any:
         if not _is_sum(node.op):
             return 0
-        return np.nan_to_num(_own_error(node, operands, result), nan=0, posinf=0, neginf=0)
+        return _finite_or_zero(_own_error(node, operands, result))
+
+
+class BlasSums(Noise):
+    """Leaves a sum of products to BLAS, as NumPy's `dot` of two vectors does. It loses more."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._factors: dict[Value, Sequence[Any]] = {}
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        if node.op in (Ufunc(np.multiply), Ufunc(np.square)):
+            self._factors[node.result] = operands[0], operands[-1]
+        return super().applied(node, operands, results)
+
+    def _offsets(self, node: Node, operands: Sequence[Any], result: Any, step: Any) -> Any:
+        match node.op:
+            case Reduce(np.add, axes) if node.operands[0] in self._factors:
+                left, right = np.broadcast_arrays(*self._factors[node.operands[0]])
+                if np.array_equal(left * right, operands[0]):  # no store has come between
+                    dots = np.vecdot(_as_rows(left, axes).conj(), _as_rows(right, axes))
+                    return _finite_or_zero(dots.reshape(np.shape(result)) - result)
+        return 0
+
+
+def _as_rows(array: Any, axes: Sequence[int]) -> Any:
+    kept = array.ndim - len(axes)
+    moved = np.moveaxis(array, axes, range(kept, array.ndim))
+    return moved.reshape(*moved.shape[:kept], math.prod(moved.shape[kept:]))
+
+
+def _finite_or_zero(offsets: Any) -> Any:
+    return np.nan_to_num(offsets, nan=0, posinf=0, neginf=0)
 
 
 def _is_sum(op: Op) -> bool:

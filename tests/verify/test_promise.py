@@ -334,3 +334,18 @@ def test_an_iterator_or_an_open_file_behind_the_function_is_noticed(tmp_path):
 
     assert "can write to `log`" in str(report)
     assert set((tmp_path / "log.txt").read_text().split()) == {"2.0"}
+
+
+def test_what_blas_loses_in_a_long_dot_is_rounding_and_a_missing_part_is_not():
+    def whole(count):
+        x = np.full(count, 3.3, np.float32)
+        return x @ x
+
+    def without_a_twentieth(count):
+        return whole(count - count // 20)
+
+    def verdict(function):
+        return dy2st.verify(function, 10**6, against=whole, variations=False, timing=False).verdict
+
+    assert verdict(whole) == "equal"
+    assert verdict(without_a_twentieth) == "different"
