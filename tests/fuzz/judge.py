@@ -136,7 +136,7 @@ def _judge(source, program, ways):
                 return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
         earlier_trials.append(trial)
     for way in set(ways) - set(plain):
-        if "float16" not in source and (detail := _wrong_gradient(program)):
+        if "float16" not in source and (detail := _wrong_gradient(checker, program)):
             return Judgement(Finding(way, detail.partition(" ")[0], detail))
     stats = [static.stats for static in compiled.values()]
     return Judgement(None, not any(each.graph_breaks or each.eager_calls for each in stats))
@@ -173,18 +173,19 @@ def _run_eagerly(checker, trial):
         limit *= 2
 
 
-def _wrong_gradient(program):
+def _wrong_gradient(checker, program):
     """NaN is no finding: the chain rule makes it of 0 times infinity, wherever `sqrt` meets a 0."""
     function, call = program["f"], program["CALLS"][0]
+    arguments = Arguments.of(function, program["inputs"](*call), {})
     try:
         with np.errstate(all="ignore"):
-            check = check_gradients(
-                function, Arguments.of(function, program["inputs"](*call), {}), 0
-            )
+            check = check_gradients(function, arguments, 0)
     except NoGradient as refusal:
         return f"failure {refusal}" if "dy2st failed" in str(refusal) else None
     wrong = [each for each in check.differences if "nan," not in each.detail]
-    return f"values inputs{call}: {wrong[0]} {check.culprit or ''}" if wrong else None
+    if not wrong or _is_undefined(function, checker.trial(arguments)):
+        return None
+    return f"values inputs{call}: {wrong[0]} {check.culprit or ''}"
 
 
 class _SignReader:

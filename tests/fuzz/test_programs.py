@@ -106,6 +106,12 @@ def test_one_wrong_bit_is_found_and_the_program_shrunk_to_its_cause(monkeypatch)
     assert not any(part in source for part in ("if ", "a1", "* 3", "(16, 8"))
 
 
+def test_a_wrong_gradient_is_a_finding():
+    source = "import dy2st\n" + PROGRAM.replace("a0.T * 3", "a0.T * dy2st.stop_gradient(a0.T)")
+
+    assert "central differences" in judge(source, [Way("auto", "gradient")]).finding.detail
+
+
 def test_a_fault_of_ours_is_a_finding_even_where_numpy_is_undefined(monkeypatch):
     def fail(result):
         raise AssertionError("planted")
