@@ -40,6 +40,7 @@ from dy2st.numpy_api.ufuncs import (
     weak_or_operand,
 )
 from dy2st_ops.sizes import Size, maximum, minimum
+from dy2st_ops.types import DType
 
 _LARGEST_EXACT_POWER_OF_TEN = 22
 
@@ -70,12 +71,9 @@ def clip_method(a: Any, /, min: ArrayLike = None, max: ArrayLike = None, out: An
     steps = [(np.maximum, min), (np.minimum, max)]
     bounds = {ufunc: weak_or_operand(bound) for ufunc, bound in steps if bound is not None}
     result = promoted(x, result_dtype(x, *bounds.values())) if bounds else np.positive(x)
-    are_single = len(bounds) == 2 and not any(map(sizes, bounds.values()))
-    keeps_ties = are_single and result.dtype.kind == "f" and releases.CLIPPING_KEEPS_TIES
-    goes_by_parts = len(bounds) == 2 and result.dtype.kind == "c"
-    limit: Callable[..., Any] = _limited if keeps_ties else call_ufunc
+    limit = _limiter(result.dtype, list(bounds.values()))
     for ufunc, bound in bounds.items():
-        result = (_limited_by_parts if goes_by_parts else limit)(ufunc, result, bound)
+        result = limit(ufunc, result, bound)
     if out is not None:
         return store_result(out, result)
     if len(bounds) < 2 or len(sizes(bounds[np.minimum])) < 2:
@@ -90,6 +88,15 @@ def _held_to(bound: Any, extremum: Callable[..., Size], limit: int) -> Any:
     return from_size(extremum(size_from(bound), limit))
 
 
+def _limiter(dtype: DType, bounds: list[Any]) -> Callable[..., Any]:
+    """With two bounds NumPy has loops of its own, which are not quite `maximum` and `minimum`."""
+    if len(bounds) == 2 and dtype.kind == "c":
+        return _limited_by_parts
+    are_single = len(bounds) == 2 and not any(map(sizes, bounds))
+    keeps_ties = are_single and dtype.kind == "f" and releases.CLIPPING_KEEPS_TIES
+    return _limited if keeps_ties else call_ufunc
+
+
 def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
     """`ufunc(x, bound)`, except that a zero keeps its sign."""
     bound = promoted(bound, x.dtype)
@@ -100,7 +107,7 @@ def _limited(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
 
 
 def _limited_by_parts(ufunc: np.ufunc, x: Any, bound: Any) -> Any:
-    """`ufunc(x, bound)`, except that a bound's imaginary NaN need not spread."""
+    """`ufunc(x, bound)`, except that a bound's imaginary NaN counts only in a tie."""
     is_within = ordered_by_parts(np.greater if ufunc is np.maximum else np.less, x, bound)
     return choice(is_within | np.isnan(x), x, promoted(bound, x.dtype), x.dtype)
 

@@ -37,9 +37,7 @@ _COSTS |= dict.fromkeys(("exp", "exp2", "expm1", "sinh", "cosh", "tanh"), 22)
 _COSTS |= dict.fromkeys(
     ("log", "log2", "log1p", "sin", "cos", "tan", "floor_divide", "remainder"), 32
 )
-_COSTS |= dict.fromkeys(
-    ("power", "float_power", "erf", "arcsin", "arccos", "arctan", "arctan2"), 60
-)
+_COSTS |= dict.fromkeys(("power", "erf", "arcsin", "arccos", "arctan", "arctan2"), 60)
 
 
 def _is_sign_set(x: Val) -> Val:
@@ -174,7 +172,6 @@ _WITH_FMA: dict[tuple[np.ufunc, str], Callable[..., Usually]] = {
     (np.cosh, "f"): exponential.cosh,
     (np.log2, "f"): logarithmic.log2,
     (np.power, "f"): logarithmic.power,
-    (np.float_power, "f"): logarithmic.power,
     (np.sin, "f"): circular.sin,
     (np.cos, "f"): circular.cos,
     (np.tan, "f"): circular.tan,
