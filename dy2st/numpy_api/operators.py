@@ -12,7 +12,7 @@ import numpy as np
 from dy2st.numpy_api import registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.complex_order import operator_goes_by_parts, ordered_by_parts
-from dy2st.numpy_api.conversion import as_operand, cast
+from dy2st.numpy_api.conversion import as_operand
 from dy2st.numpy_api.host import holds_stand_in, host
 from dy2st.numpy_api.numbers import arithmetic, is_number, python_takes_it, to_float
 from dy2st.numpy_api.traced import (
@@ -21,9 +21,12 @@ from dy2st.numpy_api.traced import (
     SEQUENCES,
     Traced,
     TracedArray,
+    TracedNumeric,
+    apply,
     class_of,
 )
-from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc, in_one_dtype, result_dtype
+from dy2st.numpy_api.ufuncs import call_any_ufunc, call_ufunc, in_one_dtype
+from dy2st_ops.library.elementwise import Select
 
 _UFUNCS: dict[str, np.ufunc] = {
     "add": np.add,
@@ -74,8 +77,8 @@ def _operate_into(out: Any, name: str, *operands: Any) -> Any:
         return ordered_by_parts(_UFUNCS[name], *operands)
     if name == "pow" and (shortcut := _power_shortcut(*operands)):
         return call_ufunc(shortcut, operands[0], out=out)
-    if name == "pow" and _may_be_a_scalars_root(*operands):
-        return _scalar_power(*operands)
+    if name == "pow" and all(issubclass(cls, float | np.floating) for cls in classes):
+        operands = _for_a_scalars_power(*operands)
     return call_any_ufunc(_UFUNCS[name], *operands, out=out)
 
 
@@ -104,16 +107,14 @@ def _power_shortcut(base: Any, exponent: Any) -> np.ufunc | None:
     return None
 
 
-def _may_be_a_scalars_root(base: Any, exponent: Any) -> bool:
-    are_floats = all(issubclass(class_of(x), float | np.floating) for x in (base, exponent))
-    may_be_half = are_floats and (isinstance(exponent, Traced) or exponent == 0.5)
-    return may_be_half and result_dtype(base, exponent) != np.float16
-
-
-def _scalar_power(base: Any, exponent: Any) -> Any:
-    """`power` takes the root for 0.5, which shows at -inf and -0. `float_power` does not."""
-    operands = in_one_dtype(base, exponent)
-    return cast(call_ufunc(np.float_power, *operands), operands[0].dtype)
+def _for_a_scalars_power(base: Any, exponent: Any) -> tuple[Any, Any]:
+    """`power` takes the root for 0.5, and a scalar does not. To it, -inf and -0 have no sign."""
+    base, exponent = in_one_dtype(base, exponent)
+    is_half = exponent == 0.5
+    if not isinstance(is_half, Traced) and not is_half:
+        return base, exponent
+    unsigned = apply(Select(), base == -np.inf, base.dtype.type(np.inf), base + 0)
+    return apply(Select(), is_half, unsigned, base), exponent
 
 
 def _operate_on_objects(name: str, *operands: Any) -> Any:
@@ -127,9 +128,11 @@ def _operate_on_objects(name: str, *operands: Any) -> Any:
         return host(function, operands, returns=bool)
     if name in ("eq", "ne") and {str, type(None)} & set(classes):
         arrays = [operand for operand in operands if isinstance(operand, TracedArray)]
-        if not arrays:
-            return name == "ne"
-        return as_operand(np.full_like(arrays[0], name == "ne", bool))
+        if arrays:
+            return as_operand(np.full_like(arrays[0], name == "ne", bool))
+        if any(isinstance(operand, TracedNumeric) for operand in operands):
+            return function(*(cls() for cls in classes))  # NumPy chooses the kind of bool
+        return name == "ne"
     if name in ("eq", "ne") and {tuple, list} & set(classes) and any(map(is_number, operands)):
         return name == "ne"
     names = " and ".join(f"`{cls.__name__}`" for cls in classes)

@@ -1,7 +1,9 @@
 """An operator on scalars is not always the ufunc that it is on arrays."""
 
+import enum
 import itertools
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -65,3 +67,26 @@ def test_only_the_ufunc_takes_a_root_for_the_power_of_a_scalar(kind, backend):
 
     calls = [(kind(base), 0.5) for base in (-math.inf, -1, -0.0, 0, 4, math.inf)]
     assert_as_in_numpy(function, calls, backend)
+
+
+def test_an_exponent_that_only_rounds_to_a_half_takes_no_root(backend):
+    calls = [(np.float32(-math.inf),), (np.float32(-0.0),)]
+    assert_as_in_numpy(lambda base: base**0.50000001, calls, backend)
+
+
+def test_a_scalar_takes_an_enums_member_as_an_array(backend):
+    Count = enum.IntEnum("Count", {"FIVE": 5})
+    Share = enum.Enum("Share", {"HALF": 0.5}, type=float)
+
+    def function(z, x):
+        return z < Count.FIVE, x**Share.HALF, Share.HALF * x, Count.FIVE * x
+
+    calls = [(np.complex128(complex(0, math.nan)), np.float64(x)) for x in (-math.inf, -0.0, 4)]
+    assert_as_in_numpy(function, calls, backend)
+
+
+def test_a_scalar_is_unequal_to_a_string_by_numpys_kind_of_bool(backend):
+    def function(x):
+        return x == "a", x != "a", operator.eq("a", x), operator.eq(x, None)
+
+    assert_as_in_numpy(function, [(np.float32(1),), (np.int64(1),), (1.0,)], backend)

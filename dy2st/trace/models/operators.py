@@ -5,6 +5,7 @@ They are declined for numbers, arrays and text, which the composites know.
 
 from __future__ import annotations
 
+import collections
 import enum
 import functools
 import math
@@ -14,7 +15,8 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.numbers import negation
+from dy2st.numpy_api.conversion import as_array
+from dy2st.numpy_api.numbers import negation, to_float
 from dy2st.numpy_api.traced import (
     BINARY_OPERATORS,
     COMPARISONS,
@@ -29,7 +31,7 @@ from dy2st.read.flow import UNBOUND
 from dy2st.trace.enum_hooks import has_hook
 from dy2st.trace.libraries import builtin_base, is_immutable
 from dy2st.trace.models.classes import is_same
-from dy2st.trace.models.lookup import class_attribute, special_method
+from dy2st.trace.models.lookup import BUILTIN_METHODS, class_attribute, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, protocols
 from dy2st.trace.tracer import TailCall, Tracer
@@ -41,6 +43,11 @@ _REFLECTED = {"lt": "gt", "le": "ge", "eq": "eq", "ne": "ne", "gt": "lt", "ge": 
 _WITHOUT_A_SUBSTITUTE = ("__getitem__", "__setitem__", "__delitem__", "__len__")
 _TRUTH = ("__bool__", "__len__")
 _SEQUENCES = (list, tuple, range)
+_DATA = (int, float, complex, str, bytes)
+_JOINABLE = (list, tuple, str, bytes, bytearray, collections.deque)
+_JOINING_OR_REPEATING = ("__add__", "__iadd__", "__mul__", "__rmul__", "__imul__")
+
+_Turn = tuple[Any, str, Any]
 
 
 def _is_object(value: Any, *methods: str) -> bool:
@@ -142,36 +149,77 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
         if all(isinstance(each, Traced) or type(each) in (int, float) for each in plain):
             return TailCall(_operator_called(name, in_place), plain)
     left, right = tracer.resolve(left), tracer.resolve(right)
-    bare = name.rstrip("_")
-    forward, reflected = f"__{bare}__", f"__{_REFLECTED.get(name, 'r' + bare)}__"
+    forward, reflected = _methods_of(name)
     if not _has_operator(left, forward) and not _has_operator(right, reflected):
         return _with_members_as_values(name, in_place, left, right)
-    if class_of(left) is str and name == "mod":
+    if class_of(left) in (str, bytes) and name == "mod":
         return DECLINED
-    attempts = [(left, forward, right), (right, reflected, left)]
-    if _goes_first(right, left, reflected, name in COMPARISONS):
-        attempts.reverse()
-    if in_place:
-        attempts.insert(0, (left, f"__i{bare}__", right))
     are_members = isinstance(left, enum.Enum) and isinstance(right, enum.Enum)
     calls: list[Any] = []
-    for subject, method_name, other in attempts:
+    for subject, method_name, other in _turns(tracer, name, in_place, left, right):
         if _is_numpy(subject) and class_of(other) in _SEQUENCES:
             if in_place and class_of(left) is list:
                 raise Unsupported("an array is added to a list in place")
             return DECLINED
         if _is_numpy(subject) and not _is_object(subject):
             if calls and not is_immutable(class_of(other)):
+                calls.append((protocols.turn_of_data, (subject, method_name, other)))
                 break  # NumPy's turn comes only if the object on the left refuses
             if in_place and subject is left and isinstance(subject, TracedArray):
                 return DECLINED
             if not _overrules_numpy(tracer, other):
                 return DECLINED
-        elif (are_members or _has_operator(subject, method_name)) and (
-            method := special_method(tracer, subject, method_name)
-        ):
-            calls.append((method, (other,)))
-    return TailCall(protocols.first_implemented, (name, left, right, *calls))
+        elif are_members or _is_object(subject, method_name):
+            if method := special_method(tracer, subject, method_name):
+                calls.append((method, (other,)))
+        elif issubclass(class_of(other), _DATA) or _is_a_sequences(tracer, subject, method_name):
+            calls.append((protocols.turn_of_data, (subject, method_name, other)))
+    called = _operator_called(name, in_place).__name__
+    return TailCall(protocols.first_implemented, (called, left, right, *calls))
+
+
+def _methods_of(name: str) -> tuple[str, str]:
+    bare = name.rstrip("_")
+    return f"__{bare}__", f"__{_REFLECTED.get(name, 'r' + bare)}__"
+
+
+def _turns(tracer: Tracer, name: str, in_place: bool, left: Any, right: Any) -> list[_Turn]:
+    """Who is asked, by which method and with what, in Python's order."""
+    forward, reflected = _methods_of(name)
+    turns = [(left, forward, right)]
+    if name in COMPARISONS or class_of(left) is not class_of(right):
+        is_first = _goes_first(right, left, reflected, name in COMPARISONS)
+        turns.insert(0 if is_first else 1, (right, reflected, left))
+    if in_place:
+        turns.insert(0, (left, f"__i{name.rstrip('_')}__", right))
+    first = [turn for turn in turns if not _is_a_sequences(tracer, *turn[:2])]
+    last = [turn for turn in turns if _is_a_sequences(tracer, *turn[:2])]
+    if name == "mul":
+        last = [turn for turn in last if _may_repeat(tracer, turn, in_place)]
+    return first + last
+
+
+def _is_a_sequences(tracer: Tracer, subject: Any, method: str) -> bool:
+    """Whether it is a built-in way to join or repeat, which comes behind all arithmetic."""
+    cls = class_of(subject)
+    if method not in _JOINING_OR_REPEATING or not issubclass(cls, _JOINABLE):
+        return False
+    if method == "__iadd__" and not is_immutable(cls):
+        return False  # CPython gives it to a subclass as arithmetic
+    return isinstance(class_attribute(tracer, cls, method), BUILTIN_METHODS)
+
+
+def _may_repeat(tracer: Tracer, turn: _Turn, in_place: bool) -> bool:
+    _, method, count = turn
+    if in_place and method == "__rmul__" and not is_immutable(class_of(count)):
+        return False  # CPython takes a count of a user's class for a sequence, and looks no further
+    return class_attribute(tracer, class_of(count), "__index__") is not UNBOUND
+
+
+@models(protocols.turn_of_data)
+def turn_of_data(tracer: Tracer, subject: Any, method: str, other: Any, /) -> Any:
+    taker, taken = class_of(subject).__name__, class_of(other).__name__
+    raise Unsupported(f"`{taker}.{method}` is given a `{taken}`", "convert it to a plain number")
 
 
 def _has_operator(value: Any, method: str) -> bool:
@@ -186,7 +234,11 @@ def _overrules_numpy(tracer: Tracer, operand: Any) -> bool:
     if override is not UNBOUND:
         return override is None
     priority = class_attribute(tracer, cls, "__array_priority__")
-    return priority is not UNBOUND and bool(tracer.key(priority) > 0)
+    if priority is UNBOUND:
+        return False
+    if not issubclass(class_of(tracer.resolve(priority)), int | float):
+        raise Unsupported(f"the `__array_priority__` of a `{cls.__name__}` is not a plain number")
+    return bool(tracer.key(priority) > 0)
 
 
 def _with_members_as_values(name: str, in_place: bool, left: Any, right: Any) -> Any:
@@ -201,10 +253,16 @@ def _with_members_as_values(name: str, in_place: bool, left: Any, right: Any) ->
         return DECLINED
     if base is object:
         return name == "ne" if name in ("eq", "ne") and not _is_numpy(other) else DECLINED
-    # NumPy lets only an exact Python number adapt to the other operand's dtype.
-    value = np.array(member)[()] if _is_numpy(other) and base is not str else member._value_
-    operands = (value, right) if member is left else (left, value)
-    return TailCall(_operator_called(name, in_place), operands)
+    if member is left and base is complex:
+        return DECLINED
+    if member is left and base is float and class_of(other) is np.float64:
+        right = other = to_float(other)  # it is a float, so the member's own operator takes it
+    # NumPy takes all but an exact Python number as an array: it keeps its dtype, and gets a ufunc.
+    is_array = _is_numpy(other) and base is not str
+    value = as_array(np.array(member)[()]) if is_array else member._value_
+    if member is left:
+        return TailCall(getattr(operator, name), (value, right))
+    return TailCall(_operator_called(name, in_place), (left, value))
 
 
 def _operator_called(name: str, in_place: bool) -> Any:
@@ -218,8 +276,6 @@ def power(tracer: Tracer, /, *operands: Any, **named: Any) -> Any:
 
 @models(protocols.refused_operator)
 def refused_operator(tracer: Tracer, name: str, left: Any, right: Any, /) -> Any:
-    if _is_numpy(tracer.resolve(right)):
-        raise Unsupported(f"a `{class_of(tracer.resolve(left)).__name__}` is used as an array")
     raise TypeError("unsupported operand types")
 
 

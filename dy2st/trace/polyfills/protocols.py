@@ -160,6 +160,12 @@ def first_implemented(name: str, left: Any, right: Any, *calls: tuple[Any, Any])
     return first_implemented(name, left, right, *calls[1:])
 
 
+def turn_of_data(subject: Any, method: str, other: Any) -> Any:
+    """A special method of an array, a number or a string, given an object that it may take."""
+    bound = getattr(subject, method, None)
+    return NotImplemented if bound is None else bound(other)
+
+
 def refused_operator(name: str, left: Any, right: Any) -> Any:
     """Raises Python's own error, at the price of asking the operands again."""
     return getattr(operator, name)(left, right)
