@@ -212,3 +212,13 @@ def test_indices_of_two_axes_are_unravelled():
     flat = np.arange(6).reshape(2, 3)
 
     assert_alike(exported(positions, [flat])(flat), positions(flat))
+
+
+@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
+def test_the_two_orders_of_complex_scalars_stay_apart():
+    def ordered(z):
+        return np.less(z[0], z[1]), z[0] < z[1]
+
+    z = np.array([complex(0, np.nan), 1])
+
+    assert exported(ordered, [z])(z) == ordered(z)

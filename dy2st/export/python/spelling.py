@@ -47,6 +47,7 @@ _SIGNS = {
     ">=": "ge greater_equal",
 }
 _OPERATORS = {name: sign for sign, names in _SIGNS.items() for name in names.split()}
+_ORDERINGS = (np.less, np.less_equal, np.greater, np.greater_equal)
 _RELATIONS = {
     Comparison.EQUAL: "{0} == {1}",
     Comparison.AT_MOST: "{0} <= {1}",
@@ -154,7 +155,9 @@ class Speller:
                 if isinstance(operand.op, numbers.Constant) and isinstance(operand.type, Scalar):
                     texts[position] = self._names.number(operand.op.value)
                     break
-        if op.ufunc.__name__ in _OPERATORS:
+        # On complex scalars these operators have an order of their own.
+        is_other = op.ufunc in _ORDERINGS and operands[0].type.dtype.kind == "c"
+        if op.ufunc.__name__ in _OPERATORS and not is_other:
             return _operation(op.ufunc.__name__, texts)
         return f"{self._names.reference(op.ufunc)}{_tuple(texts)}"
 
