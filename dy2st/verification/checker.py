@@ -14,7 +14,7 @@ from dy2st.verification.comparison import Difference, Tolerance, are_alike, diff
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.noise import in_higher_precision, noises
 from dy2st.verification.overflow import DIRECTIONS, Overflow, unexplained_by_overflow
-from dy2st.verification.rounding import Witness, unexplained
+from dy2st.verification.rounding import Witness, borne_out, unexplained
 from dy2st.verification.snapshot import Fact, Facts
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_runtime.faults import FaultWarning
@@ -110,7 +110,8 @@ class Checker:
             noisy = self._disturb(trial, plain, 1 + 10 * plain.seconds, noise)
             # A run that was only slow must not excuse the results that it did not get to.
             if found[0].path == ENDING or not isinstance(noisy.error, OutOfTime):
-                yield Witness(plain.facts, noisy.facts, noise.is_exhaustive)
+                witness = Witness(plain.facts, noisy.facts, noise.is_exhaustive)
+                yield borne_out(witness, expected.facts) if noise.is_a_guess else witness
 
     def eager_witness(self, arguments: Arguments, limit: float) -> Witness:
         """A run in higher precision. Both are on copies, so that they differ in nothing else."""

@@ -21,7 +21,7 @@ from dy2st.verification.report import Culprit
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
-from dy2st_ops.library.numbers import Arithmetic, ToScalar
+from dy2st_ops.library.numbers import Arithmetic, Math, ToScalar
 from dy2st_runtime.interpreter import Observer
 
 _Measure = TypeVar("_Measure")
@@ -101,7 +101,8 @@ def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction:
     if abs(slope.value) < _SIGNIFICANCE * slope.noise:
         return False
     try:
-        shares = (share for share in (1, -1) if path_under(SteadyNoise(share)) == path_under(None))
+        path = path_under(None)
+        shares = (share for share in (1, -1) if path_under(SteadyNoise(share)) == path)
         return any(abs(noisy_slope(share)) < abs(slope.value) / 4 for share in shares)
     except NoGradient:  # the step left the function's domain
         return False
@@ -133,6 +134,10 @@ class _Stairs(Observer):
                 self.heights.append(np.asarray(results[0]).tobytes())
             case Ufunc(np.remainder | np.fmod) | Arithmetic("floordiv" | "mod"):
                 self.heights.append(np.floor_divide(*operands).tobytes())
+            case Ufunc(np.heaviside):
+                self.heights.append(np.sign(operands[0]).tobytes())
+            case Ufunc(np.copysign) | Math("copysign"):
+                self.heights.append(np.signbit(operands[1]).tobytes())
             case Ufunc(np.maximum | np.minimum | np.fmax | np.fmin):
                 # Kinks at a tie may cancel in the function, but not in its halved gradients.
                 self.heights.append(np.equal(*operands).tobytes())

@@ -56,6 +56,7 @@ class Noise(Observer):
     """Moves each such result at random, by no more than its step, which is a few ULP."""
 
     is_exhaustive = False  # whether it hits every element that it can
+    is_a_guess = False  # at what NumPy does, which counts only where NumPy's result bears it out
 
     def __init__(self, seed: int = 0) -> None:
         self._random = np.random.default_rng(seed)
@@ -152,6 +153,8 @@ class ExactSums(Noise):
 
 class BlasSums(Noise):
     """Leaves a sum of products to BLAS, as NumPy's `dot` of two vectors does. It loses more."""
+
+    is_a_guess = True
 
     def __init__(self) -> None:
         super().__init__()

@@ -8,7 +8,7 @@ and thresholds at which a last bit decides a branch or an index.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -26,6 +26,17 @@ class Witness(NamedTuple):
     changed: Facts
     is_exhaustive: bool = False  # it hit every element that it could, and speaks for no other
     is_precise: bool = False  # it shows the true answer, not one of many that rounding may give
+
+
+def borne_out(witness: Witness, expected: Facts) -> Witness:
+    """With only those changes of values that lead towards the expected ones."""
+    changed = dict(witness.changed)
+    for path in expected.keys() & witness.plain.keys() & changed.keys():
+        goal, before, after = (facts[path].value for facts in (expected, witness.plain, changed))
+        if are_alike(before, after) and are_alike(goal, before):
+            is_nearer = distances(goal, after) < distances(goal, before)
+            changed[path] = replace(changed[path], value=np.where(is_nearer, after, before))
+    return witness._replace(changed=changed)
 
 
 def unexplained(

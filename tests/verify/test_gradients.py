@@ -96,9 +96,17 @@ def test_central_differences_keep_the_memory_order_of_the_argument():
     assert "unchecked" not in str(report)
 
 
-def test_noise_that_flips_a_condition_does_not_excuse_a_wrong_gradient():
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda excess: np.where(excess >= 0, 1.0, 0.0),
+        lambda excess: np.heaviside(excess, 1.0),
+        lambda excess: 1 + np.copysign(1.0, excess),
+    ],
+)
+def test_noise_that_flips_a_condition_does_not_excuse_a_wrong_gradient(step):
     def half_the_slope(x, mask):
-        return np.where(mask.sum() >= 2, x * dy2st.stop_gradient(x), 0.0)
+        return x * dy2st.stop_gradient(x) * step(mask.sum() - 2)
 
     report = verify_gradients(half_the_slope, np.array([1.0, 2.0]), np.ones(2))
 

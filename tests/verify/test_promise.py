@@ -349,3 +349,13 @@ def test_what_blas_loses_in_a_long_dot_is_rounding_and_a_missing_part_is_not():
 
     assert verdict(whole) == "equal"
     assert verdict(without_a_twentieth) == "different"
+
+
+def test_what_blas_would_lose_excuses_nothing_where_numpy_adds_pairwise():
+    def whole(x):
+        return (x * x).sum()
+
+    x = np.full(10**6, 3.3, np.float32)
+    options = {"against": whole, "variations": False, "timing": False}
+
+    assert dy2st.verify(lambda x: whole(x[500:]), x, **options).verdict == "different"
