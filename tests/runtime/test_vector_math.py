@@ -144,6 +144,15 @@ def test_every_half_converts_and_rounds_as_in_numpy():
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
+def test_a_nan_keeps_its_payload_on_the_way_to_a_half(dtype):
+    quiet_nans = (np.arange(2**9, dtype=np.uint16) | 0x7E00).view(np.float16)
+    nans = np.concatenate([quiet_nans, -quiet_nans]).astype(dtype)
+    bits = dy2st.to_static(lambda x: x.astype(np.float16).view(np.uint16), full_graph=True)
+
+    np.testing.assert_array_equal(bits(nans), nans.astype(np.float16).view(np.uint16))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
 def test_a_long_sum_is_no_less_accurate_than_numpys(dtype):
     x = np.full(3_000_001, 0.1, dtype)
     exact = mpmath.mpf(float(x[0])) * len(x)

@@ -153,5 +153,12 @@ def _to_half(number: Val) -> Val:
     anchor = (select(exponent < smallest, smallest, exponent) + (42 << 52)).bits_as("f")
     rounded = (magnitude + anchor - anchor).to(F32)
     bits = ((rounded * 2.0**-112).bits_as("u") >> 13).to(U16)
-    unsigned: Val = select(wide.is_nan(), 0x7E00, bits)
+    unsigned: Val = select(wide.is_nan(), _half_nan(number), bits)
     return unsigned | ((wide.bits_as("u") >> 48).to(U16) & 0x8000)
+
+
+def _half_nan(nan: Val) -> Val:
+    """It keeps the top of the payload, which a view shows. Without any it would be infinite."""
+    payload = (nan.bits_as("u") >> (42 if nan.ty.bits == 64 else 13)).to(U16) & 0x3FF
+    kept: Val = select(payload == 0, 1, payload)
+    return kept | 0x7C00
