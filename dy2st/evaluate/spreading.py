@@ -1,7 +1,7 @@
 """`*` and `**` in calls and displays, with the errors that Python gives for them.
 
-Flow spells these with ordinary functions such as `dict.update`, which accept more than the syntax
-does and do not name the callee. Here the syntax itself is left to raise.
+Flow spells these with ordinary functions such as `list.extend`, which word them otherwise
+and do not name the callee. Here the syntax itself is left to raise.
 """
 
 from __future__ import annotations
@@ -20,8 +20,6 @@ def with_exact_errors(call: Call, flow: Flow, block: BlockIndex, index: int) -> 
     function = call.callee.value if isinstance(call.callee, Literal) else None
     if function is list.extend:
         return replace(call, callee=Literal(_extend_list))
-    if function is dict.update:
-        return replace(call, callee=Literal(_update_dict))
 
     spread: CallSpread | None = None
     stricter: Callable[..., Any]
@@ -47,10 +45,6 @@ def _receiver_of_keywords(
 
 def _extend_list(into: list[Any], iterable: Any) -> None:
     into += [*iterable]
-
-
-def _update_dict(into: dict[Any, Any], mapping: Any) -> None:
-    into |= {**mapping}
 
 
 def _spread_arguments(callee: Any, iterable: Any) -> tuple[Any, ...]:

@@ -31,10 +31,16 @@ KINDS = (bool, int, float, complex)  # each widens to the next
 
 _BITWISE = ("and_", "or_", "xor")
 _LARGEST_EXACT_INT = 2**53
+_NO_PART = object()
 
 
 def is_number(value: Any) -> bool:
     return class_of(value) in KINDS
+
+
+def as_key(value: Any) -> Any:
+    """What a dict or a set compares. They go by the exact value, where NumPy's `==` would round."""
+    return value.item() if issubclass(class_of(value), np.number) else value
 
 
 def only_element(x: TracedArray) -> Any:
@@ -81,8 +87,8 @@ def to_float(value: Any = 0.0, /) -> Any:
 
 
 @implements(complex)
-def to_complex(real: Any = 0.0, imag: Any = None) -> Any:
-    if imag is None:
+def to_complex(real: Any = 0.0, imag: Any = _NO_PART) -> Any:
+    if imag is _NO_PART:
         return to_number(complex, real)
     if any(issubclass(class_of(part), complex | str) for part in (real, imag)):
         raise Unsupported("`complex` of two parts that are not real numbers")

@@ -42,6 +42,10 @@ def build_string(*parts: str) -> str:
     return "".join(parts)
 
 
+def merge_mapping(into: dict[Any, Any], mapping: Any) -> None:
+    into |= {**mapping}
+
+
 def unpack(iterable: Iterable[Any], count: int) -> tuple[Any, ...]:
     if type(iterable) is tuple and len(iterable) == count:
         return iterable

@@ -17,6 +17,7 @@ import numpy as np
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conflicts import naming_shapes
 from dy2st.numpy_api.host import holds_stand_in
+from dy2st.numpy_api.numbers import as_key
 from dy2st.numpy_api.registry import Composite
 from dy2st.numpy_api.traced import (
     Traced,
@@ -285,7 +286,8 @@ class Tracer:
             are_plain = all(type(k) in _SCALARS and k == k for k in keys)  # a NaN goes by identity
             if len(keys) > limits.PICKED_ITEMS or not are_plain:
                 raise
-        return next((key for key in keys if value == key), UNBOUND)
+        wanted = as_key(value)
+        return next((key for key in keys if wanted == key), UNBOUND)
 
     def new(self, cls: type, contents: Contents) -> Ref:
         ref = Ref(cls)

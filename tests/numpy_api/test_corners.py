@@ -394,6 +394,13 @@ def test_an_offset_at_the_end_of_int32(k):
         "np.moveaxis(x, None, None)",
         "np.rot90(x[None], 1, None)",
         "np.tensordot(x, x, (None, None))",
+        "complex(x[0], None)",
+        "x.astype(x)",
+        "x.mean(keepdims=None)",
+        "x.sum(keepdims=1.5)",
+        "np.eye(True)",
+        "x.item(True)",
+        "divmod(len(x), (1, 2))",
     ],
 )
 def test_odd_arguments_that_numpy_refuses(call):
@@ -449,3 +456,10 @@ def test_a_scalar_need_not_fit_through_flat_or_real(k):
 def test_a_scalar_must_fit_behind_a_slice(k):
     small, large = k.astype(np.int8), abs(k[0]).astype(np.int64) + 300
     return refusal(lambda: small.__setitem__(slice(1), large))
+
+
+@pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
+def test_a_complex_ddof_is_left_to_numpy():
+    x = np.array([1.0, 2.0])
+
+    assert dy2st.to_static(lambda x: x.std(ddof=1j))(x) == x.std(ddof=1j)

@@ -29,6 +29,7 @@ from dy2st.numpy_api.traced import (
     TracedArray,
     TracedList,
     apply,
+    class_of,
     from_size,
 )
 from dy2st_ops.library.host import Effect
@@ -136,6 +137,8 @@ def item(x: Any, /, *positions: Any) -> Any:
     if not positions:
         element = only_element(x) if isinstance(x, TracedArray) else x
     else:
+        if bool in map(class_of, positions):
+            raise Unsupported("a bool is used as a position", "convert it with `int`")
         array = flattened(x) if len(positions) == 1 else as_array(x)
         element = apply(Load(), array, *map(as_index, positions))
     return to_number(_python_kind(x.dtype), element)

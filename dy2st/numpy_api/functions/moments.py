@@ -29,7 +29,7 @@ from dy2st.numpy_api.functions.reductions import (
 )
 from dy2st.numpy_api.indexing import transposed
 from dy2st.numpy_api.registry import Composite, implements
-from dy2st.numpy_api.traced import ArrayLike, IntLike, check, from_size, require
+from dy2st.numpy_api.traced import ArrayLike, IntLike, check, class_of, from_size, require
 from dy2st.numpy_api.ufuncs import all_of, call_ufunc
 from dy2st_ops.relations import at_least
 from dy2st_ops.sizes import product_of
@@ -109,8 +109,8 @@ def _spread(
     if correction is not None:
         check(ddof == 0, "ddof and correction can't be provided simultaneously.")
         ddof = correction
-    if ndim(ddof):
-        raise Unsupported("`ddof=` is an array")
+    if ndim(ddof) or issubclass(class_of(ddof), complex | np.complexfloating):
+        raise Unsupported("`ddof=` is an array, or complex")
     if mean is not None and ndim(mean) > x.ndim:
         raise Unsupported("`mean=` has more axes than the array")
     if dtype is None and x.dtype.kind in "biu":

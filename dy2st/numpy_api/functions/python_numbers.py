@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_numeric
 from dy2st.numpy_api.host import host
 from dy2st.numpy_api.numbers import is_number, to_complex, to_float, to_int
@@ -27,6 +28,8 @@ def _round(number: Any, ndigits: Any = None) -> Any:
 def _divmod(dividend: Any, divisor: Any, /) -> Any:
     if is_number(dividend) and is_number(divisor):
         return dividend // divisor, dividend % divisor
+    if not any(issubclass(class_of(x), np.ndarray | np.generic) for x in (dividend, divisor)):
+        raise Unsupported("`divmod` is given neither two plain numbers nor an array")
     return call_ufunc(np.divmod, dividend, divisor)
 
 

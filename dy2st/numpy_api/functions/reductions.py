@@ -36,7 +36,15 @@ from dy2st.numpy_api.functions.blocks import (
 from dy2st.numpy_api.numbers import to_int
 from dy2st.numpy_api.overlap import check_apart
 from dy2st.numpy_api.registry import implements, named
-from dy2st.numpy_api.traced import ArrayLike, IntLike, TracedArray, apply, from_size, require
+from dy2st.numpy_api.traced import (
+    ArrayLike,
+    IntLike,
+    TracedArray,
+    apply,
+    class_of,
+    from_size,
+    require,
+)
 from dy2st.numpy_api.ufuncs import call_ufunc
 from dy2st_ops.library.elementwise import Cast, loop_dtypes
 from dy2st_ops.library.reductions import Accumulate, ArgReduce, Reduce
@@ -91,6 +99,8 @@ def reduce_with(
     """`ufunc.reduce`, for a ufunc whose operands may come in any order."""
     if initial is None and ufunc.identity is not None:
         raise Unsupported("`initial=None` sets the identity aside", "leave it out")
+    if not issubclass(class_of(keepdims), int | np.integer):
+        raise Unsupported("`keepdims=` is not a Python bool", "convert it with `bool`")
     initial = None if initial is ABSENT else initial
     source = as_operand(a)
     axes = reduced_axes(axis, source.ndim)

@@ -13,6 +13,7 @@ from dy2st.numpy_api.functions.arguments import (
     is_integer,
     order_from,
     refuse_narrow,
+    shape_from,
     size_from,
     sizes,
 )
@@ -104,7 +105,7 @@ def diagflat(v: ArrayLike, k: IntLike = 0) -> Any:
 
 @implements(np.eye)
 def eye(N: IntLike, M: IntLike = None, k: IntLike = 0, dtype: Any = float, order: Any = "C") -> Any:
-    shape = size_from(N), size_from(N if M is None else M)
+    shape = shape_from((N, N if M is None else M))
     matrix = filled(new_array(shape, as_dtype(dtype), order_from(order, "CF", "C")), 0)
     filled(_writable_diagonal(matrix, size_from(k)), 1)
     return matrix

@@ -56,7 +56,7 @@ INSPECTIONS: dict[str, Callable[[Any], Any]] = {
 # Operations that pop this many slots into the container that lies as deep as the argument says.
 ADDITIONS: dict[str, tuple[Callable[..., Any], int]] = {
     "DICT_MERGE": (intrinsics.merge_keywords, 1),
-    "DICT_UPDATE": (dict.update, 1),
+    "DICT_UPDATE": (intrinsics.merge_mapping, 1),
     "LIST_APPEND": (list.append, 1),
     "LIST_EXTEND": (list.extend, 1),
     "MAP_ADD": (operator.setitem, 2),

@@ -293,7 +293,7 @@ class ExpressionReader(NameReader):
         for key, value in entries[count:]:
             if key is None:
                 self.visit(value)
-                self.add_to(1, dict.update)
+                self.add_to(1, intrinsics.merge_mapping)
             else:
                 self.visit_all([key, value])
                 self.add_to(1, operator.setitem, count=2)

@@ -11,7 +11,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
 from dy2st.trace.libraries import builtin_base
-from dy2st.trace.models.lookup import is_plain_mapping, special_method
+from dy2st.trace.models.lookup import class_attribute, is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.outside import DICTS, MAPPINGS
 from dy2st.trace.tracer import Raised, TailCall, Tracer
@@ -95,6 +95,15 @@ def update(tracer: Tracer, mapping: Any, /, *others: Any, **keywords: Any) -> An
     for key, value in entries.items():
         tracer.store(tracer.resolve(mapping), key, value)
     return None
+
+
+@models(intrinsics.merge_mapping)
+def merge_mapping(tracer: Tracer, into: Any, mapping: Any, /) -> TailCall:
+    """Unlike `update`, it takes no pairs."""
+    cls = class_of(tracer.resolve(mapping))
+    if class_attribute(tracer, cls, "keys") is UNBOUND:
+        raise Unsupported(f"a `{cls.__name__}` is used as a mapping")
+    return TailCall(dict.update, (into, mapping))
 
 
 @models(intrinsics.merge_keywords)

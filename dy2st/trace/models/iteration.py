@@ -11,7 +11,9 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.numbers import as_index
 from dy2st.numpy_api.traced import Traced, TracedArray, TracedList, check, from_size, size_of
 from dy2st.read import intrinsics
+from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
+from dy2st.trace.libraries import is_immutable
 from dy2st.trace.models.lookup import class_attribute, is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, iterators, protocols
@@ -20,7 +22,7 @@ from dy2st.trace.tracer import Raised, TailCall, Tracer
 from dy2st.trace.values import SEQUENCES, Compound, Items, Record, Ref, class_of
 from dy2st_ops.sizes import ceiling, if_negative, maximum
 
-_VIEWS = {
+VIEWS = {
     getattr(cls, name): name
     for cls in (dict, collections.OrderedDict)
     for name in ("keys", "values", "items")
@@ -38,9 +40,9 @@ def static_items(tracer: Tracer, iterable: Any) -> tuple[Any, ...] | None:
         return tuple(value)
     if isinstance(value, str | bytes | frozenset | enum.EnumMeta):
         return tuple(value)
-    if isinstance(value, Compound) and value.make in _VIEWS:
+    if isinstance(value, Compound) and value.make in VIEWS:
         entries = tracer.entries(tracer.resolve(*value.parts))
-        return tuple(getattr(entries, _VIEWS[value.make])())
+        return tuple(getattr(entries, VIEWS[value.make])())
     if isinstance(value, Compound) and value.make is range:
         bounds = [*map(tracer.resolve, value.parts)]
         is_known = all(type(bound) is int for bound in bounds)
@@ -107,17 +109,27 @@ def iterate(tracer: Tracer, iterable: Any, /, *sentinel: Any) -> Any:
         return TailCall(iterators.WatchfulIterator, (value, items, complaint))
     if isinstance(value, TracedArray) or class_of(value) in (*SEQUENCES, str):
         return _walking(tracer, value)
-    if isinstance(value, Compound) and value.make in _VIEWS:
-        return TailCall(iterators.DictIterator, (*value.parts, _VIEWS[value.make]))
+    if isinstance(value, Compound) and value.make in VIEWS:
+        return TailCall(iterators.DictIterator, (*value.parts, VIEWS[value.make]))
     if issubclass(class_of(value), dict) and is_plain_mapping(tracer, class_of(value)):
         return TailCall(iterators.DictIterator, (value, "keys"))
     if (items := static_items(tracer, value)) is not None:
         return _walking(tracer, items)
     if method := special_method(tracer, value, "__iter__"):
         return TailCall(method, ())
-    if isinstance(value, Ref) and special_method(tracer, value, "__getitem__"):
-        return TailCall(iterators.items_until_index_error, (value,))
-    raise Raised(TypeError(f"'{class_of(value).__name__}' object is not iterable"))
+    if not isinstance(value, Ref) or not is_iterable(tracer, value.cls):
+        raise Raised(TypeError(f"'{class_of(value).__name__}' object is not iterable"))
+    return TailCall(iterators.items_until_index_error, (value,))
+
+
+def is_iterable(tracer: Tracer, cls: type) -> bool:
+    """The first of the two methods that the class has decides, and None stands for a refusal."""
+    method = class_attribute(tracer, cls, "__iter__")
+    if method is UNBOUND:
+        method = class_attribute(tracer, cls, "__getitem__")
+        if method is not UNBOUND and is_immutable(cls):  # in C, it need not be a sequence's
+            raise Unsupported(f"a `{cls.__name__}` is iterated over")
+    return method is not UNBOUND and tracer.resolve(method) is not None
 
 
 def _walking(tracer: Tracer, sequence: Any) -> Ref:

@@ -31,9 +31,10 @@ from dy2st.read.flow import UNBOUND
 from dy2st.trace.enum_hooks import has_hook
 from dy2st.trace.libraries import builtin_base, is_immutable
 from dy2st.trace.models.classes import is_same
+from dy2st.trace.models.iteration import VIEWS, is_iterable
 from dy2st.trace.models.lookup import BUILTIN_METHODS, class_attribute, special_method
 from dy2st.trace.models.registry import DECLINED, models
-from dy2st.trace.polyfills import containers, protocols
+from dy2st.trace.polyfills import containers, mappings, protocols
 from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound, Ref, as_data, class_of
 from dy2st_ops.sizes import maximum, minimum
@@ -114,10 +115,14 @@ def contains(tracer: Tracer, container: Any, item: Any, /) -> Any:
     if not _is_object(container, "__contains__"):
         settled = tracer.resolve(item)
         return DECLINED if settled is item else TailCall(operator.contains, (container, settled))
-    is_view = isinstance(container, Compound) and container.make is not range
-    if is_view or not (method := special_method(tracer, container, "__contains__")):
-        return TailCall(containers.contains, (container, item))
-    return TailCall(protocols.truth_of_call, (method, item))
+    if isinstance(container, Compound) and container.make in VIEWS:
+        return TailCall(mappings.view_contains, (*container.parts, VIEWS[container.make], item))
+    if method := special_method(tracer, container, "__contains__"):
+        return TailCall(protocols.truth_of_call, (method, item))
+    is_refused = class_attribute(tracer, class_of(container), "__contains__") is not UNBOUND
+    if is_refused or not is_iterable(tracer, class_of(container)):
+        raise TypeError("the object is not a container")
+    return TailCall(containers.contains, (container, item))
 
 
 @models(operator.truth, bool)

@@ -15,11 +15,12 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.host import holds_stand_in, host
 from dy2st.numpy_api.indexing import length
 from dy2st.numpy_api.numbers import as_index
-from dy2st.numpy_api.traced import Traced, TracedList, check
+from dy2st.numpy_api.traced import COMPARISONS, Traced, TracedList, check
 from dy2st.read import intrinsics
 from dy2st.trace import growing_lists, item_kinds, limits
 from dy2st.trace.enum_hooks import refusing_hooks
-from dy2st.trace.models.iteration import pinned_items, static_items
+from dy2st.trace.models.iteration import is_iterable, pinned_items, static_items
+from dy2st.trace.models.lookup import class_attribute
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import builtin_functions, deques, protocols
 from dy2st.trace.tracer import NotConcrete, Raised, TailCall, Tracer
@@ -200,6 +201,8 @@ def append(tracer: Tracer, ref: Any, item: Any, /) -> None:
 @models(list.extend)
 def extend(tracer: Tracer, ref: Any, iterable: Any, /) -> Any:
     if (items := static_items(tracer, iterable)) is None:
+        if not is_iterable(tracer, class_of(tracer.resolve(iterable))):
+            raise TypeError("the object is not iterable")  # `[*x]` has other words for it
         return DECLINED
     ref = tracer.resolve(ref)
     held = tracer.list_contents(ref)
@@ -209,6 +212,17 @@ def extend(tracer: Tracer, ref: Any, iterable: Any, /) -> Any:
     growing_lists.edit(held.contents, list.extend, more)
     longer = TracedList(held.contents.value, item_kinds.united((*held.contents.kinds, *more.kinds)))
     return tracer.write(ref, replace(held, contents=longer))
+
+
+@models(tuple.__contains__, tuple.count, tuple.index)
+@models(*(getattr(tuple, f"__{name}__") for name in COMPARISONS))
+def past_hooks(tracer: Tracer, /, *operands: Any) -> Any:
+    """In C these go past the hooks of a subclass, which their polyfills would call."""
+    for cls in (class_of(tracer.resolve(each)) for each in operands[:2]):
+        hooks = ("__iter__", "__getitem__", "__len__") if issubclass(cls, tuple) else ()
+        if any(class_attribute(tracer, cls, name) is not vars(tuple)[name] for name in hooks):
+            raise Unsupported(f"a `{cls.__name__}` is searched or compared as a plain tuple")
+    return DECLINED
 
 
 @models(list.insert)

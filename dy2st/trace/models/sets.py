@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.traced import Traced
+from dy2st.numpy_api.numbers import as_key
+from dy2st.numpy_api.traced import Traced, TracedArray
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
 from dy2st.trace.models.iteration import static_items
@@ -29,9 +30,12 @@ def length(tracer: Tracer, members: Any, /) -> int:
 
 @models(set.__contains__, frozenset.__contains__)
 def contains(tracer: Tracer, members: Any, item: Any, /) -> Any:
-    members = tracer.resolve(members)
-    if isinstance(tracer.resolve(item), Traced):
-        return TailCall(containers.contains, (static_items(tracer, members), item))
+    members, item = tracer.resolve(members), tracer.resolve(item)
+    if isinstance(item, TracedArray):
+        raise TypeError("an array is unhashable")
+    if isinstance(item, Traced):
+        keys = tuple(map(as_key, static_items(tracer, members) or ()))
+        return TailCall(containers.contains, (keys, as_key(item)))
     if isinstance(members, Ref):
         return tracer.load(members, tracer.key(item)) is not UNBOUND
     return tracer.key(item) in members

@@ -197,7 +197,8 @@ def reverse(sequence: Any, /) -> Any:
         return iter(range(last, sequence.start - step, -step))
     if cls in _UNINDEXED:
         return ReversedIterator(tuple(sequence))
-    if cls is not list and cls is not deque and hasattr(cls, "__reversed__"):
+    has_its_own = cls is not list and cls is not deque and hasattr(cls, "__reversed__")
+    if has_its_own and hasattr(sequence, "__reversed__"):  # an enum's is its metaclass's
         return cls.__reversed__(sequence)
     if not hasattr(cls, "__getitem__"):
         raise TypeError(f"'{cls.__name__}' object is not reversible")

@@ -8,7 +8,7 @@ from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from dy2st.trace.polyfills.containers import refused_call, same_or_equal
+from dy2st.trace.polyfills.containers import contains, refused_call, same_or_equal
 from dy2st.trace.polyfills.registry import MISSING, polyfills
 
 
@@ -151,6 +151,18 @@ def equal_dicts(left: Any, right: Any, /) -> Any:
         return False
     pairs = ((value, dict.get(right, key, MISSING)) for key, value in dict.items(left))
     return all(other is not MISSING and same_or_equal(value, other) for value, other in pairs)
+
+
+def view_contains(mapping: Any, view: str, wanted: Any) -> bool:
+    """A key is looked up, which is not the same as being compared with each."""
+    if view == "values":
+        return contains(dict.values(mapping), wanted)
+    if view == "keys":
+        return dict.__contains__(mapping, wanted)
+    if not isinstance(wanted, tuple) or len(wanted) != 2:
+        return False
+    value = dict.get(mapping, wanted[0], MISSING)
+    return value is not MISSING and same_or_equal(value, wanted[1])
 
 
 @polyfills(dict.__ne__)

@@ -125,7 +125,9 @@ def accumulate(iterable: Iterable[Any], func: Any = None, *, initial: Any = None
 
 @polyfills(itertools.islice)
 def islice(iterable: Iterable[Any], /, *bounds: int | None) -> Iterator[Any]:
-    window = slice(*bounds)
+    if not all(each is None or hasattr(type(each), "__index__") for each in bounds):
+        refused_call(itertools.islice, (), *bounds)
+    window = slice(*[each if each is None else operator.index(each) for each in bounds])
     start, stop = window.start or 0, window.stop
     step = 1 if window.step is None else window.step
     if start < 0 or step < 1 or (stop is not None and stop < 0):
