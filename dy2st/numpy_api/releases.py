@@ -35,6 +35,7 @@ with np.errstate(all="ignore"):
     OUTER_KEEPS_NUMBERS_WEAK = np.add.outer(_BYTES, 1).dtype == np.uint8
     AT_KEEPS_NUMBERS_WEAK = _is_refused(lambda: np.add.at(_BYTES.copy(), [0], 256))
     JOINED_INTS_MUST_FIT = _is_refused(lambda: np.concatenate([_BYTES, 256], axis=None))
+    PARTS_ARE_SET_AS_ITEMS = _is_refused(lambda: setattr(_BYTES.copy(), "real", 256))
     REPEATS_MAY_BE_UINT64 = not _is_refused(lambda: _BYTES.repeat(np.array(1, np.uint64)))
     EQUAL_ENDS_SPAN_NOTHING = np.linspace(np.inf, np.inf, 2)[0] == np.inf
     EINSUM_MOVES_WITHOUT_ADDING = np.signbit(np.einsum("i", [-0.0], out=np.empty(1))).all()

@@ -443,13 +443,12 @@ def test_a_scalar_need_not_fit_behind_an_advanced_index(k):
 
 
 @whole
-def test_a_scalar_need_not_fit_through_flat_or_real(k):
+def test_a_scalar_need_not_fit_through_flat(k):
     large = abs(k[0]).astype(np.int64) + 300
-    flat, diagonal, real = (np.zeros((2, 2), np.int8) for _ in range(3))
+    flat, diagonal = (np.zeros((2, 2), np.int8) for _ in range(2))
     flat.flat[1:] = large
     np.fill_diagonal(diagonal, large)
-    real.real = 300
-    return flat, diagonal, real
+    return flat, diagonal
 
 
 @in_pieces

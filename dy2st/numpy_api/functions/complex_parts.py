@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.numpy_api import releases
 from dy2st.numpy_api.conversion import as_array, as_numeric, as_operand
 from dy2st.numpy_api.functions.arguments import array_method, sizes
 from dy2st.numpy_api.functions.blocks import (
@@ -56,7 +57,8 @@ def imag(val: ArrayLike) -> Any:
 def _set_component(imaginary: bool, x: Any, value: ArrayLike) -> None:
     if imaginary and x.dtype.kind != "c":
         raise TypeError("array does not have imaginary part to set")
-    (imag if imaginary else real)(x)[...] = as_array(value)
+    part = (imag if imaginary else real)(x)
+    part[...] = value if releases.PARTS_ARE_SET_AS_ITEMS else as_array(value)
 
 
 setter("real", np.ndarray)(functools.partial(_set_component, False))
