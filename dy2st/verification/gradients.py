@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -16,7 +16,7 @@ from dy2st.static.function import to_static
 from dy2st.verification.calls import Arguments, Function, Trial, compilation
 from dy2st.verification.comparison import Difference
 from dy2st.verification.divergence import op_label
-from dy2st.verification.noise import SteadyNoise
+from dy2st.verification.noise import LastBitOfSums, SteadyNoise
 from dy2st.verification.report import Culprit
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
@@ -36,6 +36,10 @@ _SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
 
 class NoGradient(Exception):
     """There is nothing to differentiate, or it cannot be done."""
+
+
+class _CallFailed(NoGradient):
+    """The function raised, by no fault of ours."""
 
 
 @dataclass(slots=True)
@@ -66,7 +70,7 @@ def check_gradients(function: Function, example: Arguments, seed: int) -> Gradie
             check.differences.append(Difference(f"the gradient by {path}", "values", detail))
     if check.differences:
         rules = _RuleChecker(random)
-        loss.run(to_static(weighted_loss, backend="interpreter"), loss.point, rules)
+        loss.interpret(loss.point, rules)
         check.culprit = rules.culprit
     return check
 
@@ -80,32 +84,37 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
     is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
     if is_rounding or _climbs_stairs(loss, position, direction):
         return True
+    if _is_lost_in_a_sum(abs(claimed - slope.value), loss):
+        return True
     return _collapses_under_noise(slope, loss, position, direction)
 
 
+def _is_lost_in_a_sum(error: float, loss: _Loss) -> bool:
+    """Whether a last bit of the sums weighs more than the longest step, as in `x + big - big`."""
+    noises = _on_the_same_path(loss, map(LastBitOfSums, (0, np.inf)))
+    shifts = (loss.interpret(loss.point, each) - loss.interpret(loss.point) for each in noises)
+    return any(error * max(_STEPS) < abs(shift) for shift in shifts)
+
+
 def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:
-    """As behind a divisor that is all noise. Noise that leads onto another path proves nothing."""
-    interpreted, step = to_static(weighted_loss, backend="interpreter"), _STEPS[0]
+    """As behind a divisor that is all noise."""
+    step = _STEPS[0]
 
-    def noisy_slope(share: int) -> float:
-        def evaluate(point: Any) -> float:
-            return float(loss.run(interpreted, point, SteadyNoise(share)))
-
+    def slope_under(noise: Observer) -> float:
+        evaluate = functools.partial(loss.interpret, observer=noise)
         up, down = (_moved(evaluate, loss.point, position, direction, s) for s in (step, -step))
         return (up - down) / (2 * step)
 
-    def path_under(noise: Observer | None) -> list[bytes]:
-        loss.run(interpreted, loss.point, stairs := _Stairs(noise))
-        return stairs.heights
-
     if abs(slope.value) < _SIGNIFICANCE * slope.noise:
         return False
-    try:
-        path = path_under(None)
-        shares = (share for share in (1, -1) if path_under(SteadyNoise(share)) == path)
-        return any(abs(noisy_slope(share)) < abs(slope.value) / 4 for share in shares)
-    except NoGradient:  # the step left the function's domain
-        return False
+    noises = _on_the_same_path(loss, map(SteadyNoise, (1, -1)))
+    return any(abs(slope_under(noise)) < abs(slope.value) / 4 for noise in noises)
+
+
+def _on_the_same_path(loss: _Loss, noises: Iterable[Observer]) -> Iterator[Observer]:
+    """Noise that leads onto another path proves nothing."""
+    path = loss.path(loss.point)
+    return (noise for noise in noises if loss.path(loss.point, noise) == path)
 
 
 def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
@@ -113,19 +122,13 @@ def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
 
     The gradient is that of the path taken, which need not be the slope of the paths beside it.
     """
-    interpreted = to_static(weighted_loss, backend="interpreter")
-
-    def stairs_at(point: Any) -> _Stairs:
-        loss.run(interpreted, point, stairs := _Stairs())
-        return stairs
-
-    one, other = (_moved(stairs_at, loss.point, position, direction, s) for s in (0, min(_STEPS)))
-    return one.heights != other.heights
+    one, other = (_moved(loss.path, loss.point, position, direction, s) for s in (0, min(_STEPS)))
+    return one != other
 
 
 class _Stairs(Observer):
     def __init__(self, noise: Observer | None = None) -> None:
-        self.heights: list[bytes] = []
+        self.heights: list[object] = []
         self._noise = noise
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
@@ -133,7 +136,10 @@ class _Stairs(Observer):
             case Ufunc(np.floor | np.ceil | np.rint | np.trunc | np.floor_divide | np.sign):
                 self.heights.append(np.asarray(results[0]).tobytes())
             case Ufunc(np.remainder | np.fmod) | Arithmetic("floordiv" | "mod"):
-                self.heights.append(np.floor_divide(*operands).tobytes())
+                quotients = np.floor_divide(*operands)
+                # Stairs that are finer than a last bit: no two runs count as on the same one.
+                is_blurred = is_float(quotients) and np.any(np.spacing(abs(quotients)) > 1)
+                self.heights.append(object() if is_blurred else quotients.tobytes())
             case Ufunc(np.heaviside):
                 self.heights.append(np.sign(operands[0]).tobytes())
             case Ufunc(np.copysign) | Math("copysign"):
@@ -162,6 +168,7 @@ class _Loss:
         outputs = self._contained(lambda: float_outputs(self.point, self._call), False, None)
         self._weights = tuple(_direction(output, random, scaled=False) for output in outputs)
         self._gradient = to_static(grad(weighted_loss))
+        self._interpreted = to_static(weighted_loss, backend="interpreter")
 
     def gradients(self, scale: float = 1.0) -> Any:
         """Of the loss times `scale`."""
@@ -170,14 +177,21 @@ class _Loss:
         return self._contained(call, True, None)
 
     def evaluate(self, point: tuple[Any, ...]) -> float:
-        try:
-            return float(self.run(weighted_loss, point))
-        except NoGradient:  # the step changed a shape, or left the function's domain
-            return np.nan
+        return self._run(weighted_loss, point, None)
 
-    def run(self, loss: Function, point: Any, observer: Observer | None = None) -> Any:
+    def interpret(self, point: tuple[Any, ...], observer: Observer | None = None) -> float:
+        return self._run(self._interpreted, point, observer)
+
+    def path(self, point: tuple[Any, ...], noise: Observer | None = None) -> list[object]:
+        self.interpret(point, stairs := _Stairs(noise))
+        return stairs.heights
+
+    def _run(self, loss: Function, point: Any, observer: Observer | None) -> float:
         call = functools.partial(loss, point, self._call, self._weights)
-        return self._contained(call, loss is not weighted_loss, observer)
+        try:
+            return float(self._contained(call, loss is not weighted_loss, observer))
+        except _CallFailed:  # the step changed a shape, or left the function's domain
+            return np.nan
 
     def _contained(self, call: Function, is_compiled: bool, observer: Observer | None) -> Any:
         results = []
@@ -186,7 +200,7 @@ class _Loss:
         if run.faults:
             raise NoGradient(run.faults[0])
         if run.error:
-            raise NoGradient(f"{type(run.error).__name__}: {run.error}")
+            raise _CallFailed(f"{type(run.error).__name__}: {run.error}")
         return results[0]
 
 

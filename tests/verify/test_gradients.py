@@ -111,3 +111,18 @@ def test_noise_that_flips_a_condition_does_not_excuse_a_wrong_gradient(step):
     report = verify_gradients(half_the_slope, np.array([1.0, 2.0]), np.ones(2))
 
     assert report.verdict == "different"
+
+
+@pytest.mark.parametrize("swallowed", [lambda x: x + 1e18 - 2e18 + 1e18, lambda x: (x + 1e30) % 7])
+def test_a_step_that_a_large_sum_swallows_leaves_the_slope_unchecked(swallowed):
+    report = verify_gradients(swallowed, np.ones(1))
+
+    assert report.verdict != "different"
+    assert "gradient by x is unchecked" in str(report)
+
+
+def test_a_sum_that_swallows_only_a_negligible_term_excuses_nothing():
+    def half_the_slope(x):
+        return x * dy2st.stop_gradient(x) + np.exp(-100 * x) + 1e6
+
+    assert verify_gradients(half_the_slope, np.array([1.0, 2.0])).verdict == "different"
