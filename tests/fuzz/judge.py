@@ -21,6 +21,7 @@ from dy2st.verification.noise import in_higher_precision
 from dy2st.verification.rounding import Witness
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
+from dy2st_ops.library.views import Reinterpret
 from dy2st_runtime.faults import FaultWarning
 from dy2st_runtime.interpreter import Observer
 from dy2st_runtime.native import signatures
@@ -130,8 +131,8 @@ def _judge(source, program, ways):
             if found:
                 twin = _with_history(checker, way, earlier_trials)
                 found = _compare(twin, subject, trial, expected, actual)
-            if found and _overflows_an_unsigned(checker, trial):
-                found = [each for each in found if each.aspect == "fault"]
+            if found:
+                found = _defined_differences(checker, trial, found)
             if found:
                 return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
         earlier_trials.append(trial)
@@ -227,18 +228,24 @@ def _is_undefined(function, trial):
     return met_nan or "invalid value encountered in cast" in messages
 
 
-class _UnsignedCasts(Observer):
-    met_a_misfit = False
+class _UndefinedBits(Observer):
+    """Watches for what is undefined too, but which NumPy does not reliably warn of."""
+
+    met_a_misfit = False  # in a cast to an unsigned integer
+    met_a_nan = False  # in a view that shows its sign and payload
 
     def applied(self, node, operands, results):
         if node.op in _WIDE_UNSIGNED_CASTS and operands[0].dtype.kind == "f":
             floats, end = np.float64(operands[0]), 256.0**node.op.dtype.itemsize
             self.met_a_misfit |= not np.all((floats > -1) & (floats < end))
+        if isinstance(node.op, Reinterpret) and node.op.dtype.kind in "iu":
+            self.met_a_nan |= bool(np.isnan(operands[0]).any())
         return results
 
 
-def _overflows_an_unsigned(checker, trial):
-    """That is undefined too, but only some of NumPy's loops warn of it."""
-    casts = _UnsignedCasts()
-    checker.run(checker.interpreted_reference, trial, _COMPILED_SECONDS, casts)
-    return casts.met_a_misfit
+def _defined_differences(checker, trial, found):
+    bits = _UndefinedBits()
+    checker.run(checker.interpreted_reference, trial, _COMPILED_SECONDS, bits)
+    if bits.met_a_misfit:
+        return [each for each in found if each.aspect == "fault"]
+    return [each for each in found if not (bits.met_a_nan and each.aspect == "values")]
