@@ -228,24 +228,40 @@ def _is_undefined(function, trial):
     return met_nan or "invalid value encountered in cast" in messages
 
 
-class _UndefinedBits(Observer):
-    """Watches for what is undefined too, but which NumPy does not reliably warn of."""
+class _MisfitWatcher(Observer):
+    """NumPy does not reliably warn of a float that an unsigned integer cannot hold."""
 
-    met_a_misfit = False  # in a cast to an unsigned integer
-    met_a_nan = False  # in a view that shows its sign and payload
+    met_a_misfit = False
 
     def applied(self, node, operands, results):
         if node.op in _WIDE_UNSIGNED_CASTS and operands[0].dtype.kind == "f":
             floats, end = np.float64(operands[0]), 256.0**node.op.dtype.itemsize
             self.met_a_misfit |= not np.all((floats > -1) & (floats < end))
+        return results
+
+
+class _NanSigner(Observer):
+    """Gives one sign to the NaNs that an integer view shows."""
+
+    def __init__(self, sign):
+        self._sign = sign
+
+    def applied(self, node, operands, results):
         if isinstance(node.op, Reinterpret) and node.op.dtype.kind in "iu":
-            self.met_a_nan |= bool(np.isnan(operands[0]).any())
+            viewed = operands[0]
+            if viewed.dtype.kind == "f" and viewed.flags.writeable:
+                np.copysign(viewed, self._sign, out=viewed, where=np.isnan(viewed))
         return results
 
 
 def _defined_differences(checker, trial, found):
-    bits = _UndefinedBits()
-    checker.run(checker.interpreted_reference, trial, _COMPILED_SECONDS, bits)
-    if bits.met_a_misfit:
+    def facts_under(observer):
+        return checker.run(checker.interpreted_reference, trial, _COMPILED_SECONDS, observer).facts
+
+    watcher = _MisfitWatcher()
+    facts_under(watcher)
+    if watcher.met_a_misfit:
         return [each for each in found if each.aspect == "fault"]
-    return [each for each in found if not (bits.met_a_nan and each.aspect == "values")]
+    positive, negative = facts_under(_NanSigner(1)), facts_under(_NanSigner(-1))
+    undefined = {each.path for each in differences(positive, negative, Tolerance())}
+    return [each for each in found if each.aspect != "values" or each.path not in undefined]
