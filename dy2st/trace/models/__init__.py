@@ -7,7 +7,9 @@ from dy2st.trace.models import (  # noqa: F401
     dicts,
     error_state,
     exceptions,
+    extreme_sizes,
     generators,
+    item_equality,
     iteration,
     loaded_programs,
     numpy_functions,
@@ -15,6 +17,7 @@ from dy2st.trace.models import (  # noqa: F401
     output,
     sequences,
     sets,
+    special_methods,
 )
 from dy2st.trace.models.registry import DECLINED, MODELS
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read.flow import UNBOUND
+from dy2st.trace.enum_hooks import has_hook
 from dy2st.trace.libraries import is_immutable
 from dy2st.trace.outside import is_mapping
 from dy2st.trace.tracer import Tracer
-from dy2st.trace.values import Compound, Transparent, class_of
+from dy2st.trace.values import Compound, Ref, Transparent, class_of
 
 BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 
@@ -63,3 +64,8 @@ def special_method(tracer: Tracer, instance: Any, name: str) -> Any:
     """A bound special method, or None."""
     found = tracer.resolve(class_attribute(tracer, class_of(instance), name))
     return None if found is UNBOUND or found is None else bound(tracer, found, instance)
+
+
+def is_object(value: Any, *methods: str) -> bool:
+    """An enum's member counts as one where the user wrote any of these methods."""
+    return isinstance(value, Ref | Compound | tuple | frozenset) or has_hook(value, *methods)
