@@ -62,14 +62,16 @@ def test_odd_containers_give_what_they_give_in_python(use, frontend):
         assert compiled.stats.captures
 
 
-@pytest.mark.parametrize("use", [lambda x: list(x), lambda x: [*x], lambda x: 1 in x])
+@pytest.mark.parametrize(
+    "use", [lambda x: list(x), lambda x: [*x], lambda x: 1 in x, lambda x: reversed(x)]
+)
 def test_a_scalar_that_takes_an_index_is_no_empty_sequence(use):
     scalar = np.longdouble(1)
 
     assert repr(outcome(dy2st.to_static(use), scalar)) == repr(outcome(use, scalar))
 
 
-@pytest.mark.parametrize("stop", [1.5, "a", np.uint8(1)])
+@pytest.mark.parametrize("stop", [1.5, "a", np.uint8(1), np.array(2), np.array(2.0), np.arange(2)])
 def test_the_bounds_of_islice_are_indices(stop):
     def first(x, stop):
         return list(itertools.islice(x, stop))
@@ -77,3 +79,60 @@ def test_the_bounds_of_islice_are_indices(stop):
     x = np.ones(3)
 
     assert repr(outcome(dy2st.to_static(first), x, stop)) == repr(outcome(first, x, stop))
+
+
+@pytest.mark.parametrize("size", [1, 2, 3])
+@pytest.mark.parametrize("kind", [set, frozenset, list, lambda items: dict.fromkeys(items).keys()])
+def test_an_intersection_keeps_the_equal_member_that_python_keeps(kind, size):
+    def common(x):
+        other, members = kind([1.0, 2.0, 3.0][:size]), {1, 2}
+        members.intersection_update(other)
+        return x + 1, sorted({1: 0, 2: 0}.keys() & other), sorted(members)
+
+    compiled, x = dy2st.to_static(common), np.ones(2)
+
+    assert repr(compiled(x)) == repr(common(x))
+    assert not compiled.stats.graph_breaks
+
+
+def test_isdisjoint_of_keys_stops_at_the_first_common_one():
+    def rest(x):
+        items = iter([0, 1, 2])
+        return x + 1, {1: 0}.keys().isdisjoint(items), list(items)
+
+    compiled, x = dy2st.to_static(rest), np.ones(2)
+
+    assert repr(compiled(x)) == repr(rest(x))
+    assert not compiled.stats.graph_breaks
+
+
+@pytest.mark.parametrize("item", [1, (1,), [1, 2, 3], "ab", None, np.ones(3)])
+@pytest.mark.parametrize("kind", [dict, collections.OrderedDict])
+def test_a_dict_names_the_item_that_is_no_pair(kind, item):
+    def made(item):
+        return kind([(0, 0), item])
+
+    def caught(item):
+        try:
+            return made(item)
+        except (TypeError, ValueError) as error:
+            return repr(error)
+
+    for use in (made, caught):
+        assert repr(outcome(dy2st.to_static(use), item)) == repr(outcome(use, item))
+
+
+@pytest.mark.parametrize("text", [np.str_("a"), np.bytes_(b"a")])
+@pytest.mark.parametrize("use", [lambda s: 0 + s, lambda s: 2 * s, lambda s: sum([s])])
+def test_a_numpy_string_has_its_own_operators(use, text):
+    assert repr(outcome(dy2st.to_static(use), text)) == repr(outcome(use, text))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_float_for_a_flat_position_is_left_to_numpy():
+    def second(x):
+        return x.flat[1.5]
+
+    x = np.arange(3.0)
+
+    assert repr(outcome(dy2st.to_static(second), x)) == repr(outcome(second, x))

@@ -27,7 +27,7 @@ def flat(x: Any) -> Any:
 def _array_behind(iterator: Any, key: Any) -> Any:
     if not isinstance(iterator.value.op, Host):
         raise Unsupported("`flat` of one of several arrays", "index `x.flat` directly")
-    if key is None or issubclass(class_of(key), tuple | bool | np.bool_):
+    if key is None or issubclass(class_of(key), tuple | bool | np.bool_ | float | np.inexact):
         raise Unsupported(f"`flat` is indexed by a `{class_of(key).__name__}`")
     return wrap(*iterator.value.node.operands)
 

@@ -7,7 +7,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
-from dy2st.trace.polyfills.containers import same_or_equal
+from dy2st.trace.polyfills.containers import refused_call, same_or_equal
 from dy2st.trace.polyfills.registry import polyfills
 
 
@@ -200,8 +200,8 @@ def reverse(sequence: Any, /) -> Any:
     has_its_own = cls is not list and cls is not deque and hasattr(cls, "__reversed__")
     if has_its_own and hasattr(sequence, "__reversed__"):  # an enum's is its metaclass's
         return cls.__reversed__(sequence)
-    if not hasattr(cls, "__getitem__"):
-        raise TypeError(f"'{cls.__name__}' object is not reversible")
+    if not (hasattr(cls, "__getitem__") and hasattr(cls, "__len__")):
+        return refused_call(reversed, sequence)
     return ReversedIterator(sequence)
 
 

@@ -42,23 +42,35 @@ def missing(mapping: Any, key: Any, /) -> Any:
 
 @polyfills(dict.update)
 def update(mapping: Any, other: Any = (), /, **keywords: Any) -> None:
-    _update(dict.__setitem__, mapping, other, keywords)
+    _update(dict, dict.__setitem__, mapping, other, keywords)
 
 
 @polyfills(OrderedDict.__init__, OrderedDict.update)
 def update_in_order(mapping: Any, other: Any = (), /, **keywords: Any) -> None:
-    _update(operator.setitem, mapping, other, keywords)
+    _update(OrderedDict, operator.setitem, mapping, other, keywords)
 
 
-def _update(store: Callable[..., Any], mapping: Any, other: Any, keywords: dict[str, Any]) -> None:
+def _update(
+    base: type, store: Callable[..., Any], mapping: Any, other: Any, keywords: dict[str, Any]
+) -> None:
     if hasattr(type(other), "keys"):
         for key in other.keys():  # noqa: SIM118
             store(mapping, key, other[key])
     else:
-        for key, value in other:
-            store(mapping, key, value)
+        for position, item in enumerate(other):
+            store(mapping, *_as_pair(base, position, item))
     for key, value in keywords.items():
         store(mapping, key, value)
+
+
+def _as_pair(base: type, position: int, item: Any) -> tuple[Any, Any]:
+    cls = type(item)
+    is_iterable = hasattr(cls, "__iter__") or hasattr(cls, "__len__")
+    parts = tuple(item) if is_iterable else item
+    if not is_iterable or len(parts) != 2:
+        # The error names the item's position.
+        refused_call(base, (*[(None, None)] * position, parts))
+    return parts[0], parts[1]
 
 
 @polyfills(dict.copy)
@@ -202,8 +214,9 @@ def discard_all(members: set[Any], /, *iterables: Iterable[Any]) -> None:
 
 @polyfills(set.intersection_update)
 def keep_only(members: set[Any], /, *iterables: Iterable[Any]) -> None:
-    for iterable in iterables:
-        discard_all(members, members.difference(iterable))
+    common = set.intersection(members, *iterables)  # of 1 and 1.0, this decides which stays
+    clear_set(members)
+    add_all(members, common)
 
 
 @polyfills(set.symmetric_difference_update)
@@ -232,15 +245,34 @@ _in_place(set.__iand__, keep_only)
 _in_place(set.__ixor__, toggle_all)
 
 
+_Keys: Any = type({}.keys())
+_Items: Any = type({}.items())
+
+
+@polyfills(_Keys.__and__)
+def common_keys(keys: Any, other: Any, /) -> Any:
+    """Of equal members, as 1 and 1.0 are, the result has those of the side that Python walks."""
+    is_no_smaller_set = type(other) is set and len(keys) <= len(other)
+    is_larger_view = isinstance(other, (_Keys, _Items)) and len(keys) < len(other)
+    if is_no_smaller_set or is_larger_view:
+        keys, other = other, keys
+    return {item for item in other if item in keys}
+
+
+@polyfills(_Keys.isdisjoint)
+def has_none_of(keys: Any, other: Any, /) -> bool:
+    return not any(item in keys for item in other)
+
+
 def _on_keys(name: str, is_comparison: bool) -> None:
-    @polyfills(getattr(type({}.keys()), name))
+    @polyfills(getattr(_Keys, name))
     def operate(keys: Any, other: Any, /) -> Any:
         if is_comparison and not isinstance(other, (set, frozenset, type(keys))):
             return NotImplemented
         return getattr(set(keys), name)(set(other))
 
 
-for _name in ("__and__", "__or__", "__sub__", "__xor__", "isdisjoint"):
+for _name in ("__or__", "__sub__", "__xor__"):
     _on_keys(_name, is_comparison=False)
 for _name in ("__eq__", "__ne__", "__le__", "__lt__", "__ge__", "__gt__"):
     _on_keys(_name, is_comparison=True)

@@ -9,6 +9,8 @@ import operator
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from dy2st.trace.polyfills.containers import refused_call
 from dy2st.trace.polyfills.iterators import BuiltinIterator
 from dy2st.trace.polyfills.registry import MISSING, polyfills
@@ -125,7 +127,7 @@ def accumulate(iterable: Iterable[Any], func: Any = None, *, initial: Any = None
 
 @polyfills(itertools.islice)
 def islice(iterable: Iterable[Any], /, *bounds: int | None) -> Iterator[Any]:
-    if not all(each is None or hasattr(type(each), "__index__") for each in bounds):
+    if not all(each is None or _is_an_index(each) for each in bounds):
         refused_call(itertools.islice, (), *bounds)
     window = slice(*[each if each is None else operator.index(each) for each in bounds])
     start, stop = window.start or 0, window.stop
@@ -136,6 +138,12 @@ def islice(iterable: Iterable[Any], /, *bounds: int | None) -> Iterator[Any]:
     # The position comes first, so that no item is taken beyond the last.
     pairs = zip(positions, iterable, strict=False)
     return (item for at, item in pairs if at >= start and (at - start) % step == 0)
+
+
+def _is_an_index(value: Any) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim == 0 and value.dtype.kind in "iu"
+    return hasattr(type(value), "__index__")
 
 
 @polyfills(itertools.starmap)
