@@ -136,3 +136,48 @@ def test_a_float_for_a_flat_position_is_left_to_numpy():
     x = np.arange(3.0)
 
     assert repr(outcome(dy2st.to_static(second), x)) == repr(outcome(second, x))
+
+
+class IndexedPair:
+    def __getitem__(self, position):
+        return ("a", 1)[position]
+
+
+class EqualToAll:
+    def __eq__(self, other):
+        return True
+
+
+def rest_of_a_long_pair(kind):
+    items = iter(range(10))
+    try:
+        kind([items])
+    except ValueError:
+        return list(items)
+
+
+def refusal_to_reverse_a_set():
+    try:
+        return reversed({1})
+    except TypeError as error:
+        return str(error)
+
+
+NUMPY_STRING = np.str_("a")
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda x: dict([IndexedPair()]),
+        lambda x: rest_of_a_long_pair(dict),
+        lambda x: rest_of_a_long_pair(collections.OrderedDict),
+        lambda x: {"a": 1}.keys().isdisjoint({"a": x, "b": x}.items()),
+        lambda x: refusal_to_reverse_a_set(),
+        lambda x: EqualToAll() == NUMPY_STRING,
+    ],
+)
+def test_odd_uses_of_containers_are_one_graph(use):
+    x = np.ones(2)
+
+    assert dy2st.to_static(use, full_graph=True)(x) == use(x)

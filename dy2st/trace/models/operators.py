@@ -57,8 +57,9 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
         return _with_members_as_values(name, in_place, left, right)
     if class_of(left) in (str, bytes) and name == "mod":
         return DECLINED
-    if any(issubclass(class_of(each), np.character) for each in (left, right)):
-        # Its operators do not do what its special methods do.
+    has_a_numpy_string = any(issubclass(class_of(each), np.character) for each in (left, right))
+    if has_a_numpy_string and name not in COMPARISONS:
+        # Its arithmetic is not what its special methods do.
         raise Unsupported("a NumPy string is an operand", "convert it with `str`")
     are_members = isinstance(left, enum.Enum) and isinstance(right, enum.Enum)
     calls: list[Any] = []

@@ -200,7 +200,9 @@ def reverse(sequence: Any, /) -> Any:
     has_its_own = cls is not list and cls is not deque and hasattr(cls, "__reversed__")
     if has_its_own and hasattr(sequence, "__reversed__"):  # an enum's is its metaclass's
         return cls.__reversed__(sequence)
-    if not (hasattr(cls, "__getitem__") and hasattr(cls, "__len__")):
+    if not hasattr(cls, "__getitem__"):
+        raise TypeError(f"'{cls.__name__}' object is not reversible")
+    if not hasattr(cls, "__len__"):
         return refused_call(reversed, sequence)
     return ReversedIterator(sequence)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import operator
 from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
@@ -10,6 +11,8 @@ from typing import Any
 
 from dy2st.trace.polyfills.containers import contains, refused_call, same_or_equal
 from dy2st.trace.polyfills.registry import MISSING, polyfills
+
+_Split = Callable[[Any, int], Any]
 
 
 @polyfills(dict)
@@ -42,35 +45,41 @@ def missing(mapping: Any, key: Any, /) -> Any:
 
 @polyfills(dict.update)
 def update(mapping: Any, other: Any = (), /, **keywords: Any) -> None:
-    _update(dict, dict.__setitem__, mapping, other, keywords)
+    _update(dict.__setitem__, _pair_for_dict, mapping, other, keywords)
 
 
 @polyfills(OrderedDict.__init__, OrderedDict.update)
 def update_in_order(mapping: Any, other: Any = (), /, **keywords: Any) -> None:
-    _update(OrderedDict, operator.setitem, mapping, other, keywords)
+    _update(operator.setitem, _pair_for_ordered_dict, mapping, other, keywords)
 
 
 def _update(
-    base: type, store: Callable[..., Any], mapping: Any, other: Any, keywords: dict[str, Any]
+    store: Callable[..., Any], split: _Split, mapping: Any, other: Any, keywords: dict[str, Any]
 ) -> None:
     if hasattr(type(other), "keys"):
         for key in other.keys():  # noqa: SIM118
             store(mapping, key, other[key])
     else:
         for position, item in enumerate(other):
-            store(mapping, *_as_pair(base, position, item))
+            store(mapping, *split(item, position))
     for key, value in keywords.items():
         store(mapping, key, value)
 
 
-def _as_pair(base: type, position: int, item: Any) -> tuple[Any, Any]:
-    cls = type(item)
-    is_iterable = hasattr(cls, "__iter__") or hasattr(cls, "__len__")
-    parts = tuple(item) if is_iterable else item
-    if not is_iterable or len(parts) != 2:
-        # The error names the item's position.
-        refused_call(base, (*[(None, None)] * position, parts))
-    return parts[0], parts[1]
+def _pair_for_dict(item: Any, position: int) -> Any:
+    try:
+        parts = tuple(item)
+    except TypeError:
+        parts = None
+    if parts is None or len(parts) != 2:
+        good_pairs = [(None, None)] * position  # the error counts them
+        return refused_call(dict, (*good_pairs, parts))
+    return parts
+
+
+def _pair_for_ordered_dict(item: Any, position: int) -> Any:
+    parts = tuple(itertools.islice(item, 3))
+    return parts if len(parts) == 2 else refused_call(OrderedDict, (parts,))
 
 
 @polyfills(dict.copy)
@@ -261,6 +270,9 @@ def common_keys(keys: Any, other: Any, /) -> Any:
 
 @polyfills(_Keys.isdisjoint)
 def has_none_of(keys: Any, other: Any, /) -> bool:
+    is_a_set = type(other) in (set, frozenset) or isinstance(other, (_Keys, _Items))
+    if is_a_set and len(keys) < len(other):
+        keys, other = other, keys
     return not any(item in keys for item in other)
 
 
