@@ -14,7 +14,7 @@ import numpy as np
 import dy2st
 from dy2st.verification.calls import Arguments
 from dy2st.verification.checker import Checker, Unrepeatable
-from dy2st.verification.comparison import Difference, Tolerance, differences
+from dy2st.verification.comparison import Difference, Tolerance, are_alike, differences
 from dy2st.verification.deadline import OutOfTime
 from dy2st.verification.gradients import NoGradient, check_gradients
 from dy2st.verification.noise import in_higher_precision
@@ -132,7 +132,7 @@ def _judge(source, program, ways):
                 twin = _with_history(checker, way, earlier_trials)
                 found = _compare(twin, subject, trial, expected, actual)
             if found:
-                found = _defined_differences(checker, trial, found)
+                found = _defined_differences(checker, trial, found, expected.facts, actual.facts)
             if found:
                 return Judgement(Finding(way, found[0].aspect, f"inputs{call}: {found[0]}"))
         earlier_trials.append(trial)
@@ -241,7 +241,7 @@ class _MisfitWatcher(Observer):
 
 
 class _NanSigner(Observer):
-    """Gives one sign to the NaNs that an integer view shows."""
+    """Gives one sign, in place, to the NaNs that an integer view shows."""
 
     def __init__(self, sign):
         self._sign = sign
@@ -254,7 +254,7 @@ class _NanSigner(Observer):
         return results
 
 
-def _defined_differences(checker, trial, found):
+def _defined_differences(checker, trial, found, expected, actual):
     def facts_under(observer):
         return checker.run(checker.interpreted_reference, trial, _COMPILED_SECONDS, observer).facts
 
@@ -263,5 +263,13 @@ def _defined_differences(checker, trial, found):
     if watcher.met_a_misfit:
         return [each for each in found if each.aspect == "fault"]
     positive, negative = facts_under(_NanSigner(1)), facts_under(_NanSigner(-1))
-    undefined = {each.path for each in differences(positive, negative, Tolerance())}
-    return [each for each in found if each.aspect != "values" or each.path not in undefined]
+
+    def hangs_on_the_sign(path):
+        runs = expected, actual, positive, negative
+        arrays = [facts[path].value if path in facts else None for facts in runs]
+        if not all(are_alike(arrays[0], each) for each in arrays):
+            return False
+        outliers = checker.tolerance.outliers
+        return np.all(outliers(*arrays[:2]) <= outliers(*arrays[2:]))
+
+    return [each for each in found if each.aspect != "values" or not hangs_on_the_sign(each.path)]
