@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -16,8 +16,9 @@ from dy2st.static.function import to_static
 from dy2st.verification.calls import Arguments, Function, Trial, compilation
 from dy2st.verification.comparison import Difference
 from dy2st.verification.divergence import op_label
-from dy2st.verification.noise import LastBitOfSums, SteadyNoise
+from dy2st.verification.noise import SteadyNoise
 from dy2st.verification.report import Culprit
+from dy2st.verification.swallowing import LastBitOfSums, Sums
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
@@ -84,16 +85,22 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
     is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
     if is_rounding or _climbs_stairs(loss, position, direction):
         return True
-    if _is_lost_in_a_sum(abs(claimed - slope.value), loss):
+    if _is_lost_in_a_sum(abs(claimed - slope.value), loss, position, direction):
         return True
     return _collapses_under_noise(slope, loss, position, direction)
 
 
-def _is_lost_in_a_sum(error: float, loss: _Loss) -> bool:
-    """Whether a last bit of the sums weighs more than the longest step, as in `x + big - big`."""
-    noises = _on_the_same_path(loss, map(LastBitOfSums, (0, np.inf)))
-    shifts = (loss.interpret(loss.point, each) - loss.interpret(loss.point) for each in noises)
-    return any(error * max(_STEPS) < abs(shift) for shift in shifts)
+def _is_lost_in_a_sum(error: float, loss: _Loss, position: int, direction: Any) -> bool:
+    """Whether a last bit of the sums that the longest step reaches weighs more than that step."""
+    step, here, there = max(_STEPS), Sums(), Sums()
+    plain = loss.interpret(loss.point, here)
+    _moved(functools.partial(loss.interpret, observer=there), loss.point, position, direction, step)
+    noise = functools.partial(LastBitOfSums, here.unlike(there))
+    return any(
+        _keeps_the_path(loss, noise(outwards=way))
+        and error * step < abs(loss.interpret(loss.point, noise(outwards=way)) - plain)
+        for way in (False, True)
+    )
 
 
 def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:
@@ -107,28 +114,28 @@ def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction:
 
     if abs(slope.value) < _SIGNIFICANCE * slope.noise:
         return False
-    noises = _on_the_same_path(loss, map(SteadyNoise, (1, -1)))
+    noises = (noise for noise in map(SteadyNoise, (1, -1)) if _keeps_the_path(loss, noise))
     return any(abs(slope_under(noise)) < abs(slope.value) / 4 for noise in noises)
 
 
-def _on_the_same_path(loss: _Loss, noises: Iterable[Observer]) -> Iterator[Observer]:
+def _keeps_the_path(loss: _Loss, noise: Observer) -> bool:
     """Noise that leads onto another path proves nothing."""
-    path = loss.path(loss.point)
-    return (noise for noise in noises if loss.path(loss.point, noise) == path)
+    return loss.stairs(loss.point, noise).heights == loss.stairs(loss.point).heights
 
 
 def _climbs_stairs(loss: _Loss, position: int, direction: Any) -> bool:
-    """Whether even the least step changes a rounded value or a condition, or none can show.
+    """Whether even the least step changes a rounded value or a condition.
 
     The gradient is that of the path taken, which need not be the slope of the paths beside it.
     """
-    one, other = (_moved(loss.path, loss.point, position, direction, s) for s in (0, min(_STEPS)))
-    return one != other
+    one, other = (_moved(loss.stairs, loss.point, position, direction, s) for s in (0, min(_STEPS)))
+    return (one.heights, one.fine_heights) != (other.heights, other.fine_heights)
 
 
 class _Stairs(Observer):
     def __init__(self, noise: Observer | None = None) -> None:
-        self.heights: list[object] = []
+        self.heights: list[bytes] = []
+        self.fine_heights: list[bytes] = []  # on stairs that are finer than a last bit
         self._noise = noise
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
@@ -137,9 +144,8 @@ class _Stairs(Observer):
                 self.heights.append(np.asarray(results[0]).tobytes())
             case Ufunc(np.remainder | np.fmod) | Arithmetic("floordiv" | "mod"):
                 quotients = np.floor_divide(*operands)
-                # Stairs that are finer than a last bit: no two runs count as on the same one.
-                is_blurred = is_float(quotients) and np.any(np.spacing(abs(quotients)) > 1)
-                self.heights.append(object() if is_blurred else quotients.tobytes())
+                are_fine = is_float(quotients) and np.any(np.spacing(abs(quotients)) > 1)
+                (self.fine_heights if are_fine else self.heights).append(quotients.tobytes())
             case Ufunc(np.heaviside):
                 self.heights.append(np.sign(operands[0]).tobytes())
             case Ufunc(np.copysign) | Math("copysign"):
@@ -182,9 +188,9 @@ class _Loss:
     def interpret(self, point: tuple[Any, ...], observer: Observer | None = None) -> float:
         return self._run(self._interpreted, point, observer)
 
-    def path(self, point: tuple[Any, ...], noise: Observer | None = None) -> list[object]:
+    def stairs(self, point: tuple[Any, ...], noise: Observer | None = None) -> _Stairs:
         self.interpret(point, stairs := _Stairs(noise))
-        return stairs.heights
+        return stairs
 
     def _run(self, loss: Function, point: Any, observer: Observer | None) -> float:
         call = functools.partial(loss, point, self._call, self._weights)
@@ -307,7 +313,7 @@ class _RuleChecker(Observer):
             not self.culprit
             and node not in self._seen
             and len(results) == 1
-            and _is_real(results[0])
+            and _is_float64(results[0])
         ):
             self._seen.add(node)
             # A rule may count on being captured, and then cannot be judged here.
@@ -323,7 +329,7 @@ class _RuleChecker(Observer):
         weights = np.asarray(_direction(result, self._random, scaled=False))[()]
         numeric = [np.float64(x) if type(x) is float else x for x in (result, *operands)]
         for position, gradient in enumerate(node.op.gradient(weights, *numeric) or ()):
-            if _is_real(operands[position]) and gradient is not None:
+            if _is_float64(operands[position]) and gradient is not None:
                 direction = _direction(operands[position], self._random)
                 along = functools.partial(_moved, weighted, operands, position, direction)
                 claimed = _inner(gradient, direction)
@@ -338,5 +344,5 @@ def _is_whole(value: Any) -> bool:
     return isinstance(value, int)
 
 
-def _is_real(value: Any) -> bool:
+def _is_float64(value: Any) -> bool:
     return is_float(value) and np.result_type(value) == np.float64

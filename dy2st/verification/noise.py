@@ -175,33 +175,6 @@ class BlasSums(Noise):
         return 0
 
 
-class LastBitOfSums(Observer):
-    """Moves each rounded sum of two to the next float. Ours is NumPy's, but it can hide a step."""
-
-    def __init__(self, towards_magnitude: float) -> None:
-        self._magnitude = towards_magnitude
-
-    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
-        match node.op:
-            case Ufunc(np.add) | Arithmetic("add") if _is_real(results[0]):
-                first, second = operands
-            case Ufunc(np.subtract) | Arithmetic("sub") if _is_real(results[0]):
-                first, second = operands[0], -operands[1]
-            case _:
-                return results
-        [total] = results
-        is_rounded = np.isfinite(total) & ((total - first != second) | (total - second != first))
-        moved = np.nextafter(total, np.copysign(self._magnitude, total))
-        if isinstance(total, np.ndarray):
-            np.copyto(total, moved, where=is_rounded)
-            return results
-        return [type(total)(moved)] if is_rounded else results
-
-
-def _is_real(value: Any) -> bool:
-    return np.asarray(value).dtype.kind == "f"
-
-
 def _as_rows(array: Any, axes: Sequence[int]) -> Any:
     kept = array.ndim - len(axes)
     moved = np.moveaxis(array, axes, range(kept, array.ndim))

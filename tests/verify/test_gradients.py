@@ -126,3 +126,13 @@ def test_a_sum_that_swallows_only_a_negligible_term_excuses_nothing():
         return x * dy2st.stop_gradient(x) + np.exp(-100 * x) + 1e6
 
     assert verify_gradients(half_the_slope, np.array([1.0, 2.0])).verdict == "different"
+
+
+@pytest.mark.parametrize("coarse", [lambda n: n * 1e16 + 0.3 - n * 1e16, lambda n: n * 1e18 % 7])
+def test_rounding_that_the_step_does_not_reach_excuses_nothing(coarse):
+    def half_the_slope(x, n):
+        return x * dy2st.stop_gradient(x), coarse(n)
+
+    report = verify_gradients(half_the_slope, np.array([0.3, 0.7]), np.array([1, 2]))
+
+    assert report.verdict == "different"
