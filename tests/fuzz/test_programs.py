@@ -122,6 +122,13 @@ def test_a_fault_of_ours_is_a_finding_even_where_numpy_is_undefined(monkeypatch)
     assert judge(source, INTERPRETED).finding is not None
 
 
+def test_a_nan_in_an_integer_view_excuses_no_other_element(monkeypatch):
+    plant(monkeypatch, lambda result: result + 1)
+    source = PROGRAM.replace("v2 + 1", "np.append(v2, np.float32('nan')).view(np.int32)")
+
+    assert judge(source, INTERPRETED).finding.aspect == "values"
+
+
 @needs_fork
 def test_a_crash_of_the_process_is_a_finding(monkeypatch):
     plant(monkeypatch, lambda result: os.kill(os.getpid(), signal.SIGKILL))
