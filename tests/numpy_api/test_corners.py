@@ -203,6 +203,10 @@ def test_an_outer_product_by_dot_makes_nan_of_a_complex_infinity(x):
         lambda a, b: np.inner(np.stack([a, a])[None], b),
         lambda a, b: np.einsum("ij,kj", np.stack([a, a]), np.stack([b, b])),
         lambda a, b: np.einsum("i,i", a, b, optimize=True),
+        lambda a, b: a @ np.stack([b.real] * 4, axis=1)[None].repeat(2, axis=0).copy("F"),
+        lambda a, b: a @ np.broadcast_to(b.real[:, None], (5, 4)),
+        lambda a, b: getattr(np, "matvec", np.matmul)(np.stack([a, a]), b[::-1]),
+        lambda a, b: getattr(np, "vecmat", np.matmul)(b[::-1], np.stack([a, a], axis=1)),
     ],
 )
 @pytest.mark.filterwarnings("ignore:invalid value")

@@ -76,6 +76,7 @@ def finite_if_complex(product: Any) -> Any:
 
 @implements(np.matmul)
 def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, dtype: Any = None) -> Any:
+    a, b = as_operand(a), as_operand(b)
     left, right = _promoted(a, b, dtype)
     if not (left.ndim and right.ndim):
         raise ValueError("matmul: an operand does not have enough dimensions")
@@ -86,6 +87,8 @@ def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, dtype: Any = None)
     product = apply(Matmul(), with_rank(left, 2), columns)
     if left.ndim == 1 or right.ndim == 1:
         product = apply(Index(product.ndim - (2 if left.ndim == 1 else 1)), product, 0)
+    if not a.dtype == b.dtype == product.dtype:
+        finite_if_complex(product)  # NumPy picks by the layout of its cast, which is not ours
     return delivered(product, out, "same_kind")
 
 
@@ -186,7 +189,8 @@ def vecdot(
 def matvec(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Any:
     if as_operand(a).ndim < 2 or not as_operand(b).ndim:
         raise ValueError("matvec: an operand does not have enough dimensions")
-    return delivered(matmul(a, expand_dims(b, -1))[..., 0], out, "same_kind")
+    product = finite_if_complex(matmul(a, expand_dims(b, -1)))
+    return delivered(product[..., 0], out, "same_kind")
 
 
 @implements(*named(np, "vecmat"))
