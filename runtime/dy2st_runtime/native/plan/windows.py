@@ -12,7 +12,17 @@ from dy2st_ops.layouts import reshaped_strides
 from dy2st_ops.library.control import Checkpoint, Exit, Jump, Loop
 from dy2st_ops.library.host import Host
 from dy2st_ops.library.views import BroadcastTo, Component, Index, Reshape, Slice, Transpose
-from dy2st_ops.sizes import Shape, Size, Symbol, as_symbol, differ, if_negative, minimum, symbol
+from dy2st_ops.sizes import (
+    Shape,
+    Size,
+    Symbol,
+    as_symbol,
+    differ,
+    if_negative,
+    maximum,
+    minimum,
+    symbol,
+)
 
 Axes = tuple[int | None, ...]
 
@@ -116,6 +126,7 @@ class Windows:
         """The offset in its owner, and the strides, that Python is to see.
 
         NumPy starts an empty slice at 0, with a step of 1, and then takes two such for one array.
+        It tells a broadcast from its base by the stride of 0 that each axis of one gets.
         """
         assert view.node is not None
         base, types = view.node.operands[0], self._operand_types(view.node)
@@ -129,6 +140,10 @@ class Windows:
             is_filled = minimum(length.size, 1)
             types[1] = replace(start, size=start.size * is_filled)
             types[3] = replace(step, size=1 + (step.size - 1) * is_filled)
+        if type(view.op) is BroadcastTo:
+            axes = zip(types[0].shape, types[0].strides, strict=True)
+            strides = tuple(stride * _zero_if_one(size) for size, stride in axes)
+            types[0] = replace(types[0], strides=strides)
         return offset + _offset_in(view.node, types), _strides_in(view.node, types)
 
     def _operand_types(self, view: Node) -> list[Any]:
@@ -161,6 +176,10 @@ def _offset_in(view: Node, types: Sequence[Any]) -> Size:
             return 0
     offset: Size = position * base.strides[axis] * base.dtype.itemsize
     return offset
+
+
+def _zero_if_one(size: Size) -> Size:
+    return minimum(maximum(size - 1, 1 - size), 1)
 
 
 def _without_ones(shape: Shape) -> Shape:
