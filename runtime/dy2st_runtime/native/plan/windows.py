@@ -130,11 +130,9 @@ class Windows:
         """
         assert view.node is not None
         base, types = view.node.operands[0], self._operand_types(view.node)
-        offset: Size = 0
-        if self.is_window(base):
-            offset, strides = self.shown_place(base)
-            if not isinstance(view.op, Reshape):  # whose strides only the plain ones prove
-                types[0] = replace(types[0], strides=strides)
+        offset, strides = self._shown_place_of_base(base)
+        if not isinstance(view.op, Reshape):  # whose strides only the plain ones prove
+            types[0] = replace(types[0], strides=strides)
         if isinstance(view.op, Slice):
             _, start, length, step = types
             is_filled = minimum(length.size, 1)
@@ -145,6 +143,13 @@ class Windows:
             strides = tuple(stride * _zero_if_one(size) for size, stride in axes)
             types[0] = replace(types[0], strides=strides)
         return offset + _offset_in(view.node, types), _strides_in(view.node, types)
+
+    def _shown_place_of_base(self, base: Value) -> tuple[Size, Shape]:
+        if self.is_window(base):
+            return self.shown_place(base)
+        is_new = base.node is not None and not base.node.op.is_view
+        factor = minimum(base.type.size, 1) if is_new else 1  # NumPy's empty array has strides of 0
+        return 0, tuple(stride * factor for stride in self.strides(base))
 
     def _operand_types(self, view: Node) -> list[Any]:
         base, *numbers = view.operands
