@@ -149,7 +149,11 @@ class _Stairs(Observer):
             case Ufunc(np.heaviside):
                 self.heights.append(np.sign(operands[0]).tobytes())
             case Ufunc(np.copysign) | Math("copysign"):
-                self.heights.append(np.signbit(operands[1]).tobytes())
+                # At 0 its kink and its jump may cancel, as in `copysign(x, x)`.
+                self.heights += (
+                    np.signbit(operands[1]).tobytes(),
+                    np.equal(operands[0], 0).tobytes(),
+                )
             case Ufunc(np.maximum | np.minimum | np.fmax | np.fmin):
                 # Kinks at a tie may cancel in the function, but not in its halved gradients.
                 self.heights.append(np.equal(*operands).tobytes())

@@ -136,3 +136,11 @@ def test_rounding_that_the_step_does_not_reach_excuses_nothing(coarse):
     report = verify_gradients(half_the_slope, np.array([0.3, 0.7]), np.array([1, 2]))
 
     assert report.verdict == "different"
+
+
+def test_a_kink_and_a_jump_that_cancel_are_no_wrong_gradient():
+    reports = [
+        verify_gradients(lambda x: np.copysign(x, x), np.array([1, zero])) for zero in (0.0, -0.0)
+    ]
+
+    assert "different" not in [report.verdict for report in reports]
