@@ -89,3 +89,23 @@ def test_a_finally_finds_arrays_in_numpys_order():
 
     assert written_by(compiled) == written_by(seen_by_a_finally)
     assert compiled.stats.eager_calls == 0
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_sum_of_halves_stalls_only_where_numpys_does(order):
+    def totals(counts):
+        return counts.sum(axis=0, dtype=np.float16), (counts * np.float16(1)).sum(axis=0)
+
+    compiled, counts = dy2st.to_static(totals, full_graph=True), np.ones((3000, 2), "i1", order)
+
+    np.testing.assert_equal(compiled(counts), totals(counts))
+
+
+def test_a_view_of_a_new_empty_array_has_its_strides():
+    def views(x):
+        nothing = x[x > 9]
+        return nothing[...], np.broadcast_to(nothing, nothing.shape)
+
+    compiled, x = dy2st.to_static(views, full_graph=True), np.ones(3)
+
+    assert [each.strides for each in compiled(x)] == [each.strides for each in views(x)]

@@ -33,6 +33,16 @@ def multiplies_in_memory_order(node: Node) -> bool:
     return keeps_its_order(node.op.ufunc, node.operands[0].type.dtype)
 
 
+def _rounds_by_memory_order(node: Node) -> bool:
+    """NumPy keeps a float16 total in float32 only along the fastest axis. Else it stalls early."""
+    return isinstance(node.op, Reduce) and node.operands[0].type.dtype == np.float16
+
+
+def _sees_order(node: Node) -> bool:
+    depends_on_it = multiplies_in_memory_order(node) or _rounds_by_memory_order(node)
+    return depends_on_it or isinstance(node.op, _SeeingOrder)
+
+
 def _checkpoints_of_failures(region: Region, last: int = RESTART) -> Iterator[int]:
     """Behind a `fail`, Python may go on with code that the program no longer has."""
     for node in region.nodes:
@@ -76,7 +86,7 @@ def order_shows_in(program: Program) -> set[Value]:
         if isinstance(node.op, Jump | Loop):
             for value, receiver in passed_by(node):
                 follows[receiver].append(value)
-        elif isinstance(node.op, _SeeingOrder) or multiplies_in_memory_order(node):
+        elif _sees_order(node):
             pending += node.operands
         elif node.op == Scatter(None):  # the order decides which of equal indices wins
             pending += node.operands[1:]
