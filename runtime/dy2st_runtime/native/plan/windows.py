@@ -23,6 +23,7 @@ from dy2st_ops.sizes import (
     minimum,
     symbol,
 )
+from dy2st_runtime.passes.aliases import is_fresh, root_of
 
 Axes = tuple[int | None, ...]
 
@@ -147,7 +148,7 @@ class Windows:
     def _shown_place_of_base(self, base: Value) -> tuple[Size, Shape]:
         if self.is_window(base):
             return self.shown_place(base)
-        is_new = base.node is not None and not base.node.op.is_view
+        is_new = root_of(base) is base and is_fresh(base)
         factor = minimum(base.type.size, 1) if is_new else 1  # NumPy's empty array has strides of 0
         return 0, tuple(stride * factor for stride in self.strides(base))
 
