@@ -323,6 +323,19 @@ def test_a_sum_that_is_more_accurate_than_numpys_is_no_alarm():
     assert not dy2st.verify(lambda n: exact_sums(2 * n), 200_000, against=column_sums).ok
 
 
+def test_an_error_as_small_as_numpys_rounding_shows_at_other_sizes_and_in_float64():
+    def means(x):
+        return x.mean(axis=0)
+
+    def one_row_short(x):
+        return x.sum(axis=0) / (len(x) - 1)
+
+    x = np.full((3000, 8), 0.1, np.float32)
+
+    assert not dy2st.verify(one_row_short, x, against=means, seconds=300).ok
+    assert not dy2st.verify(one_row_short, x.astype(float), against=means, variations=False).ok
+
+
 def test_an_iterator_or_an_open_file_behind_the_function_is_noticed(tmp_path):
     batches = iter([1.0, 2.0])
 
