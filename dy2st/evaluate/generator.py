@@ -97,6 +97,9 @@ class FlowGenerator(Generator[Any, Any, Any]):
         return Machine([frame])
 
 
+FlowGenerator.__name__ = "generator"  # as Python's errors have it
+
+
 def _exception_to_throw(kind: Any, value: Any, traceback: TracebackType | None) -> BaseException:
     if isinstance(kind, type) and value is not None:
         arguments = value if isinstance(value, tuple) else (value,)

@@ -20,6 +20,7 @@ from dy2st.numpy_api import composite_for, registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.registry import Composite
 from dy2st.read.flow import UNBOUND
+from dy2st.trace import exposure
 from dy2st.trace.failures import BuiltinCall, rehearse, watched
 from dy2st.trace.folding import fold
 from dy2st.trace.functions import activate
@@ -42,16 +43,26 @@ def call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mappin
     while isinstance(outcome, TailCall):
         callee = tracer.resolve(outcome.callee)
         arguments, keywords = outcome.arguments, outcome.keywords or {}
-        if class_of(callee) is np.vectorize:
-            outcome = TailCall(np.vectorize.__call__, (callee, *arguments), keywords)
-        elif isinstance(callee, Compound):
-            outcome = _call_compound(tracer, callee, arguments, keywords)
-        elif isinstance(callee, Ref):
-            outcome = _call_object(tracer, callee, arguments, keywords)
-        else:
-            made = BuiltinCall(callee, arguments, keywords)
-            outcome = watched(tracer, made, functools.partial(_call_known, tracer, made))
+        try:
+            outcome = _step(tracer, callee, arguments, keywords)
+        except Exception as failure:
+            exposure.notice_failure(tracer, callee, [*arguments, *keywords.values()], failure)
+            raise
     return outcome
+
+
+def _step(
+    tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]
+) -> Any:
+    if class_of(callee) is np.vectorize:
+        return TailCall(np.vectorize.__call__, (callee, *arguments), keywords)
+    if isinstance(callee, Compound):
+        return _call_compound(tracer, callee, arguments, keywords)
+    if isinstance(callee, Ref):
+        return _call_object(tracer, callee, arguments, keywords)
+    exposure.notice_inspection(tracer, callee, arguments)
+    made = BuiltinCall(callee, arguments, keywords)
+    return watched(tracer, made, functools.partial(_call_known, tracer, made))
 
 
 def _call_compound(

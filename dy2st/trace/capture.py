@@ -11,7 +11,7 @@ from dy2st import evaluate
 from dy2st.numpy_api.capture import Unsupported, current_capture
 from dy2st.read.flow import UNBOUND, Register
 from dy2st.read.liveness import live_across, live_registers
-from dy2st.trace import deprecations, limits, named_nans
+from dy2st.trace import deprecations, exposure, limits, named_nans
 from dy2st.trace.exits import ExitKind, ExitState
 from dy2st.trace.explorer import Explorer
 from dy2st.trace.functions import frame_of
@@ -57,6 +57,8 @@ def _attempt(name: str, start: Start, tracer: Tracer) -> Capture:
         raise limits.TooLarge("its data or its calls nest too deep").reason from None
     if any(exit_.kind is ExitKind.BREAK for exit_ in _in_use(made.exits, made.program.body)):
         _retry_with_guarded_lists(tracer)
+    for exit_ in _in_use(made.exits, made.program.body):
+        exposure.notice_exit(tracer, exit_)
     _settle_nans(made, tracer)
     deprecations.issue(tracer.deprecations)
     return made

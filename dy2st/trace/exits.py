@@ -7,7 +7,7 @@ from typing import Any
 
 from dy2st.numpy_api.traced import Traced
 from dy2st.trace.outside import Outside
-from dy2st.trace.state import Contents, Frame, State, must_be_closed
+from dy2st.trace.state import Contents, Frame, State, must_be_closed, reachable_in
 from dy2st.trace.values import Ref
 from dy2st_ops.ir import Location, Value
 from dy2st_ops.records import record
@@ -66,4 +66,4 @@ def _abandons_a_generator(state: State, result: Any) -> bool:
         return False
     roots = [result, *(ref for ref in state.heap if ref.source)]
     roots += [value for frame in state.frames for value in frame.values()]
-    return not unclosed <= {v for v in state.reachable_from(roots) if isinstance(v, Ref)}
+    return not unclosed <= {v for v in reachable_in(state.heap, roots) if isinstance(v, Ref)}

@@ -25,7 +25,7 @@ def activate(
     parameters = _bind(tracer, function, code, arguments, keywords)
     frame = frame_of(tracer, function, parameters)
     if flow.is_generator:
-        return tracer.new(types.GeneratorType, suspended(frame, has_started=False))
+        return tracer.new(types.GeneratorType, suspended(frame, has_started=False), code)
     return Activation(frame)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import flow
 from dy2st.read.flow import UNBOUND, Literal, Operand
-from dy2st.trace import limits
+from dy2st.trace import exposure, limits
 from dy2st.trace.calls import call
 from dy2st.trace.models.exceptions import as_exception
 from dy2st.trace.models.iteration import pinned_items
@@ -35,6 +35,7 @@ class Uncaught(Exception):
 
 def execute(tracer: Tracer) -> Returned | None:
     """Run the instruction at which the current state stands."""
+    exposure.check_maker(tracer, tracer.state.top)
     try:
         return _execute(tracer, tracer.state.top)
     except Raised as raised:
@@ -90,7 +91,7 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
             fields = {"__code__": code, "__globals__": frame.globals}
             fields["__closure__"] = tuple(map(get, cells))
             fields |= {name: get(operand) for name, operand in attributes}
-            _deliver(frame, tracer.new(types.FunctionType, Record(fields)))
+            _deliver(frame, tracer.new(types.FunctionType, Record(fields), code))
         case flow.SwapHandled(_, source):
             previous, frame.handled = frame.handled, get(source)
             _deliver(frame, previous)

@@ -111,9 +111,16 @@ def is_own_code(code: types.CodeType) -> bool:
     return code.co_filename.startswith(_PACKAGE_FOLDER)
 
 
+def is_polyfill(definition: types.CodeType | type) -> bool:
+    if isinstance(definition, type):
+        return str(definition.__module__).startswith("dy2st.trace.polyfills.")
+    return definition.co_filename.startswith(_POLYFILLS_FOLDER)
+
+
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_POLYFILLS_FOLDER = os.path.join(_PACKAGE_FOLDER, "trace", "polyfills")
 _INLINED_FILES = (
-    os.path.join(_PACKAGE_FOLDER, "trace", "polyfills"),
+    _POLYFILLS_FOLDER,
     os.path.join(_PACKAGE_FOLDER, "autodiff", "inlined"),
     os.path.join(_PACKAGE_FOLDER, "verification", "weighted_loss.py"),
     intrinsics.__file__,

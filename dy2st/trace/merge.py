@@ -256,7 +256,8 @@ class Merge:
         if key in self._made:
             merged: Ref = self._made[key]
             return merged
-        merged = self._made[key] = first if is_shared else Ref(first.cls)
+        makers = frozenset(place for ref in _present(column) for place in ref.makers)
+        merged = self._made[key] = first if is_shared else Ref(first.cls, makers=makers)
         for row, ref in enumerate(column):
             if ref is not ABSENT and self._owners.setdefault((row, ref), merged) is not merged:
                 raise Unmergeable  # it is one object on this path, and two on another

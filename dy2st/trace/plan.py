@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from dy2st.read import Frontend
 from dy2st.trace.state import Position
+from dy2st.trace.values import Place
 from dy2st_ops.records import record
 from dy2st_ops.types import Type
 
@@ -27,6 +28,7 @@ class Plan:
     nan_reads: frozenset[Read] = frozenset()  # those from lists at which it has to be told apart
     pinned: frozenset[Axis] = frozenset()  # sizes and ints that are constants from the start
     rolled: frozenset[Position] = frozenset()  # loops that must not be unrolled
+    exposed: frozenset[Place] = frozenset()  # calls whose result must be the builtin's own object
 
 
 class StartAgain(Exception):

@@ -16,6 +16,7 @@ from dy2st.trace.values import (
     Compound,
     Items,
     Pause,
+    Place,
     Record,
     Ref,
     class_of,
@@ -25,7 +26,8 @@ from dy2st.trace.values import (
 from dy2st_ops.records import record
 
 Contents: TypeAlias = Record | Items
-Position: TypeAlias = tuple[tuple[int, BlockIndex, int], ...]
+Heap: TypeAlias = dict[Ref, Contents]
+Position: TypeAlias = tuple[Place, ...]
 
 
 @dataclass(slots=True, eq=False)
@@ -43,7 +45,7 @@ class Frame:
         return self.flow.blocks[self.block].instructions[self.index]
 
     @property
-    def place(self) -> tuple[int, BlockIndex, int]:
+    def place(self) -> Place:
         return id(self.flow), self.block, self.index
 
     def copy(self) -> Frame:
@@ -93,7 +95,7 @@ class State:
     """Only the last frame changes in place, so copies share the others, and all heap contents."""
 
     frames: list[Frame]
-    heap: dict[Ref, Contents]
+    heap: Heap
     segment: Segment
     checkpoint: int | None = None
     chosen: dict[Choice, Any] = field(default_factory=dict)
@@ -134,18 +136,19 @@ class State:
         pending = [*extra, *self.kept_objects()]
         for frame in self.frames:
             pending += frame.values()
-        return self.reachable_from(pending)
+        return reachable_in(self.heap, pending)
 
-    def reachable_from(self, pending: list[Any]) -> Iterator[Any]:
-        seen: set[Ref] = set()
-        while pending:
-            value = pending.pop()
-            yield value
-            if not isinstance(value, Ref):
-                pending += parts_of(value)
-            elif value in self.heap and value not in seen:
-                seen.add(value)
-                pending += _values_in(self.heap[value])
+
+def reachable_in(heap: Heap, pending: list[Any]) -> Iterator[Any]:
+    seen: set[Ref] = set()
+    while pending:
+        value = pending.pop()
+        yield value
+        if not isinstance(value, Ref):
+            pending += parts_of(value)
+        elif value in heap and value not in seen:
+            seen.add(value)
+            pending += _values_in(heap[value])
 
 
 def must_be_closed(ref: Ref, contents: Any) -> bool:

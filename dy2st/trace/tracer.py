@@ -10,6 +10,7 @@ import collections
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,7 @@ from dy2st.trace import limits
 from dy2st.trace.deprecations import Deprecation
 from dy2st.trace.enum_hooks import has_hook, refusing_hooks
 from dy2st.trace.item_kinds import check_holds_no_objects, for_composites
+from dy2st.trace.libraries import is_polyfill
 from dy2st.trace.locations import user_frame, user_location
 from dy2st.trace.outside import Outside
 from dy2st.trace.plan import Axis, Plan, Read, StartAgain
@@ -289,8 +291,11 @@ class Tracer:
         wanted = as_key(value)
         return next((key for key in keys if wanted == key), UNBOUND)
 
-    def new(self, cls: type, contents: Contents) -> Ref:
-        ref = Ref(cls)
+    def new(self, cls: type, contents: Contents, code: CodeType | None = None) -> Ref:
+        """`code` is that of a function or a generator."""
+        is_imitation = is_polyfill(code or cls)
+        makers = [user_frame(self.state.frames).place] if is_imitation else []
+        ref = Ref(cls, makers=frozenset(makers))
         self.write(ref, contents)
         return ref
 

@@ -12,7 +12,7 @@ import functools
 import types
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,6 +22,8 @@ from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Register
 from dy2st_ops.library.numbers import is_named_nan
 from dy2st_ops.records import record
+
+Place: TypeAlias = tuple[int, BlockIndex, int]  # of an instruction: its flow's id, block and index
 
 
 @record(eq=False)
@@ -39,6 +41,7 @@ class Ref:
 
     cls: type
     source: Source | None = None
+    makers: frozenset[Place] = frozenset()  # of a polyfill's object: the user's calls that made it
 
 
 @record(eq=False)

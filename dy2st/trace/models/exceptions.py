@@ -53,6 +53,11 @@ def refused_call(tracer: Tracer, function: Any, /, *arguments: Any) -> NoReturn:
     raise refusal(tracer, BuiltinCall(tracer.resolve(function), arguments, {}))
 
 
+@models(containers.left_to_python)
+def left_to_python(tracer: Tracer, call: Any, /) -> NoReturn:
+    raise Unsupported("this function is not supported with these arguments")
+
+
 @models(protocols.unknown_member)
 def unknown_member(tracer: Tracer, cls: Any, value: Any, /) -> NoReturn:
     if has_missing_hook(tracer.resolve(cls)):

@@ -17,7 +17,7 @@ from dy2st.trace.libraries import is_immutable
 from dy2st.trace.models.lookup import class_attribute, is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, iterators, protocols
-from dy2st.trace.state import State
+from dy2st.trace.state import State, reachable_in
 from dy2st.trace.tracer import Raised, TailCall, Tracer
 from dy2st.trace.values import SEQUENCES, Compound, Items, Record, Ref, class_of
 from dy2st_ops.sizes import ceiling, if_negative, maximum
@@ -206,7 +206,7 @@ def is_short(tracer: Tracer, iterator: Any, /) -> bool:
 def known_trips(state: State, iterator: Any) -> int | None:
     """An estimate of how many items an iterator has left: the least of the counters inside it."""
     counts = []
-    for ref in state.reachable_from([iterator]):
+    for ref in reachable_in(state.heap, [iterator]):
         record = state.heap.get(ref) if isinstance(ref, Ref) else None
         fields: Any = record.entries if isinstance(record, Record) else {}
         if fields and ref.cls is iterators.RangeIterator:

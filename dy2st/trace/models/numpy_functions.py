@@ -14,11 +14,6 @@ from dy2st.trace.tracer import TailCall, Tracer
 from dy2st.trace.values import Compound
 
 
-@models(numpy_functions.left_to_numpy)
-def left_to_numpy(tracer: Tracer, call: Any, /) -> None:
-    raise Unsupported("a function of NumPy is not supported with these arguments")
-
-
 @models(np.vectorize)
 def vectorize(
     tracer: Tracer, /, pyfunc: Any = None, otypes: Any = None, *others: Any, **options: Any

@@ -92,6 +92,11 @@ def refused_call(method: Callable[..., Any], *arguments: Any) -> Any:
     return method(*arguments)
 
 
+def left_to_python(call: Callable[[], Any]) -> Any:
+    """A graph break, for the arguments that a polyfill does not cover."""
+    return call()
+
+
 @polyfills(list.sort)
 def sort(items: list[Any], /, *, key: Any = None, reverse: bool = False) -> None:
     items[:] = sorted(items, key=key, reverse=reverse)

@@ -5,9 +5,12 @@ from __future__ import annotations
 import operator
 from collections import OrderedDict, deque
 from collections.abc import Callable, Iterable, Iterator
+from types import FunctionType
 from typing import Any, Self
 
-from dy2st.trace.polyfills.containers import refused_call, same_or_equal
+import numpy as np
+
+from dy2st.trace.polyfills.containers import left_to_python, refused_call, same_or_equal
 from dy2st.trace.polyfills.registry import polyfills
 
 
@@ -200,13 +203,16 @@ def reverse(sequence: Any, /) -> Any:
     has_its_own = cls is not list and cls is not deque and hasattr(cls, "__reversed__")
     if has_its_own and hasattr(sequence, "__reversed__"):  # an enum's is its metaclass's
         return cls.__reversed__(sequence)
-    if not hasattr(cls, "__getitem__"):
-        raise TypeError(f"'{cls.__name__}' object is not reversible")
-    if not hasattr(cls, "__len__"):
+    if cls is set:  # which `refused_call` cannot pass on
+        raise TypeError("'set' object is not reversible")
+    if not (hasattr(cls, "__getitem__") and hasattr(cls, "__len__")):
         return refused_call(reversed, sequence)
-    return ReversedIterator(sequence)
+    if isinstance(sequence, _INDEXED) or type(cls.__getitem__) is FunctionType:
+        return ReversedIterator(sequence)
+    return left_to_python(lambda: reversed(sequence))  # in C, it need not be a sequence's
 
 
+_INDEXED = (list, tuple, str, bytes, deque, np.ndarray)
 _UNINDEXED = frozenset(
     type(view)
     for mapping in (dict[str, int](), OrderedDict[str, int]())

@@ -4,20 +4,16 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from dy2st.trace.polyfills.containers import left_to_python
 from dy2st.trace.polyfills.iterators import BuiltinIterator
 from dy2st.trace.polyfills.registry import polyfills
 
 _NUMBERS = (int, float, complex, np.number, np.bool_)
-
-
-def left_to_numpy(call: Callable[[], Any]) -> Any:
-    """A graph break, for the arguments that a polyfill does not cover."""
-    return call()
 
 
 def _is_plain(value: Any) -> bool:
@@ -63,18 +59,18 @@ class Elements(BuiltinIterator):
 @polyfills(np.fromfunction)
 def from_function(function: Any, shape: Any, *, dtype: Any = float, **keywords: Any) -> Any:
     if "like" in keywords:
-        return left_to_numpy(lambda: np.fromfunction(function, shape, dtype=dtype, **keywords))
+        return left_to_python(lambda: np.fromfunction(function, shape, dtype=dtype, **keywords))
     return function(*np.indices(shape, dtype), **keywords)
 
 
 @polyfills(np.fromiter)
 def from_iterable(iter: Iterable[Any], dtype: Any, count: int = -1, **keywords: Any) -> Any:
     if keywords or not np.can_cast(dtype, complex):
-        return left_to_numpy(lambda: np.fromiter(iter, dtype, count, **keywords))
+        return left_to_python(lambda: np.fromiter(iter, dtype, count, **keywords))
     items = list(iter) if count < 0 else [item for _, item in zip(range(count), iter, strict=False)]
     array = np.array(items, dtype)
     if array.ndim > 1:
-        return left_to_numpy(lambda: np.fromiter(items, dtype, count))
+        return left_to_python(lambda: np.fromiter(items, dtype, count))
     if len(array) < count:
         raise ValueError("iterator too short")
     return array
@@ -83,7 +79,7 @@ def from_iterable(iter: Iterable[Any], dtype: Any, count: int = -1, **keywords: 
 @polyfills(np.apply_along_axis)
 def apply_along_axis(func1d: Any, axis: int, arr: Any, *extra: Any, **keywords: Any) -> Any:
     if not _is_plain(arr):
-        return left_to_numpy(lambda: np.apply_along_axis(func1d, axis, arr, *extra, **keywords))
+        return left_to_python(lambda: np.apply_along_axis(func1d, axis, arr, *extra, **keywords))
     array = np.asarray(arr)
     if not -array.ndim <= axis < array.ndim:
         raise np.exceptions.AxisError(axis, array.ndim)
@@ -104,7 +100,7 @@ def apply_along_axis(func1d: Any, axis: int, arr: Any, *extra: Any, **keywords: 
 @polyfills(np.apply_over_axes)
 def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
     if type(a) is not np.ndarray:
-        return left_to_numpy(lambda: np.apply_over_axes(func, a, axes))
+        return left_to_python(lambda: np.apply_over_axes(func, a, axes))
     result = a
     for given in axes if np.ndim(axes) else (axes,):
         axis = given + a.ndim if given < 0 else given
@@ -120,7 +116,7 @@ def apply_over_axes(func: Any, a: Any, axes: Any) -> Any:
 def piecewise(x: Any, condlist: Any, funclist: Any, *extra: Any, **keywords: Any) -> Any:
     is_usual = type(condlist) is list and len(funclist) - len(condlist) in (0, 1)
     if not (is_usual and condlist and all(type(mask) is np.ndarray for mask in (x, *condlist))):
-        return left_to_numpy(lambda: np.piecewise(x, condlist, funclist, *extra, **keywords))
+        return left_to_python(lambda: np.piecewise(x, condlist, funclist, *extra, **keywords))
     masks = np.array(condlist, bool)
     result = np.zeros_like(x)
     for number, piece in enumerate(funclist):
@@ -134,11 +130,11 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *extra: Any, **keywords: Any
 
 def call_vectorized(function: Any, otypes: str | None, /, *arguments: Any, **keywords: Any) -> Any:
     if keywords or not arguments or not all(map(_is_walked_in_c_order, arguments)):
-        return left_to_numpy(lambda: np.vectorize(function, otypes)(*arguments, **keywords))
+        return left_to_python(lambda: np.vectorize(function, otypes)(*arguments, **keywords))
     arrays = [np.asarray(argument) for argument in arguments]
     dtypes = _result_dtypes(function, arrays) if otypes is None else otypes
     if len(dtypes) > 1 or not np.can_cast(dtypes[0], complex):
-        return left_to_numpy(lambda: np.vectorize(function, dtypes)(*arguments))
+        return left_to_python(lambda: np.vectorize(function, dtypes)(*arguments))
     shape = np.broadcast_shapes(*[array.shape for array in arrays])
     sources = [np.broadcast_to(array, shape).reshape(-1) for array in arrays]
     results = np.empty(math.prod(shape), dtypes[0])

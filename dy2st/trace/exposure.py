@@ -1,0 +1,113 @@
+"""What a polyfill makes can be advanced or called, but it is not the builtin's object.
+
+Where the user's code could tell, capture starts again and leaves to Python the call that made it.
+"""
+
+from __future__ import annotations
+
+import collections.abc
+import types
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from dy2st.numpy_api.capture import Unsupported
+from dy2st.read import flow
+from dy2st.trace.exits import ExitKind, ExitState
+from dy2st.trace.libraries import is_own_code
+from dy2st.trace.limits import TooLarge
+from dy2st.trace.plan import StartAgain
+from dy2st.trace.state import Frame, Heap, reachable_in
+from dy2st.trace.tracer import NotConcrete, Raised, Tracer, Undecided
+from dy2st.trace.values import Ref, class_of
+
+_INSPECTORS = (type, isinstance, getattr, hasattr)
+_PROTOCOLS = ("__next__", "__call__")
+_ALIKE_IN_CLASSES = (collections.abc.Iterator, collections.abc.Callable)
+_ALIKE_IN_ATTRIBUTES = ("__iter__", *_PROTOCOLS)
+_IN_BUILTINS_ALONE = ("__length_hint__", "__setstate__")
+
+
+def check_maker(tracer: Tracer, frame: Frame) -> None:
+    if frame.place in tracer.plan.exposed:
+        cause = "a builtin's iterator or getter is made here, and then inspected or handed on"
+        raise Unsupported(cause, "hand on a list of its items")
+
+
+def notice_inspection(tracer: Tracer, function: Any, arguments: Sequence[Any]) -> None:
+    """Before a call of a builtin. Polyfills know what they are given."""
+    if not arguments or not any(function is each for each in _INSPECTORS):
+        return
+    if is_own_code(tracer.state.top.flow.code):
+        return
+    subject = tracer.resolve(arguments[0])
+    if isinstance(subject, Ref) and subject.makers:
+        question = tracer.resolve(arguments[1]) if len(arguments) > 1 else None
+        if _may_tell(tracer, function, subject.cls, question):
+            _expose(tracer, tracer.state.frames, tracer.state.heap, [subject])
+
+
+def _may_tell(tracer: Tracer, function: Any, cls: type, question: Any) -> bool:
+    if function is isinstance:
+        return _may_be_builtins_class(tracer, question)
+    if function is type or not isinstance(question, str):
+        return True
+    is_on_either = hasattr(cls, question) or question in _IN_BUILTINS_ALONE
+    return is_on_either and question not in _ALIKE_IN_ATTRIBUTES
+
+
+def _may_be_builtins_class(tracer: Tracer, classes: Any) -> bool:
+    classes = tracer.resolve(classes)
+    if isinstance(classes, tuple | types.UnionType):
+        members = classes if isinstance(classes, tuple) else classes.__args__
+        return any(_may_be_builtins_class(tracer, member) for member in members)
+    if not isinstance(classes, type) or classes in _ALIKE_IN_CLASSES:
+        return False
+    return any(name in vars(classes) for name in _PROTOCOLS)
+
+
+def notice_failure(tracer: Tracer, callee: Any, arguments: list[Any], failure: Exception) -> None:
+    """Python is about to get these values, or to name their classes in an error."""
+    if isinstance(failure, Undecided | NotConcrete | StartAgain | TooLarge):
+        return  # it is traced again, or not at all
+    is_missing = isinstance(failure, Raised) and isinstance(failure.exception, AttributeError)
+    is_a_probe = is_missing and is_own_code(tracer.state.top.flow.code)  # as in `hasattr`
+    if not is_a_probe and not _advances(tracer, callee):
+        _expose(tracer, tracer.state.frames, tracer.state.heap, [callee, *arguments])
+
+
+def _advances(tracer: Tracer, callee: Any) -> bool:
+    if class_of(callee) is types.FunctionType and isinstance(callee, Ref):
+        return bool(tracer.field(callee, "__code__").co_name == "__next__")
+    return callee is types.GeneratorType.__next__ or callee is types.GeneratorType.send
+
+
+def notice_exit(tracer: Tracer, exit_: ExitState) -> None:
+    if exit_.kind in (ExitKind.RETURN, ExitKind.BREAK):
+        roots = [exit_.result, *(ref for ref in exit_.heap if ref.source)]
+        roots += [value for frame in exit_.frames for value in _in_users_reach(frame)]
+        _expose(tracer, exit_.frames, exit_.heap, roots)
+
+
+def _in_users_reach(frame: Frame) -> list[Any]:
+    """No code can name the iterator of a `for`."""
+    body = frame.flow
+    if is_own_code(body.code):
+        return []
+    headers = (header for header, end in body.loop_ends.items() if header <= frame.block < end)
+    steps = (body.blocks[header].instructions[-1] for header in headers)
+    hidden = {step.iterator for step in steps if isinstance(step, flow.Next)}
+    return [value for register, value in frame.registers.items() if register not in hidden]
+
+
+def _expose(tracer: Tracer, frames: Sequence[Frame], heap: Heap, roots: list[Any]) -> None:
+    transparent = {
+        ref: contents
+        for ref, contents in heap.items()
+        if not ref.makers and ref.cls is not types.GeneratorType
+    }
+    refs = (value for value in reachable_in(transparent, roots) if isinstance(value, Ref))
+    under_way = {frame.place for frame in frames}  # what such a call has made is still its own
+    makers = {place for ref in refs for place in ref.makers} - under_way
+    if not makers <= tracer.plan.exposed:
+        raise StartAgain(replace(tracer.plan, exposed=tracer.plan.exposed | makers))

@@ -1,0 +1,114 @@
+"""Builtin iterators and getters are imitated in a graph, and no code of the user's can tell."""
+
+import collections.abc
+import itertools
+import operator
+import re
+import types
+
+import numpy as np
+import pytest
+
+import dy2st
+
+X = np.arange(3.0)
+NAMES = {"abc": collections.abc, "np": np, "types": types}
+NAMES |= {"itertools": itertools, "operator": operator}
+
+ITERATORS = [
+    "zip(x, x)",
+    "enumerate(x)",
+    "iter(x)",
+    "iter({1: 2})",
+    "reversed([1, 2])",
+    "itertools.chain(x, x)",
+    "itertools.islice(x, 2)",
+    "np.ndindex(2)",
+    "zip(x, x) if x[0] < 1 else zip(x, -x)",
+    "[each for each in map(zip, [x])][0]",
+]
+USES = [
+    "return made",
+    "return {'in': [made]}",
+    "kept.append(made)",
+    "return type(made)",
+    "return made.__class__",
+    "return isinstance(made, (list, zip | enumerate, itertools.chain, types.GeneratorType))",
+    "return [hasattr(made, name) for name in ('send', 'next', '__length_hint__')]",
+    "return f'{made}'",
+    "return operator.length_hint(made)",
+    "sorted([1], key=id)\n    return type(made)",
+    "return len(made)",
+    "return made + 1",
+    "return made()",
+    "return made.missing",
+    "return reversed(made)",
+    "try:\n        made[0]\n    except TypeError as error:\n        return str(error)",
+]
+
+
+def defined(made, use):
+    names = dict(NAMES)
+    exec(f"def f(x, kept):\n    made = {made}\n    {use}", names)
+    return names["f"]
+
+
+def seen(function):
+    kept = []
+    try:
+        result = function(X, kept)
+    except (TypeError, AttributeError) as error:
+        result = error
+    return re.sub("0x[0-9a-f]+", "", repr((result, kept)))
+
+
+@pytest.mark.parametrize("made", [*ITERATORS, "operator.itemgetter(0)"])
+def test_what_is_inspected_or_handed_on_is_the_builtins_own(made):
+    for use in USES:
+        function = defined(made, use)
+
+        assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function), use
+
+
+@pytest.mark.parametrize("made", ITERATORS)
+def test_questions_that_both_answer_alike_are_one_graph(made):
+    use = (
+        "return isinstance(made, abc.Iterator), isinstance(made, (list, np.ndarray)),"
+        " hasattr(made, '__len__'), hasattr(made, '__next__'), sum(1 for _ in made)"
+    )
+    function = defined(made, use)
+
+    assert seen(dy2st.to_static(function, backend="interpreter", full_graph=True)) == seen(function)
+
+
+def test_only_the_call_whose_result_leaves_is_a_break():
+    def running_totals(x):
+        totals = np.zeros(len(x))
+        for position, (one, other) in enumerate(zip(x, x, strict=True)):
+            totals[position:] += one * other
+        return zip(x, totals, strict=True)
+
+    static = dy2st.to_static(running_totals, backend="interpreter")
+
+    assert list(static(X)) == list(running_totals(X))
+    assert (static.stats.graph_breaks, static.stats.eager_calls) == (1, 0)
+
+
+def test_a_break_inside_a_loop_leaves_its_iterator_in_the_graph():
+    def total(x):
+        result = 0.0
+        for position, (one, other) in enumerate(zip(x, x, strict=True)):
+            result += dy2st.not_to_static(lambda value: value)(one) * other * position
+        return result
+
+    static = dy2st.to_static(total, backend="interpreter")
+
+    assert static(X) == total(X)
+    assert not any("iterator" in reason.cause for reason in static._compilation.breaks)
+
+
+@pytest.mark.parametrize("made", ["np.add", "x.dtype", "x.flat", "(each for each in x)", "{1}"])
+def test_what_cannot_be_reversed_is_refused_in_pythons_words(made):
+    function = defined(made, "return list(reversed(made))")
+
+    assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
