@@ -24,4 +24,6 @@ def assert_equivalent(fn: Callable[..., Any], /, *args: Any, **options: Any) -> 
         raise AssertionError(f"\n{report}")
     if report.verdict is Verdict.FELL_BACK:
         warnings.warn(f"\n{report}", FallbackWarning, stacklevel=2)
+    if any(row.subject == "gradient" and not row.inputs for row in report.rows):
+        warnings.warn(f"no gradient could be checked\n{report}", stacklevel=2)
     return report

@@ -31,6 +31,7 @@ _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
 _SCALES = (0.7, 0.9, 1.1, 1.3)
 _AGREEMENT = 1e-5  # relative; a slope that two steps give this closely is trusted
 _DISAGREEMENT = 1e-4
+_SHARPNESS = 1e-3
 _ROUNDING = 1e-14  # of a value, relative
 _SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
 
@@ -46,7 +47,7 @@ class _CallFailed(NoGradient):
 @dataclass(slots=True)
 class GradientCheck:
     differences: list[Difference] = field(default_factory=list)
-    undecided: list[str] = field(default_factory=list)  # no smooth slope at these arguments
+    undecided: list[str] = field(default_factory=list)  # no clear slope at these arguments
     largest_error: float | None = None
     culprit: Culprit | None = None
 
@@ -231,9 +232,17 @@ class _Slope:
     def is_smooth(self) -> bool:
         return self.spread <= _AGREEMENT * abs(self.value) + self.noise
 
+    @property
+    def doubt(self) -> float:
+        return 4 * (self.spread + self.noise)
+
     def admits(self, claimed: float) -> bool:
-        allowed = _DISAGREEMENT * abs(self.value) + 4 * (self.spread + self.noise)
-        return abs(claimed - self.value) <= allowed
+        return abs(claimed - self.value) <= _DISAGREEMENT * abs(self.value) + self.doubt
+
+    def confirms(self, claimed: float) -> bool:
+        """A noisy slope admits anything."""
+        is_sharp = self.doubt <= _SHARPNESS * abs(self.value)
+        return self.is_smooth and is_sharp and self.admits(claimed)
 
     def relative_error(self, claimed: float) -> float:
         scale = max(abs(claimed), abs(self.value), _SIGNIFICANCE * self.noise)
@@ -242,18 +251,27 @@ class _Slope:
 
 
 def _slope_to_judge(claimed: float, along: Callable[[float], float]) -> _Slope | None:
-    """A smooth slope that admits the claim, or one that refutes it as all steps do.
+    """A smooth slope that confirms the claim, or one that refutes it as all steps do that can tell.
 
     There is neither at a kink or a jump, or where a step of lower precision hides the slope.
     """
     middle, slopes = along(0), []
     for step in _STEPS:
         slopes.append(_slope(along, middle, step))
-        if slopes[-1].is_smooth and slopes[-1].admits(claimed):
+        if slopes[-1].confirms(claimed):
             return slopes[-1]
-    if any(slope.admits(claimed) for slope in slopes):
-        return None
-    return next((slope for slope in slopes if slope.is_smooth), None)
+    smooth = [slope for slope in slopes if slope.is_smooth]
+    if refuting := next((slope for slope in smooth if not slope.admits(claimed)), None):
+        admitting = (slope for slope in slopes if slope.admits(claimed))
+        cannot_tell = all(slope.is_smooth and slope.admits(refuting.value) for slope in admitting)
+        return refuting if cannot_tell else None
+    is_zero = abs(claimed) <= _rounding_of(middle)  # on which no slope can be sharp
+    return smooth[0] if smooth and is_zero else None
+
+
+def _rounding_of(loss: float) -> float:
+    """A small loss may be what is left of larger terms."""
+    return _ROUNDING * max(abs(loss), 1)
 
 
 def _slope(along: Callable[[float], float], middle: float, step: float) -> _Slope:
@@ -261,7 +279,7 @@ def _slope(along: Callable[[float], float], middle: float, step: float) -> _Slop
     value, coarser = (near[0] - near[1]) / (2 * step), (far[0] - far[1]) / (4 * step)
     # A smooth curve bends four times as much over twice the distance, and a kink twice.
     kink = abs(4 * (sum(near) - 2 * middle) - (sum(far) - 2 * middle)) / step
-    return _Slope(value, max(abs(value - coarser), kink), _ROUNDING * max(abs(middle), 1) / step)
+    return _Slope(value, max(abs(value - coarser), kink), _rounding_of(middle) / step)
 
 
 def _moved(

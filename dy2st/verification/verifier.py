@@ -133,7 +133,7 @@ class _Verification:
             report.mismatches.append(mismatch)
         if check.undecided:
             names = ", ".join(check.undecided)
-            report.notes.append(f"The gradient by {names} is unchecked: no smooth slope is there.")
+            report.notes.append(f"The gradient by {names} is unchecked: no clear slope is there.")
 
     def _check_variations(self) -> None:
         end = time.monotonic() + self._options.seconds

@@ -143,4 +143,36 @@ def test_a_kink_and_a_jump_that_cancel_are_no_wrong_gradient():
         verify_gradients(lambda x: np.copysign(x, x), np.array([1, zero])) for zero in (0.0, -0.0)
     ]
 
-    assert "different" not in [report.verdict for report in reports]
+    assert [report.verdict for report in reports] == ["equal", "equal"]
+    assert all("gradient by x is unchecked" in str(report) for report in reports)
+
+
+@pytest.mark.parametrize(
+    "half_the_slope",
+    [
+        lambda x: x * dy2st.stop_gradient(x) * 1e-8,
+        lambda x: x * dy2st.stop_gradient(x) + 1e7,
+    ],
+)
+def test_steps_too_noisy_to_tell_do_not_pass_a_wrong_gradient(half_the_slope):
+    assert verify_gradients(half_the_slope, np.array([0.3, 0.7])).verdict == "different"
+
+
+@pytest.mark.parametrize("large", [1e9, 1e13])
+def test_a_slope_that_every_step_loses_in_noise_is_no_plain_pass(large):
+    def half_the_slope(x):
+        return x * dy2st.stop_gradient(x), np.full(2, large)
+
+    with pytest.warns(UserWarning, match="no gradient could be checked"):
+        dy2st.testing.assert_equivalent(
+            half_the_slope, np.array([0.3, 0.7]), gradients=True, variations=False
+        )
+
+
+def test_a_gradient_that_is_zero_but_for_rounding_is_checked():
+    def shares(x, shift):
+        return np.exp(x + shift) / np.exp(x + shift).sum()
+
+    report = verify_gradients(shares, np.array([0.3, 0.7, 1.1]), 0.5)
+
+    assert (report.verdict, report.notes) == ("equal", [])
