@@ -31,7 +31,8 @@ _STEPS = (1e-5, 1e-6, 1e-4, 1e-7, 1e-3)
 _SCALES = (0.7, 0.9, 1.1, 1.3)
 _AGREEMENT = 1e-5  # relative; a slope that two steps give this closely is trusted
 _DISAGREEMENT = 1e-4
-_SHARPNESS = 1e-3
+_SHARPNESS = 1e-3  # relative; a slope must be known this closely to confirm a gradient
+_ZERO = 1e-12  # but for a gradient that is no larger, as no slope of 0 is sharp
 _ROUNDING = 1e-14  # of a value, relative
 _SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
 
@@ -265,13 +266,7 @@ def _slope_to_judge(claimed: float, along: Callable[[float], float]) -> _Slope |
         admitting = (slope for slope in slopes if slope.admits(claimed))
         cannot_tell = all(slope.is_smooth and slope.admits(refuting.value) for slope in admitting)
         return refuting if cannot_tell else None
-    is_zero = abs(claimed) <= _rounding_of(middle)  # on which no slope can be sharp
-    return smooth[0] if smooth and is_zero else None
-
-
-def _rounding_of(loss: float) -> float:
-    """A small loss may be what is left of larger terms."""
-    return _ROUNDING * max(abs(loss), 1)
+    return smooth[0] if smooth and abs(claimed) <= _ZERO else None
 
 
 def _slope(along: Callable[[float], float], middle: float, step: float) -> _Slope:
@@ -279,7 +274,7 @@ def _slope(along: Callable[[float], float], middle: float, step: float) -> _Slop
     value, coarser = (near[0] - near[1]) / (2 * step), (far[0] - far[1]) / (4 * step)
     # A smooth curve bends four times as much over twice the distance, and a kink twice.
     kink = abs(4 * (sum(near) - 2 * middle) - (sum(far) - 2 * middle)) / step
-    return _Slope(value, max(abs(value - coarser), kink), _rounding_of(middle) / step)
+    return _Slope(value, max(abs(value - coarser), kink), _ROUNDING * max(abs(middle), 1) / step)
 
 
 def _moved(
