@@ -69,7 +69,8 @@ def run(arguments: argparse.Namespace) -> int:
     if name and not explanations:
         explanations = [_explain_inputs(path, name, arguments.inputs)]
     if not explanations:
-        tell(f"{path} calls no array code. Name a function, with an --input for each parameter.")
+        way_out = "Name a function, with an --input for each parameter."
+        tell(f"{path} calls no function that `dy2st run` would compile. {way_out}")
     elif html_file:
         write_output(html_file, page(explanations).encode())
         tell(f"wrote {arguments.html}")

@@ -18,6 +18,7 @@ from dy2st.cli.terminal import (
     console,
     take_trailing_options,
     tell,
+    tell_skipped,
     write_output,
 )
 from dy2st.printable import printable
@@ -99,7 +100,8 @@ def run(arguments: argparse.Namespace) -> int:
         session.verify_script(path)
     if not session.reports:
         way_out = "name a function, and give it an --input for each parameter"
-        raise UsageError(f"nothing to verify: {target} calls no array code; {way_out}")
+        cause = f"{target} calls no function that `dy2st run` would compile"
+        raise UsageError(f"nothing to verify: {cause}; {way_out}")
     return session.finish(*outputs)
 
 
@@ -147,6 +149,8 @@ class _Session:
         script.instrumenter.wanted = short_name = only and only.rpartition(".")[2]
         with script.contained(), first_calls(check), contextlib.redirect_stdout(sys.stderr):
             status = script.run(self._arguments.words)
+        if not only:
+            tell_skipped(script.instrumenter.skipped)
         if status == 130:
             raise KeyboardInterrupt
         if status:
