@@ -7,6 +7,7 @@ import contextvars
 import functools
 import inspect
 import io
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
@@ -17,6 +18,7 @@ import numpy as np
 
 from dy2st.static.gate import GATE, enable_to_static
 from dy2st.verification.deadline import OutOfTime, call_within
+from dy2st.verification.output import recorder
 from dy2st.verification.places import parts_of
 from dy2st.verification.snapshot import Fact, Facts, Snapshot
 from dy2st_runtime.faults import FaultWarning
@@ -157,8 +159,8 @@ def _contained(
     observed, tried = OBSERVER.set(observer or Observer()), UNDER_TRIAL.set(True)
     try:
         with (
-            contextlib.redirect_stdout(io.StringIO()) as output,
-            contextlib.redirect_stderr(io.StringIO()),
+            contextlib.redirect_stdout(recorder(sys.stdout)) as output,
+            contextlib.redirect_stderr(recorder(sys.stderr)),
             warnings.catch_warnings(record=True) as warned,
         ):
             warnings.simplefilter("ignore")

@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import logging
 import sys
 import threading
 import warnings
-from typing import Any, TextIO
+import weakref
+from typing import Any
 
+from dy2st.printable import printable
+from dy2st.static.errors import CaptureError
 from dy2st.static.function import StaticFunction
 from dy2st.static.gate import GATE
-from dy2st.verification.calls import UNDER_TRIAL, Arguments, Function, Run, facts_of
+from dy2st.verification.calls import UNDER_TRIAL, Arguments, Function, Run, Trial, facts_of
 from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance
+from dy2st.verification.output import recorder
 from dy2st.verification.subjects import Compiled, Subject
 
 _ONE_AT_A_TIME = threading.RLock()
+_WARNED_OF: weakref.WeakSet[StaticFunction] = weakref.WeakSet()
+# These come of the settings or the machine, so the eager call need not raise them.
+_NOT_THE_FUNCTIONS_OWN = (CaptureError, Warning, MemoryError, RecursionError, OSError)
 
 
 class MismatchError(AssertionError):
@@ -25,7 +31,7 @@ class MismatchError(AssertionError):
 
 
 def checked_call(static: StaticFunction, call: Function, /, *args: Any, **kwargs: Any) -> Any:
-    """The compiled call is the real one. The eager one follows from the same state, and is undone.
+    """The compiled call is the real one. An eager one follows from the same state, and is undone.
 
     That is safe only for a call that ran as one graph: all its effects are then known.
     """
@@ -37,30 +43,61 @@ def checked_call(static: StaticFunction, call: Function, /, *args: Any, **kwargs
         checker = _checker_of(static)
         trial = checker.trial(Arguments.of(static, args, kwargs))
         eager_calls = static.stats.eager_calls
-        with contextlib.redirect_stdout(_Tee(sys.stdout)) as output:
-            result = call(*args, **kwargs)
-        if not _is_whole(static) or static.stats.eager_calls != eager_calls:
-            message = "DY2ST_VERIFY leaves `%s` unchecked, since Python runs a part of it"
-            logging.getLogger("dy2st").warning(message, _name_of(static))
-            return result
-        actual = Run(facts_of(trial.snapshot, result, None, output.getvalue()), seconds=0)
-        outcome = trial.snapshot.contents()
+
+        def check(result: Any, error: Exception | None) -> None:
+            if obstacle := _obstacle(static, trial, eager_calls, error):
+                _leave_unchecked(static, obstacle)
+                return
+            facts = facts_of(trial.snapshot, result, error, output.getvalue())
+            subject, actual = Subject("compiled", call), Run(facts, 0, error)
+            if not subject.refused(actual):
+                _compare(static, checker, subject, trial, actual)
+
         try:
-            trial.snapshot.restore()
-            expected = checker.run_reference(trial)
-            found = checker.compare(Subject("compiled", call), trial, expected, actual)
-        except Unrepeatable as error:
-            warnings.warn(f"DY2ST_VERIFY cannot check `{_name_of(static)}`: {error}", stacklevel=2)
-            found = []
-        finally:
-            trial.snapshot.restore(outcome)
-    if found:
-        lines = [
-            f"the compiled `{_name_of(static)}` differs from the eager one",
-            *map(str, found[:5]),
-        ]
-        raise MismatchError("\n  ".join([*lines, "`dy2st.verify` on this call names the op."]))
+            with contextlib.redirect_stdout(recorder(sys.stdout, passes_on=True)) as output:
+                result = call(*args, **kwargs)
+        except _NOT_THE_FUNCTIONS_OWN:
+            raise
+        except Exception as error:
+            check(None, error)
+            raise
+        check(result, None)
     return result
+
+
+def _obstacle(
+    static: StaticFunction, trial: Trial, eager_calls: int, error: Exception | None
+) -> str | None:
+    """Why an eager call might have an effect that cannot be undone."""
+    ran_a_handler = error is not None and static._compilation.meets_handlers
+    if not _is_whole(static) or static.stats.eager_calls != eager_calls or ran_a_handler:
+        return "Python runs a part of it"
+    return next((f"it can write to `{path}`" for path in trial.snapshot.reach.outlets), None)
+
+
+def _leave_unchecked(static: StaticFunction, obstacle: str) -> None:
+    if static not in _WARNED_OF:
+        _WARNED_OF.add(static)
+        message = "DY2ST_VERIFY leaves `%s` unchecked, since %s"
+        logging.getLogger("dy2st").warning(message, _name_of(static), printable(obstacle))
+
+
+def _compare(
+    static: StaticFunction, checker: Checker, subject: Subject, trial: Trial, actual: Run
+) -> None:
+    outcome = trial.snapshot.contents()
+    try:
+        trial.snapshot.restore()
+        found = checker.compare(subject, trial, checker.run_reference(trial), actual)
+    except Unrepeatable as error:
+        warnings.warn(f"DY2ST_VERIFY cannot check `{_name_of(static)}`: {error}", stacklevel=4)
+        return
+    finally:
+        trial.snapshot.restore(outcome)
+    if found:
+        headline = f"the compiled `{_name_of(static)}` differs from the eager one"
+        lines = [headline, *map(str, found[:5]), "`dy2st.verify` on this call names the op."]
+        raise MismatchError("\n  ".join(lines))
 
 
 def _is_whole(static: StaticFunction) -> bool:
@@ -74,16 +111,3 @@ def _name_of(static: StaticFunction) -> str:
 def _checker_of(static: StaticFunction) -> Checker:
     function = static.__wrapped__
     return Checker(function, function, Compiled(function, "interpreter"), Tolerance())
-
-
-class _Tee(io.StringIO):
-    def __init__(self, stream: TextIO) -> None:
-        super().__init__()
-        self._stream = stream
-
-    def write(self, text: str) -> int:
-        self._stream.write(text)
-        return super().write(text)
-
-    def flush(self) -> None:
-        self._stream.flush()

@@ -1,8 +1,9 @@
-"""Everything mutable that a call can reach, so that it can be compared and put back."""
+"""What is mutable, as places that can be read, compared and put back."""
 
 from __future__ import annotations
 
 import argparse
+import array
 import collections
 import contextlib
 import functools
@@ -12,21 +13,19 @@ import random
 import sys
 import types
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from dy2st.read.flow import UNBOUND
-from dy2st.static.function import StaticFunction
 from dy2st.trace.outside import raw_field
-from dy2st_runtime.saved.loaded import LoadedProgram
 
 _PLAIN_RECORDS = (types.SimpleNamespace, argparse.Namespace)
 _RANDOM_STATES = (np.random.RandomState, np.random.BitGenerator, random.Random)
-_OPAQUE_PACKAGES = ("builtins", "numpy", "dy2st", "dy2st_ops", "dy2st_runtime")
-_INSTALLED = ("site-packages", "dist-packages")
+_WRITEABLE = 0x400  # NumPy's flag
+OPAQUE_PACKAGES = ("builtins", "numpy", "dy2st", "dy2st_ops", "dy2st_runtime")
 
 
 class Attributes(dict[str, Any]):
@@ -43,23 +42,14 @@ class Place:
     owner: Any = None  # the object that it is the contents of; a variable has none
 
 
-def find_places(roots: Mapping[str, Any]) -> tuple[list[Place], dict[str, Iterator[Any]]]:
-    """The places behind the named roots, and the global random states.
-
-    Also the iterators and open files on the way, by their paths: those cannot be put back.
-    """
-    search = _Search()
-    search.visit_all(roots.items())
-    search.visit_all([("np.random", np.random.mtrand._rand), ("random", vars(random)["_inst"])])
-    return search.places, search.iterators
-
-
 def contents_of(value: Any, path: str) -> Place | None:
     """The place that a mutable object is."""
     if isinstance(value, np.ndarray):
         return Place(path, value.copy, functools.partial(_write_array, value), value)
     if isinstance(value, list | collections.deque | bytearray):
         return Place(path, lambda: list(value), _refill(value, value.extend), value)
+    if isinstance(value, array.array):
+        return Place(path, value.tobytes, functools.partial(_write_packed, value), value)
     if isinstance(value, dict):
         update = functools.partial(_update_items, value)
         return Place(path, lambda: dict(value.items()), _refill(value, update), value)
@@ -73,6 +63,19 @@ def contents_of(value: Any, path: str) -> Place | None:
         write = functools.partial(_write_attributes, value)
         return Place(path, lambda: _attributes(value), write, value)
     return None
+
+
+def settings_of(value: Any, path: str) -> list[Place]:
+    """What else of a mutable object can be changed. It is put back before the contents are."""
+    if isinstance(value, np.ndarray):
+        read = functools.partial(_is_writeable, value)
+        return [Place(f"{path}.flags.writeable", read, lambda flag: value.setflags(write=flag))]
+    return []
+
+
+def _is_writeable(target: Any) -> bool:
+    """To ask `flags.writeable` of a result of `broadcast_arrays` gives a warning."""
+    return bool(target.flags.num & _WRITEABLE)
 
 
 def parts_of(contents: Any, path: str) -> Iterable[tuple[str, Any]]:
@@ -102,8 +105,7 @@ def _random_state(source: Any, path: str, owner: Any) -> Place:
     elif isinstance(source, np.random.RandomState):
         get, put = functools.partial(source.get_state, legacy=False), source.set_state
     else:
-        get = functools.partial(getattr, source, "state")
-        put = functools.partial(setattr, source, "state")
+        get, put = functools.partial(_bits_of, source), functools.partial(_write_bits, source)
 
     def read() -> RandomState:
         return RandomState(pickle.dumps(get()))
@@ -111,11 +113,27 @@ def _random_state(source: Any, path: str, owner: Any) -> Place:
     return Place(path, read, lambda saved: put(pickle.loads(saved.pickled)), owner)
 
 
-def _write_array(array: Any, saved: Any) -> None:
-    if array.shape != saved.shape:
-        array.resize(saved.shape, refcheck=False)
-    if array.flags.writeable:
-        array[...] = saved
+def _bits_of(generator: Any) -> tuple[Any, Any]:
+    """The seed sequence counts what was spawned."""
+    seeds = generator.seed_seq
+    return generator.state, seeds.__reduce__()[2] if type(seeds) is np.random.SeedSequence else None
+
+
+def _write_bits(generator: Any, saved: tuple[Any, Any]) -> None:
+    generator.state, seeds = saved
+    if seeds is not None:
+        generator.seed_seq.__setstate__(seeds)
+
+
+def _write_array(target: Any, saved: Any) -> None:
+    if target.shape != saved.shape:
+        target.resize(saved.shape, refcheck=False)
+    if target.flags.writeable:
+        target[...] = saved
+
+
+def _write_packed(numbers: array.array[Any], saved: bytes) -> None:
+    numbers[:] = array.array(numbers.typecode, saved)
 
 
 def _refill(container: Any, fill: Callable[[Any], None]) -> Callable[[Any], None]:
@@ -137,7 +155,7 @@ def _is_record(value: Any) -> bool:
     if isinstance(value, type | types.ModuleType | np.generic | tuple | str | int | float):
         return False
     home = cls.__module__.partition(".")[0]
-    is_foreign = home in sys.stdlib_module_names or home in _OPAQUE_PACKAGES
+    is_foreign = home in sys.stdlib_module_names or home in OPAQUE_PACKAGES
     if is_foreign and home != "__main__" and cls not in _PLAIN_RECORDS:
         return False
     return hasattr(cls, "__slots__") or raw_field(value, "__dict__") is not UNBOUND
@@ -161,14 +179,14 @@ def _write_attributes(value: Any, saved: Attributes) -> None:
             continue
         slot = getattr(type(value), name, None)
         if not isinstance(slot, types.MemberDescriptorType):
-            _assign(own, name, item)
+            assign(own, name, item)
         elif item is UNBOUND:
             slot.__delete__(value)
         else:
             slot.__set__(value, item)
 
 
-def _assign(owner: Any, name: str, item: Any) -> None:
+def assign(owner: Any, name: str, item: Any) -> None:
     """Set a name in a namespace, or an attribute of a class or a cell. UNBOUND removes it."""
     is_namespace = isinstance(owner, dict)
     if item is UNBOUND:
@@ -176,121 +194,3 @@ def _assign(owner: Any, name: str, item: Any) -> None:
             (operator.delitem if is_namespace else delattr)(owner, name)
     else:
         (operator.setitem if is_namespace else setattr)(owner, name, item)
-
-
-class _Search:
-    """Modules and classes are large, so only the names that some code mentions are followed."""
-
-    def __init__(self) -> None:
-        self.places: list[Place] = []
-        self.iterators: dict[str, Iterator[Any]] = {}
-        self._seen: dict[int, Any] = {}
-        self._names: dict[str, None] = {}
-        self._namespaces: dict[int, tuple[Any, str]] = {}
-        self._variables: set[tuple[int, str]] = set()
-        self._packages: set[str] = set()  # installed ones, whose code is being verified
-
-    def visit_all(self, roots: Iterable[tuple[str, Any]]) -> None:
-        pending = collections.deque(roots)
-        self._packages |= {_package_of(value) for _, value in pending if callable(value)}
-        while pending:
-            path, value = pending.popleft()
-            if id(value) not in self._seen and not isinstance(value, int | float | str):
-                self._seen[id(value)] = value
-                pending += self._visit(path, value)
-            if not pending:
-                pending += self._new_variables()
-
-    def _visit(self, path: str, value: Any) -> Iterator[tuple[str, Any]]:
-        if place := contents_of(value, path):
-            self.places.append(place)
-            if not isinstance(value, np.ndarray):
-                yield from parts_of(place.read(), path)
-                yield type(value).__name__, type(value)
-        elif isinstance(value, Iterator):
-            self.iterators[path] = value
-        match value:
-            case tuple():
-                yield from parts_of(value, path)
-            case StaticFunction() | staticmethod() | classmethod():
-                yield path, value.__wrapped__
-            case LoadedProgram():
-                yield f"{path}.weights", value.weights
-            case property():
-                yield from ((path, accessor) for accessor in (value.fget, value.fset))
-            case types.MethodType() | types.BuiltinMethodType():
-                yield "self", value.__self__
-                yield path, getattr(value, "__func__", None)
-            case functools.partial():
-                yield from ((path, part) for part in (value.func, value.args, value.keywords))
-            case types.FunctionType():
-                yield from self._visit_function(value)
-            case types.ModuleType() if self._is_followed(value.__name__):
-                self._namespaces.setdefault(id(vars(value)), (vars(value), f"{value.__name__}."))
-            case type() if self._is_followed(value.__module__):
-                self._namespaces[id(value)] = (value, f"{value.__name__}.")
-                self._names |= dict.fromkeys(name for name in vars(value) if _is_hook(value, name))
-                yield from ((base.__name__, base) for base in value.__bases__)
-
-    def _visit_function(self, function: types.FunctionType) -> Iterator[tuple[str, Any]]:
-        code, name = function.__code__, function.__name__
-        yield name, getattr(function, "__wrapped__", None)
-        cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
-        if not self._is_followed(str(function.__globals__.get("__name__"))):
-            yield from ((free, raw_field(cell, "cell_contents")) for free, cell in cells)
-            return
-        self._namespaces.setdefault(id(function.__globals__), (function.__globals__, ""))
-        self._names |= dict.fromkeys(names_in(code))
-        yield f"{name}.__defaults__", function.__defaults__
-        yield f"{name}.__kwdefaults__", function.__kwdefaults__
-        yield f"{name}.__dict__", function.__dict__
-        for free, cell in cells:
-            read = functools.partial(raw_field, cell, "cell_contents")
-            yield from self._variable(free, cell, "cell_contents", read)
-
-    def _new_variables(self) -> Iterator[tuple[str, Any]]:
-        for owner, prefix in self._namespaces.values():
-            entries = owner if isinstance(owner, dict) else vars(owner)
-            for name in self._names:
-                if name in entries or not prefix:  # `global` can make a new name
-                    read = functools.partial(entries.get, name, UNBOUND)
-                    yield from self._variable(prefix + name, owner, name, read)
-
-    def _variable(
-        self, path: str, owner: Any, name: str, read: Callable[[], Any]
-    ) -> Iterator[tuple[str, Any]]:
-        if (id(owner), name) not in self._variables:
-            self._variables.add((id(owner), name))
-            self.places.append(Place(path, read, functools.partial(_assign, owner, name)))
-            yield path, read()
-
-    def _is_followed(self, module: str) -> bool:
-        home = module.partition(".")[0]
-        if home in _OPAQUE_PACKAGES:
-            return False
-        if module not in sys.modules or home == "__main__":
-            return True
-        file = getattr(sys.modules[module], "__file__", None) or ""
-        if any(folder in file for folder in _INSTALLED):
-            return home in self._packages
-        is_standard = not file or file.startswith(sys.base_prefix)
-        return not (home in sys.stdlib_module_names and is_standard)
-
-
-def names_in(code: types.CodeType) -> Iterator[str]:
-    """The globals and attributes that code mentions."""
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            yield from names_in(constant)
-
-
-def _is_hook(cls: type, name: str) -> bool:
-    """Python calls such a method, though no code names it."""
-    return name.startswith("__") and isinstance(
-        vars(cls)[name], types.FunctionType | StaticFunction
-    )
-
-
-def _package_of(function: Any) -> str:
-    return str(getattr(function, "__module__", "")).partition(".")[0]

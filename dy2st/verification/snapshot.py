@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from dy2st.read.flow import UNBOUND
-from dy2st.verification.places import Place, RandomState, contents_of, find_places, parts_of
+from dy2st.verification.places import Place, RandomState, contents_of, parts_of
+from dy2st.verification.reach import Reach
 
 MEMORY_OF = "the memory of "
 
@@ -35,7 +36,8 @@ class Snapshot:
     """Calls run on the real objects, so that identity, overlap and strides are the user's own."""
 
     def __init__(self, roots: Mapping[str, Any]) -> None:
-        self._places, self.iterators = find_places(roots)
+        self.reach = Reach(roots)
+        self._places = self.reach.places
         self.saved = [place.read() for place in self._places]
 
     def contents(self) -> list[Any]:
@@ -67,7 +69,7 @@ def _holds(place: Place, saved: Any) -> bool:
     now = place.read()
     if place.owner is None:
         return now is saved
-    if isinstance(now, RandomState | frozenset):
+    if isinstance(now, RandomState | frozenset | bytes):
         return bool(now == saved)
     if isinstance(now, dict):
         now, saved = [*now, *now.values()], [*saved, *saved.values()]

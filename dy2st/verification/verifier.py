@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import io
 import time
 from typing import Any
 
@@ -88,12 +87,11 @@ class _Verification:
 
     def _check_example(self) -> None:
         report, trial = self._report, self._checker.trial(self._example)
-        for path, iterator in trial.snapshot.iterators.items():
-            if not isinstance(iterator, io.IOBase) or not (iterator.closed or iterator.writable()):
-                report.obstacle = f"`{path}` is an iterator, which one call uses up: make it a list"
-                return
-            if not iterator.closed:
-                self._effect = f"can write to `{path}`"
+        for path in trial.snapshot.reach.iterators:
+            report.obstacle = f"`{path}` is an iterator, which one call uses up: make it a list"
+            return
+        for path in trial.snapshot.reach.outlets:
+            self._effect = f"can write to `{path}`"
         with noticing_effects() as effects:
             expected = self._checker.run_reference(trial)
         self._reference_limit = 0.25 + 3 * expected.seconds

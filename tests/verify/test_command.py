@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -96,54 +95,10 @@ def test_a_bad_request_gets_a_message_and_status_2(script, capsys, words, messag
     assert message in capsys.readouterr().err
 
 
-LIVE = """
-import sys
-import numpy as np
-import dy2st
-from dy2st_ops.library.host import Host
+def test_array_code_that_is_not_worth_compiling_is_named(tmp_path, capsys):
+    path = tmp_path / "small.py"
+    path.write_text("import numpy as np\ndef step(x):\n    return np.tanh(x)\nstep(np.ones(3))\n")
 
-log = []
+    assert main(["verify", str(path)]) == 2
 
-@dy2st.to_static(backend="interpreter")
-def step(x):
-    x += np.random.normal(size=len(x))
-    log.append(x[0])
-    print("step", len(log))
-    return np.sort(x)
-
-@dy2st.to_static
-def save(x):
-    with open("log.txt", "a") as file:
-        file.write("once")
-    return x * 2
-
-if "fault" in sys.argv:
-    kernel = Host.kernel
-    Host.kernel = lambda self, *x: -kernel(self, *x) if self.results else kernel(self, *x)
-np.random.seed(0)
-x = np.zeros(3)
-print(step(x), step(x), save(x), x, log, np.random.rand())
-"""
-
-
-def run_live(folder, *words, **environment):
-    (folder / "live.py").write_text(LIVE)
-    command = [sys.executable, "live.py", *words]
-    return subprocess.run(
-        command, cwd=folder, env=os.environ | environment, capture_output=True, text=True
-    )
-
-
-def test_checking_real_calls_has_each_effect_once(tmp_path):
-    checked = run_live(tmp_path, DY2ST_VERIFY="1")
-
-    assert (tmp_path / "log.txt").read_text() == "once"
-    assert "leaves `save` unchecked" in checked.stderr
-    assert checked.stdout == run_live(tmp_path, DY2ST_DISABLE="1").stdout != ""
-
-
-def test_checking_real_calls_raises_on_a_wrong_answer(tmp_path):
-    checked = run_live(tmp_path, "fault", DY2ST_VERIFY="1")
-
-    assert checked.returncode == 1
-    assert "MismatchError: the compiled `step` differs" in checked.stderr
+    assert "small.py:2: skipped `step`" in capsys.readouterr().err

@@ -1,0 +1,189 @@
+"""The search for all the places that a call can reach."""
+
+from __future__ import annotations
+
+import collections
+import functools
+import io
+import random
+import sys
+import types
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from dy2st.read.flow import UNBOUND
+from dy2st.static.function import StaticFunction
+from dy2st.trace.outside import raw_field
+from dy2st.verification.places import (
+    OPAQUE_PACKAGES,
+    Place,
+    assign,
+    contents_of,
+    parts_of,
+    settings_of,
+)
+from dy2st_runtime.saved.loaded import LoadedProgram
+
+_INSTALLED = ("site-packages", "dist-packages")
+_CHANNELS = ("queue", "_queue", "multiprocessing", "socket", "sqlite3", "mmap")  # their modules
+_TAKING_ANY_ATTRIBUTE = frozenset(["getattr", "setattr", "delattr", "vars", "__dict__"])
+
+
+class Reach:
+    """What lies behind the named roots, and the global random states.
+
+    Modules and classes are large, so only the names that some code mentions are followed, and
+    their data if it may compute a name.
+    """
+
+    def __init__(self, roots: Mapping[str, Any]) -> None:
+        self.places: list[Place] = []
+        # The paths of what cannot be put back: what a call uses up, and what it writes out to.
+        self.iterators: list[str] = []
+        self.outlets: list[str] = []
+        self._seen: dict[int, Any] = {}
+        self._names: dict[str, None] = {}
+        self._namespaces: dict[int, tuple[Any, str]] = {}
+        self._variables: set[tuple[int, str]] = set()
+        self._packages: set[str] = set()  # installed ones, whose code is being verified
+        self._visit_all(roots.items())
+        self._visit_all([("np.random", np.random.mtrand._rand), ("random", vars(random)["_inst"])])
+
+    def _visit_all(self, roots: Iterable[tuple[str, Any]]) -> None:
+        pending = collections.deque(roots)
+        self._packages |= {_package_of(value) for _, value in pending if callable(value)}
+        while pending:
+            path, value = pending.popleft()
+            if id(value) not in self._seen and not isinstance(value, int | float | str):
+                self._seen[id(value)] = value
+                pending += self._visit(path, value)
+            if not pending:
+                pending += self._new_variables()
+
+    def _visit(self, path: str, value: Any) -> Iterator[tuple[str, Any]]:
+        if place := contents_of(value, path):
+            self.places += (*settings_of(value, path), place)
+            if not isinstance(value, np.ndarray):
+                yield from parts_of(place.read(), path)
+                yield type(value).__name__, type(value)
+            if isinstance(value, dict | list | set | collections.deque):
+                yield f"{path}.__dict__", raw_field(value, "__dict__")  # that of a subclass
+        elif _is_outlet(value):
+            self.outlets.append(path)
+        elif isinstance(value, Iterator) and not (isinstance(value, io.IOBase) and value.closed):
+            self.iterators.append(path)
+        match value:
+            case tuple():
+                yield from parts_of(value, path)
+            case StaticFunction() | staticmethod() | classmethod():
+                yield path, value.__wrapped__
+            case LoadedProgram():
+                yield f"{path}.weights", value.weights
+            case property():
+                yield from ((path, accessor) for accessor in (value.fget, value.fset))
+            case types.MethodType() | types.BuiltinMethodType():
+                yield "self", value.__self__
+                yield path, getattr(value, "__func__", None)
+            case functools.partial():
+                yield from ((path, part) for part in (value.func, value.args, value.keywords))
+            case types.FunctionType():
+                yield from self._visit_function(value)
+            case types.ModuleType() if self._is_followed(value.__name__):
+                self._namespaces.setdefault(id(vars(value)), (vars(value), f"{value.__name__}."))
+            case type() if self._is_followed(value.__module__):
+                self._namespaces[id(value)] = (value, f"{value.__name__}.")
+                self._names |= dict.fromkeys(name for name in vars(value) if _is_hook(value, name))
+                yield from ((base.__name__, base) for base in value.__bases__)
+
+    def _visit_function(self, function: types.FunctionType) -> Iterator[tuple[str, Any]]:
+        code, name = function.__code__, function.__name__
+        yield name, getattr(function, "__wrapped__", None)
+        cells = list(zip(code.co_freevars, function.__closure__ or (), strict=True))
+        if not self._is_followed(str(function.__globals__.get("__name__"))):
+            yield from ((free, raw_field(cell, "cell_contents")) for free, cell in cells)
+            return
+        self._namespaces.setdefault(id(function.__globals__), (function.__globals__, ""))
+        names = dict.fromkeys(_names_in(code))
+        self._names |= names
+        yield from _modules_among(names, function.__globals__.get("__package__") or "")
+        yield f"{name}.__defaults__", function.__defaults__
+        yield f"{name}.__kwdefaults__", function.__kwdefaults__
+        yield f"{name}.__dict__", function.__dict__
+        for free, cell in cells:
+            read = functools.partial(raw_field, cell, "cell_contents")
+            yield from self._variable(free, cell, "cell_contents", read)
+
+    def _new_variables(self) -> Iterator[tuple[str, Any]]:
+        for owner, prefix in self._namespaces.values():
+            entries = owner if isinstance(owner, dict) else vars(owner)
+            takes_any = _TAKING_ANY_ATTRIBUTE if prefix else {"globals"}
+            is_open = not self._names.keys().isdisjoint(takes_any)
+            for name in (*self._names, *(_data_in(entries) if is_open else ())):
+                if name in entries or not prefix:  # `global` can make a new name
+                    read = functools.partial(entries.get, name, UNBOUND)
+                    yield from self._variable(prefix + name, owner, name, read)
+
+    def _variable(
+        self, path: str, owner: Any, name: str, read: Callable[[], Any]
+    ) -> Iterator[tuple[str, Any]]:
+        if (id(owner), name) not in self._variables:
+            self._variables.add((id(owner), name))
+            self.places.append(Place(path, read, functools.partial(assign, owner, name)))
+            yield path, read()
+
+    def _is_followed(self, module: str) -> bool:
+        home = module.partition(".")[0]
+        if home in OPAQUE_PACKAGES:
+            return False
+        if module not in sys.modules or home == "__main__":
+            return True
+        file = getattr(sys.modules[module], "__file__", None) or ""
+        if any(folder in file for folder in _INSTALLED):
+            return home in self._packages
+        is_standard = not file or file.startswith(sys.base_prefix)
+        return not (home in sys.stdlib_module_names and is_standard)
+
+
+def _names_in(code: types.CodeType) -> Iterator[str]:
+    """The globals and attributes that code mentions."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            yield from _names_in(constant)
+
+
+def _modules_among(names: Iterable[str], package: str) -> Iterator[tuple[str, Any]]:
+    """Those that an `import` inside a function of this package may give."""
+    parts = package.split(".") if package else []
+    parents = [".".join(parts[:depth]) for depth in range(1, len(parts) + 1)]
+    for name in names:
+        for candidate in (name, name.partition(".")[0], *(f"{p}.{name}" for p in parents)):
+            if candidate := candidate.rstrip("."):
+                yield candidate, sys.modules.get(candidate)
+
+
+def _data_in(entries: Mapping[str, Any]) -> Iterator[str]:
+    """Code is left out, as following it would take in whole packages."""
+    for name, value in entries.items():
+        is_data = not (callable(value) or isinstance(value, types.ModuleType | Iterator))
+        if is_data and not name.startswith("__"):
+            yield name
+
+
+def _is_outlet(value: Any) -> bool:
+    if isinstance(value, io.IOBase):
+        return not value.closed and value.writable()
+    return type(value).__module__.partition(".")[0] in _CHANNELS
+
+
+def _is_hook(cls: type, name: str) -> bool:
+    """Python calls such a method, though no code names it."""
+    return name.startswith("__") and isinstance(
+        vars(cls)[name], types.FunctionType | StaticFunction
+    )
+
+
+def _package_of(function: Any) -> str:
+    return str(getattr(function, "__module__", "")).partition(".")[0]
