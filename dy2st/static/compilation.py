@@ -69,6 +69,7 @@ class Compilation:
         # Forks cost more than checks, so they wait until a handler has proved to be of use.
         self.catches_failures = options.full_graph
         self.meets_handlers = False
+        self.has_untraced_paths = False  # which Python may take behind a failed check
         self._has_warned = False
 
     def add_entry(
@@ -106,6 +107,7 @@ class Compilation:
         else:
             self.stats.captures += 1
             self.meets_handlers |= made.meets_handlers
+            self.has_untraced_paths |= made.enters_a_try or made.has_breaks
             entrance.entries.append((entry, fits))
             announce(Captured(self, entrance, entry, values, time.perf_counter() - started))
             return entry

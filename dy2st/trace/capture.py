@@ -34,6 +34,11 @@ class Capture:
     outside: Outside
     first_frames: list[Frame]
     meets_handlers: bool
+    enters_a_try: bool
+
+    @property
+    def has_breaks(self) -> bool:
+        return any(exit_.kind is ExitKind.BREAK for exit_ in _in_use(self.exits, self.program.body))
 
 
 def capture(
@@ -55,10 +60,9 @@ def _attempt(name: str, start: Start, tracer: Tracer) -> Capture:
         if isinstance(excess, limits.TooLarge):
             raise excess.reason from None
         raise limits.TooLarge("its data or its calls nest too deep").reason from None
-    if any(exit_.kind is ExitKind.BREAK for exit_ in _in_use(made.exits, made.program.body)):
+    if made.has_breaks:
         _retry_with_guarded_lists(tracer)
-    for exit_ in _in_use(made.exits, made.program.body):
-        exposure.notice_exit(tracer, exit_)
+    exposure.notice_exits(tracer, [*_in_use(made.exits, made.program.body)])
     _settle_nans(made, tracer)
     deprecations.issue(tracer.deprecations)
     return made
@@ -103,7 +107,9 @@ def _explored(name: str, start: Start, tracer: Tracer) -> Capture:
     # Behind a failure, Python raises or repeats the program. Only these two can let an array out.
     private = frozenset() if written or tracer.enters_a_try else _failures_among(exits)
     program = Program(name, body, private)
-    return Capture(program, exits, tracer.outside, frames, tracer.meets_handlers)
+    return Capture(
+        program, exits, tracer.outside, frames, tracer.meets_handlers, tracer.enters_a_try
+    )
 
 
 def _failures_among(exits: Sequence[ExitState]) -> frozenset[int]:

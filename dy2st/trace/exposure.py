@@ -13,14 +13,16 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import flow
-from dy2st.trace.exits import ExitKind, ExitState
-from dy2st.trace.libraries import is_own_code
+from dy2st.trace.exits import ExitKind, ExitState, Reason
+from dy2st.trace.libraries import is_own_code, is_polyfill
 from dy2st.trace.limits import TooLarge
 from dy2st.trace.plan import StartAgain
 from dy2st.trace.state import Frame, Heap, reachable_in
 from dy2st.trace.tracer import NotConcrete, Raised, Tracer, Undecided
-from dy2st.trace.values import Ref, class_of
+from dy2st.trace.values import Place, Ref, class_of
 
+_CAUSE = "a builtin's iterator or getter is made here, and then inspected or handed on"
+_WAY_OUT = "hand on a list of its items"
 _INSPECTORS = (type, isinstance, getattr, hasattr)
 _PROTOCOLS = ("__next__", "__call__")
 _ALIKE_IN_CLASSES = (collections.abc.Iterator, collections.abc.Callable)
@@ -29,40 +31,41 @@ _IN_BUILTINS_ALONE = ("__length_hint__", "__setstate__")
 
 
 def check_maker(tracer: Tracer, frame: Frame) -> None:
-    if frame.place in tracer.plan.exposed:
-        cause = "a builtin's iterator or getter is made here, and then inspected or handed on"
-        raise Unsupported(cause, "hand on a list of its items")
+    if why := tracer.plan.exposed.get(frame.place):
+        raise Unsupported(*why)
 
 
 def notice_inspection(tracer: Tracer, function: Any, arguments: Sequence[Any]) -> None:
     """Before a call of a builtin. Polyfills know what they are given."""
     if not arguments or not any(function is each for each in _INSPECTORS):
         return
-    if is_own_code(tracer.state.top.flow.code):
+    if is_polyfill(tracer.state.top.flow.code):
         return
     subject = tracer.resolve(arguments[0])
     if isinstance(subject, Ref) and subject.makers:
         question = tracer.resolve(arguments[1]) if len(arguments) > 1 else None
         if _may_tell(tracer, function, subject.cls, question):
-            _expose(tracer, tracer.state.frames, tracer.state.heap, [subject])
+            _notice_use(tracer, [subject])
 
 
 def _may_tell(tracer: Tracer, function: Any, cls: type, question: Any) -> bool:
     if function is isinstance:
-        return _may_be_builtins_class(tracer, question)
+        return _may_be_builtins_class(tracer, cls, question)
     if function is type or not isinstance(question, str):
         return True
     is_on_either = hasattr(cls, question) or question in _IN_BUILTINS_ALONE
     return is_on_either and question not in _ALIKE_IN_ATTRIBUTES
 
 
-def _may_be_builtins_class(tracer: Tracer, classes: Any) -> bool:
+def _may_be_builtins_class(tracer: Tracer, cls: type, classes: Any) -> bool:
     classes = tracer.resolve(classes)
     if isinstance(classes, tuple | types.UnionType):
         members = classes if isinstance(classes, tuple) else classes.__args__
-        return any(_may_be_builtins_class(tracer, member) for member in members)
+        return any(_may_be_builtins_class(tracer, cls, member) for member in members)
     if not isinstance(classes, type) or classes in _ALIKE_IN_CLASSES:
         return False
+    if issubclass(classes, collections.abc.Generator):  # no builtin makes one
+        return cls is types.GeneratorType
     return any(name in vars(classes) for name in _PROTOCOLS)
 
 
@@ -73,7 +76,7 @@ def notice_failure(tracer: Tracer, callee: Any, arguments: list[Any], failure: E
     is_missing = isinstance(failure, Raised) and isinstance(failure.exception, AttributeError)
     is_a_probe = is_missing and is_own_code(tracer.state.top.flow.code)  # as in `hasattr`
     if not is_a_probe and not _advances(tracer, callee):
-        _expose(tracer, tracer.state.frames, tracer.state.heap, [callee, *arguments])
+        _notice_use(tracer, [callee, *arguments])
 
 
 def _advances(tracer: Tracer, callee: Any) -> bool:
@@ -82,32 +85,44 @@ def _advances(tracer: Tracer, callee: Any) -> bool:
     return callee is types.GeneratorType.__next__ or callee is types.GeneratorType.send
 
 
-def notice_exit(tracer: Tracer, exit_: ExitState) -> None:
-    if exit_.kind in (ExitKind.RETURN, ExitKind.BREAK):
+def notice_exits(tracer: Tracer, exits: Sequence[ExitState]) -> None:
+    """A break that some path avoids may never be taken, and must not cost that path its graph."""
+    returns = [exit_ for exit_ in exits if exit_.kind is ExitKind.RETURN]
+    for exit_ in returns or (exit_ for exit_ in exits if exit_.kind is ExitKind.BREAK):
         roots = [exit_.result, *(ref for ref in exit_.heap if ref.source)]
         roots += [value for frame in exit_.frames for value in _in_users_reach(frame)]
-        _expose(tracer, exit_.frames, exit_.heap, roots)
+        _expose(tracer, _makers_behind(exit_.heap, roots), exit_.reason)
 
 
 def _in_users_reach(frame: Frame) -> list[Any]:
-    """No code can name the iterator of a `for`."""
+    """No code can name the iterator of a `for`. What a constructor is making will be returned."""
     body = frame.flow
     if is_own_code(body.code):
-        return []
+        return [frame.registers.get(0)] if body.code.co_name == "__init__" else []
     headers = (header for header, end in body.loop_ends.items() if header <= frame.block < end)
     steps = (body.blocks[header].instructions[-1] for header in headers)
     hidden = {step.iterator for step in steps if isinstance(step, flow.Next)}
     return [value for register, value in frame.registers.items() if register not in hidden]
 
 
-def _expose(tracer: Tracer, frames: Sequence[Frame], heap: Heap, roots: list[Any]) -> None:
+def _notice_use(tracer: Tracer, values: list[Any]) -> None:
+    under_way = {frame.place for frame in tracer.state.frames}  # such a call's objects are its own
+    _expose(tracer, _makers_behind(tracer.state.heap, values) - under_way)
+
+
+def _makers_behind(heap: Heap, roots: list[Any]) -> set[Place]:
     transparent = {
         ref: contents
         for ref, contents in heap.items()
         if not ref.makers and ref.cls is not types.GeneratorType
     }
     refs = (value for value in reachable_in(transparent, roots) if isinstance(value, Ref))
-    under_way = {frame.place for frame in frames}  # what such a call has made is still its own
-    makers = {place for ref in refs for place in ref.makers} - under_way
-    if not makers <= tracer.plan.exposed:
-        raise StartAgain(replace(tracer.plan, exposed=tracer.plan.exposed | makers))
+    return {place for ref in refs for place in ref.makers}
+
+
+def _expose(tracer: Tracer, makers: set[Place], reason: Reason | None = None) -> None:
+    """If another break is to blame, its `reason` is what the user can act on."""
+    if new := makers - tracer.plan.exposed.keys():
+        why = (reason.cause, reason.way_out) if reason else (_CAUSE, _WAY_OUT)
+        exposed = {**tracer.plan.exposed, **dict.fromkeys(new, why)}
+        raise StartAgain(replace(tracer.plan, exposed=exposed))

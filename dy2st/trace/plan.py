@@ -28,7 +28,8 @@ class Plan:
     nan_reads: frozenset[Read] = frozenset()  # those from lists at which it has to be told apart
     pinned: frozenset[Axis] = frozenset()  # sizes and ints that are constants from the start
     rolled: frozenset[Position] = frozenset()  # loops that must not be unrolled
-    exposed: frozenset[Place] = frozenset()  # calls whose result must be the builtin's own object
+    # Calls whose result must be the builtin's own object, each with a cause and a way out.
+    exposed: Mapping[Place, tuple[str, str]] = field(default_factory=dict)
 
 
 class StartAgain(Exception):

@@ -17,7 +17,7 @@ from dy2st.static.gate import GATE
 from dy2st.verification.calls import UNDER_TRIAL, Arguments, Function, Run, Trial, facts_of
 from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance
-from dy2st.verification.output import recorder
+from dy2st.verification.output import recorder, this_thread_alone
 from dy2st.verification.subjects import Compiled, Subject
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -37,7 +37,7 @@ def checked_call(static: StaticFunction, call: Function, /, *args: Any, **kwargs
     """
     if UNDER_TRIAL.get() or not _is_whole(static):
         return call(*args, **kwargs)
-    with _ONE_AT_A_TIME:
+    with _ONE_AT_A_TIME, this_thread_alone():
         if not GATE.enabled:
             return call(*args, **kwargs)
         checker = _checker_of(static)
@@ -69,8 +69,8 @@ def _obstacle(
     static: StaticFunction, trial: Trial, eager_calls: int, error: Exception | None
 ) -> str | None:
     """Why an eager call might have an effect that cannot be undone."""
-    ran_a_handler = error is not None and static._compilation.meets_handlers
-    if not _is_whole(static) or static.stats.eager_calls != eager_calls or ran_a_handler:
+    went_astray = error is not None and static._compilation.has_untraced_paths
+    if not _is_whole(static) or static.stats.eager_calls != eager_calls or went_astray:
         return "Python runs a part of it"
     return next((f"it can write to `{path}`" for path in trial.snapshot.reach.outlets), None)
 

@@ -28,6 +28,7 @@ from dy2st_runtime.saved.loaded import LoadedProgram
 
 _INSTALLED = ("site-packages", "dist-packages")
 _CHANNELS = ("queue", "_queue", "multiprocessing", "socket", "sqlite3", "mmap")  # their modules
+_SENDING = ("put", "send", "execute", "write")
 _TAKING_ANY_ATTRIBUTE = frozenset(["getattr", "setattr", "delattr", "vars", "__dict__"])
 
 
@@ -40,16 +41,15 @@ class Reach:
 
     def __init__(self, roots: Mapping[str, Any]) -> None:
         self.places: list[Place] = []
-        # The paths of what cannot be put back: what a call uses up, and what it writes out to.
-        self.iterators: list[str] = []
-        self.outlets: list[str] = []
-        self._seen: dict[int, Any] = {}
+        self._seen: dict[int, tuple[str, Any]] = {}
         self._names: dict[str, None] = {}
         self._namespaces: dict[int, tuple[Any, str]] = {}
         self._variables: set[tuple[int, str]] = set()
         self._packages: set[str] = set()  # installed ones, whose code is being verified
         self._visit_all(roots.items())
         self._visit_all([("np.random", np.random.mtrand._rand), ("random", vars(random)["_inst"])])
+        self.iterators, self.outlets = self._not_to_be_put_back()
+        self._visit_all(list(self._unnamed_data()))
 
     def _visit_all(self, roots: Iterable[tuple[str, Any]]) -> None:
         pending = collections.deque(roots)
@@ -57,7 +57,7 @@ class Reach:
         while pending:
             path, value = pending.popleft()
             if id(value) not in self._seen and not isinstance(value, int | float | str):
-                self._seen[id(value)] = value
+                self._seen[id(value)] = path, value
                 pending += self._visit(path, value)
             if not pending:
                 pending += self._new_variables()
@@ -70,10 +70,6 @@ class Reach:
                 yield type(value).__name__, type(value)
             if isinstance(value, dict | list | set | collections.deque):
                 yield f"{path}.__dict__", raw_field(value, "__dict__")  # that of a subclass
-        elif _is_outlet(value):
-            self.outlets.append(path)
-        elif isinstance(value, Iterator) and not (isinstance(value, io.IOBase) and value.closed):
-            self.iterators.append(path)
         match value:
             case tuple():
                 yield from parts_of(value, path)
@@ -118,12 +114,37 @@ class Reach:
     def _new_variables(self) -> Iterator[tuple[str, Any]]:
         for owner, prefix in self._namespaces.values():
             entries = owner if isinstance(owner, dict) else vars(owner)
-            takes_any = _TAKING_ANY_ATTRIBUTE if prefix else {"globals"}
-            is_open = not self._names.keys().isdisjoint(takes_any)
-            for name in (*self._names, *(_data_in(entries) if is_open else ())):
+            for name in self._names:
                 if name in entries or not prefix:  # `global` can make a new name
                     read = functools.partial(entries.get, name, UNBOUND)
                     yield from self._variable(prefix + name, owner, name, read)
+
+    def _unnamed_data(self) -> Iterator[tuple[str, Any]]:
+        """Where a name may be computed. Code is left out, or whole packages would be taken in."""
+        for owner, prefix in self._namespaces.values():
+            if self._names.keys().isdisjoint(_TAKING_ANY_ATTRIBUTE if prefix else ["globals"]):
+                continue
+            entries = owner if isinstance(owner, dict) else vars(owner)
+            for name, value in entries.items():
+                is_code = callable(value) or isinstance(value, types.ModuleType)
+                if not is_code and not name.startswith("__"):
+                    read = functools.partial(entries.get, name, UNBOUND)
+                    yield from self._variable(prefix + name, owner, name, read)
+
+    def _not_to_be_put_back(self) -> tuple[list[str], list[str]]:
+        """The paths of what a call would use up, and of what it could write out to."""
+        may_send = any(name.startswith(_SENDING) for name in self._names)
+        iterators: list[str] = []
+        outlets: list[str] = []
+        for path, value in self._seen.values():
+            if isinstance(value, io.IOBase):
+                if not value.closed:
+                    (outlets if value.writable() else iterators).append(path)
+            elif isinstance(value, Iterator) and contents_of(value, path) is None:
+                iterators.append(path)
+            elif may_send and type(value).__module__.partition(".")[0] in _CHANNELS:
+                outlets.append(path)
+        return iterators, outlets
 
     def _variable(
         self, path: str, owner: Any, name: str, read: Callable[[], Any]
@@ -162,20 +183,6 @@ def _modules_among(names: Iterable[str], package: str) -> Iterator[tuple[str, An
         for candidate in (name, name.partition(".")[0], *(f"{p}.{name}" for p in parents)):
             if candidate := candidate.rstrip("."):
                 yield candidate, sys.modules.get(candidate)
-
-
-def _data_in(entries: Mapping[str, Any]) -> Iterator[str]:
-    """Code is left out, as following it would take in whole packages."""
-    for name, value in entries.items():
-        is_data = not (callable(value) or isinstance(value, types.ModuleType | Iterator))
-        if is_data and not name.startswith("__"):
-            yield name
-
-
-def _is_outlet(value: Any) -> bool:
-    if isinstance(value, io.IOBase):
-        return not value.closed and value.writable()
-    return type(value).__module__.partition(".")[0] in _CHANNELS
 
 
 def _is_hook(cls: type, name: str) -> bool:

@@ -316,7 +316,9 @@ def test_the_cache_is_bounded_and_ignores_what_others_could_write(tmp_path, monk
     for number in range(2000):
         cache.write(str(number), bytes(1000))
 
-    assert len(cache.entries()) < 1200
+    assert len(cache.entries()) < 1200  # one write in 64 trims, by chance
+    cache.trim()
+    assert 18_000 < sum(path.stat().st_size for path in cache.entries()) <= 20_000
     cache.clear()
     cache.write("key", b"code")
     assert cache.read("key") == b"code"

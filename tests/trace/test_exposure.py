@@ -5,6 +5,7 @@ import itertools
 import operator
 import re
 import types
+import warnings
 
 import numpy as np
 import pytest
@@ -24,6 +25,7 @@ ITERATORS = [
     "itertools.chain(x, x)",
     "itertools.islice(x, 2)",
     "np.ndindex(2)",
+    "enumerate(zip(x, x))",
     "zip(x, x) if x[0] < 1 else zip(x, -x)",
     "[each for each in map(zip, [x])][0]",
 ]
@@ -35,6 +37,7 @@ USES = [
     "return made.__class__",
     "return isinstance(made, (list, zip | enumerate, itertools.chain, types.GeneratorType))",
     "return [hasattr(made, name) for name in ('send', 'next', '__length_hint__')]",
+    "match made:\n        case zip() | types.GeneratorType():\n            return 1",
     "return f'{made}'",
     "return operator.length_hint(made)",
     "sorted([1], key=id)\n    return type(made)",
@@ -81,6 +84,20 @@ def test_questions_that_both_answer_alike_are_one_graph(made):
     assert seen(dy2st.to_static(function, backend="interpreter", full_graph=True)) == seen(function)
 
 
+def test_a_break_that_is_not_taken_leaves_an_iterator_and_its_gradient_in_the_graph():
+    def squares_behind_the_first(x):
+        items = iter(x)
+        total = next(items)
+        if total < 0:
+            warnings.warn("negative", stacklevel=1)
+        for item in items:
+            total = total + item * item
+        return total
+
+    assert dy2st.to_static(squares_behind_the_first, full_graph=True)(X) == 5
+    assert dy2st.grad(squares_behind_the_first)(X).tolist() == [1, 2, 4]
+
+
 def test_only_the_call_whose_result_leaves_is_a_break():
     def running_totals(x):
         totals = np.zeros(len(x))
@@ -110,5 +127,12 @@ def test_a_break_inside_a_loop_leaves_its_iterator_in_the_graph():
 @pytest.mark.parametrize("made", ["np.add", "x.dtype", "x.flat", "(each for each in x)", "{1}"])
 def test_what_cannot_be_reversed_is_refused_in_pythons_words(made):
     function = defined(made, "return list(reversed(made))")
+
+    assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
+
+
+@pytest.mark.parametrize("call", ["dict(**made)", "dict(**x)", "max(*5)", "max(*x.sum())"])
+def test_what_cannot_be_spread_is_refused_in_pythons_words(call):
+    function = defined("zip(x, x)", f"return {call}")
 
     assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)

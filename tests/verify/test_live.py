@@ -133,6 +133,26 @@ def test_an_error_of_the_compiled_call_alone_is_a_mismatch(monkeypatch):
         checked(refuse_negative)(np.ones(2))
 
 
+def test_what_a_context_manager_does_about_an_error_happens_once(tmp_path):
+    class Noting:
+        def __enter__(self):
+            return self
+
+        def __exit__(self, kind, error, traceback):
+            if kind:
+                with open(tmp_path / "errors.txt", "a") as file:
+                    file.write("failed")
+
+    def element(x, position):
+        with Noting():
+            return x[position]
+
+    with pytest.raises(IndexError):
+        checked(element)(np.ones(2), 5)
+
+    assert (tmp_path / "errors.txt").read_text() == "failed"
+
+
 def test_a_refusal_by_the_input_spec_is_no_mismatch():
     static = checked(refuse_negative, input_spec=[dy2st.InputSpec([3], "float64")])
 

@@ -4,6 +4,7 @@ import array
 import queue
 import sys
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -73,3 +74,28 @@ def test_a_queue_gets_nothing_that_was_made_up():
 
     assert "can write to `results`" in str(report)
     assert list(results.queue) == [2.0] * 3
+
+
+def test_a_queue_or_an_iterator_that_no_code_uses_is_no_obstacle():
+    class Model:
+        streams = (iter([1]),)
+
+        def __init__(self):
+            self.events = queue.Queue()
+
+        def loss(self, x):
+            return (x * x).sum() * getattr(x, "ndim", 1)
+
+    report = dy2st.verify(Model().loss, X, gradients=True, variations=False)
+
+    assert (report.verdict, report.notes) == ("equal", [])
+
+
+def test_what_a_running_pool_prints_for_the_call_is_compared():
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(int).result()
+
+        def printing(text):
+            return lambda x: pool.submit(print, text).result()
+
+        assert dy2st.verify(printing("a"), X, against=printing("b")).verdict == "different"

@@ -100,15 +100,20 @@ def update(tracer: Tracer, mapping: Any, /, *others: Any, **keywords: Any) -> An
 @models(intrinsics.merge_mapping)
 def merge_mapping(tracer: Tracer, into: Any, mapping: Any, /) -> TailCall:
     """Unlike `update`, it takes no pairs."""
+    _require_keys(tracer, mapping)
+    return TailCall(dict.update, (into, mapping))
+
+
+def _require_keys(tracer: Tracer, mapping: Any) -> None:
     cls = class_of(tracer.resolve(mapping))
     if class_attribute(tracer, cls, "keys") is UNBOUND:
         raise Unsupported(f"a `{cls.__name__}` is used as a mapping")
-    return TailCall(dict.update, (into, mapping))
 
 
 @models(intrinsics.merge_keywords)
 def merge_keywords(tracer: Tracer, into: Any, mapping: Any, /) -> Any:
     into, mapping = tracer.resolve(into), tracer.resolve(mapping)
+    _require_keys(tracer, mapping)
     if not is_plain_mapping(tracer, class_of(mapping)):
         return DECLINED
     if not set(tracer.keys(into)).isdisjoint(tracer.keys(mapping)):

@@ -19,7 +19,7 @@ from dy2st.numpy_api.traced import COMPARISONS, Traced, TracedList, check
 from dy2st.read import intrinsics
 from dy2st.trace import growing_lists, item_kinds, limits
 from dy2st.trace.enum_hooks import refusing_hooks
-from dy2st.trace.models.iteration import is_iterable, pinned_items, static_items
+from dy2st.trace.models.iteration import is_iterable, iterate, pinned_items, static_items
 from dy2st.trace.models.lookup import class_attribute
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import builtin_functions, deques, protocols
@@ -107,8 +107,10 @@ def make_list(tracer: Tracer, iterable: Any = (), /) -> Any:
 def make_tuple(tracer: Tracer, iterable: Any = (), /) -> Any:
     if (copied := _copied(tracer, tuple, iterable)) is not DECLINED:
         return copied
-    items = pinned_items(tracer, iterable)
-    return DECLINED if items is None else items
+    if (items := pinned_items(tracer, iterable)) is not None:
+        return items
+    iterate(tracer, iterable)  # if it fails here, and not in the polyfill, `f(*5)` can name `f`
+    return DECLINED
 
 
 def _copied(tracer: Tracer, cls: type, iterable: Any) -> Any:
