@@ -69,7 +69,11 @@ def unpack_starred(iterable: Iterable[Any], before: int, after: int) -> tuple[An
 
 
 def is_iterable(value: Any) -> bool:
-    return hasattr(type(value), "__iter__") or hasattr(type(value), "__getitem__")
+    """In C a `__getitem__` need not be a sequence's, as a NumPy scalar's is not."""
+    try:
+        return hasattr(type(value), "__iter__") or iter(value) is not None
+    except TypeError:
+        return False
 
 
 def _iterate_to_unpack(iterable: Any) -> Iterator[Any]:

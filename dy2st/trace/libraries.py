@@ -74,6 +74,12 @@ def is_immutable(cls: type) -> bool:
     return bool(cls.__flags__ & _IMMUTABLE_TYPE)
 
 
+def name_in_errors(cls: type) -> str:
+    """A class that is written in C carries its module's name."""
+    is_qualified = is_immutable(cls) and cls.__module__ != "builtins"
+    return f"{cls.__module__}.{cls.__name__}" if is_qualified else cls.__name__
+
+
 def builtin_base(cls: type) -> Any:
     return next(filter(is_immutable, cls.__mro__))
 

@@ -131,8 +131,15 @@ def test_what_cannot_be_reversed_is_refused_in_pythons_words(made):
     assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
 
 
-@pytest.mark.parametrize("call", ["dict(**made)", "dict(**x)", "max(*5)", "max(*x.sum())"])
-def test_what_cannot_be_spread_is_refused_in_pythons_words(call):
-    function = defined("zip(x, x)", f"return {call}")
+@pytest.mark.parametrize(
+    "use",
+    [
+        *("dict(**made)", "dict(**x)", "max(*5)", "max(*x.sum())"),
+        *("one, other = x.sum()", "one, other = None", "first, *rest = 5", "''.join(None)"),
+        "try:\n        sum(x.sum())\n    except TypeError as error:\n        return str(error)",
+    ],
+)
+def test_what_cannot_be_spread_is_refused_in_pythons_words(use):
+    function = defined("zip(x, x)", use)
 
     assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)

@@ -13,7 +13,7 @@ from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.traced import Traced
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
-from dy2st.trace.libraries import identity_of, is_immutable, is_library_object
+from dy2st.trace.libraries import identity_of, is_immutable, is_library_object, name_in_errors
 from dy2st.trace.models.lookup import (
     BUILTIN_METHODS,
     as_method,
@@ -45,8 +45,7 @@ def _missing(owner: Any, name: str) -> Raised:
     elif isinstance(owner, types.ModuleType):
         subject = f"module '{owner.__name__}'"
     else:
-        is_array = class_of(owner).__module__ == "numpy"
-        subject = f"'{'numpy.' * is_array}{class_of(owner).__name__}' object"
+        subject = f"'{name_in_errors(class_of(owner))}' object"
     return Raised(AttributeError(f"{subject} has no attribute '{name}'"))
 
 

@@ -13,7 +13,7 @@ from dy2st.numpy_api.traced import Traced, TracedArray, TracedList, check, from_
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import limits
-from dy2st.trace.libraries import is_immutable
+from dy2st.trace.libraries import is_immutable, name_in_errors
 from dy2st.trace.models.lookup import class_attribute, is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import containers, iterators, protocols
@@ -118,8 +118,16 @@ def iterate(tracer: Tracer, iterable: Any, /, *sentinel: Any) -> Any:
     if method := special_method(tracer, value, "__iter__"):
         return TailCall(method, ())
     if not isinstance(value, Ref) or not is_iterable(tracer, value.cls):
-        raise Raised(TypeError(f"'{class_of(value).__name__}' object is not iterable"))
+        raise Raised(TypeError(f"'{name_in_errors(class_of(value))}' object is not iterable"))
     return TailCall(iterators.items_until_index_error, (value,))
+
+
+def require_iterable(tracer: Tracer, value: Any) -> None:
+    """In front of a polyfill, whose `for` would word the error otherwise than Python does."""
+    try:
+        iterate(tracer, value)
+    except Raised:
+        raise TypeError("the object is not iterable") from None
 
 
 def is_iterable(tracer: Tracer, cls: type) -> bool:
@@ -180,6 +188,7 @@ def unpack(tracer: Tracer, iterable: Any, count: Any, /) -> Any:
         return tuple(value[position] for position in range(count))
     items = static_items(tracer, value)
     if items is None:
+        require_iterable(tracer, value)
         return TailCall(protocols.unpack, (value, count))
     if len(items) == count:
         return items
@@ -191,6 +200,7 @@ def unpack_starred(tracer: Tracer, iterable: Any, before: Any, after: Any, /) ->
     before, after = tracer.key(before), tracer.key(after)
     items = pinned_items(tracer, iterable)
     if items is None:
+        require_iterable(tracer, iterable)
         return TailCall(
             protocols.with_items, (intrinsics.unpack_starred, (), iterable, before, after)
         )

@@ -19,7 +19,7 @@ from dy2st.numpy_api.traced import COMPARISONS, Traced, TracedList, check
 from dy2st.read import intrinsics
 from dy2st.trace import growing_lists, item_kinds, limits
 from dy2st.trace.enum_hooks import refusing_hooks
-from dy2st.trace.models.iteration import is_iterable, iterate, pinned_items, static_items
+from dy2st.trace.models.iteration import pinned_items, require_iterable, static_items
 from dy2st.trace.models.lookup import class_attribute
 from dy2st.trace.models.registry import DECLINED, models
 from dy2st.trace.polyfills import builtin_functions, deques, protocols
@@ -109,7 +109,7 @@ def make_tuple(tracer: Tracer, iterable: Any = (), /) -> Any:
         return copied
     if (items := pinned_items(tracer, iterable)) is not None:
         return items
-    iterate(tracer, iterable)  # if it fails here, and not in the polyfill, `f(*5)` can name `f`
+    require_iterable(tracer, iterable)
     return DECLINED
 
 
@@ -203,8 +203,7 @@ def append(tracer: Tracer, ref: Any, item: Any, /) -> None:
 @models(list.extend)
 def extend(tracer: Tracer, ref: Any, iterable: Any, /) -> Any:
     if (items := static_items(tracer, iterable)) is None:
-        if not is_iterable(tracer, class_of(tracer.resolve(iterable))):
-            raise TypeError("the object is not iterable")  # `[*x]` has other words for it
+        require_iterable(tracer, iterable)
         return DECLINED
     ref = tracer.resolve(ref)
     held = tracer.list_contents(ref)
@@ -337,4 +336,5 @@ def sorting_order(tracer: Tracer, keys: Any, reverse: Any, /) -> Any:
 def join(tracer: Tracer, separator: Any, texts: Any, /) -> Any:
     if class_of(tracer.resolve(texts)) in (list, tuple):
         return DECLINED
+    require_iterable(tracer, texts)
     return TailCall(builtin_functions.join, (separator, texts))
