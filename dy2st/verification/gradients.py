@@ -82,14 +82,27 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
     """Whether they differ for a reason that is no fault of the gradient."""
     if slope.admits(claimed):
         return False
-    # Where large terms of the chain rule cancel, what remains changes with the weights' last bits.
-    again = (_inner(loss.gradients(scale)[position], direction) / scale for scale in _SCALES)
+    again = _claims_rounded_otherwise(loss, position, direction)
     is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
     if is_rounding or _climbs_stairs(loss, position, direction):
         return True
     if _is_lost_in_a_sum(abs(claimed - slope.value), loss, position, direction):
         return True
     return _collapses_under_noise(slope, loss, position, direction)
+
+
+def _claims_rounded_otherwise(loss: _Loss, position: int, direction: Any) -> Iterator[float]:
+    """A gradient is linear in the weights, even a wrong one, but for large terms that cancel.
+
+    What those leave changes with the weights' last bits, and may lack another result's term.
+    """
+
+    def claim(scales: Any) -> float:
+        return _inner(loss.gradients(scales)[position], direction)
+
+    yield from (claim(scale) / scale for scale in _SCALES)
+    results = range(loss.result_count)
+    yield sum(claim([float(each == alone) for each in results]) for alone in results)
 
 
 def _is_lost_in_a_sum(error: float, loss: _Loss, position: int, direction: Any) -> bool:
@@ -179,12 +192,14 @@ class _Loss:
         self._call = Call(function, example.args, example.kwargs)
         outputs = self._contained(lambda: float_outputs(self.point, self._call), False, None)
         self._weights = tuple(_direction(output, random, scaled=False) for output in outputs)
+        self.result_count = len(outputs)
         self._gradient = to_static(grad(weighted_loss))
         self._interpreted = to_static(weighted_loss, backend="interpreter")
 
-    def gradients(self, scale: float = 1.0) -> Any:
-        """Of the loss times `scale`."""
-        weights = tuple(scale * weight for weight in self._weights)
+    def gradients(self, scales: Any = 1.0) -> Any:
+        """With all weights times a number, or each result's times its own."""
+        each = np.broadcast_to(scales, self.result_count).tolist()
+        weights = tuple(scale * weight for scale, weight in zip(each, self._weights, strict=True))
         call = functools.partial(self._gradient, self.point, self._call, weights)
         return self._contained(call, True, None)
 

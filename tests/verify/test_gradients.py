@@ -176,3 +176,22 @@ def test_a_gradient_that_is_zero_but_for_rounding_is_checked():
     report = verify_gradients(shares, np.array([0.3, 0.7, 1.1]), 0.5)
 
     assert (report.verdict, report.notes) == ("equal", [])
+
+
+def beside_terms_that_cancel(x):
+    first = x[:1] * 3
+    return first, (first - first.max()) * 1e30
+
+
+def test_a_term_that_another_results_terms_swallow_is_no_wrong_gradient():
+    report = verify_gradients(beside_terms_that_cancel, np.array([0.3, 0.7]))
+
+    assert report.verdict == "equal"
+    assert "gradient by x is unchecked" in str(report)
+
+
+def test_a_wrong_gradient_shows_among_several_results():
+    def half_the_slope(x):
+        return x * dy2st.stop_gradient(x), x - x.max(), x.sum()
+
+    assert verify_gradients(half_the_slope, np.array([0.3, 0.7])).verdict == "different"
