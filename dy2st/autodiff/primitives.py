@@ -46,7 +46,8 @@ def pull(
     cause = "a check failed in this function, and yet Python ran it without an error"
     way_out = (
         "keep ints within 64 bits, test a condition in place of catching its error, pass no "
-        "overlapping arrays that it writes, and give custom gradients the shapes of their arguments"
+        "overlapping arrays that it writes, copy a vector before storing it over itself, and give "
+        "custom gradients the shapes of their arguments"
     )
     raise GradientError(span.reason or Reason(location_of(fn), cause, way_out))
 

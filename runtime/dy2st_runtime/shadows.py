@@ -23,6 +23,32 @@ def are_apart(one: Any, other: Any) -> bool:
     return not np.shares_memory(one, other)
 
 
+def reads_before_writing(target: Any, value: Any) -> bool:
+    """Whether `target[...] = value`, on a vector, does what it would with a copy of `value`."""
+    if not np.shares_memory(target, value):
+        return True
+    value = value.reshape(-1)
+    starts = [each.__array_interface__["data"][0] for each in (target, value)]
+    places = [
+        (start + each.strides[0] * np.arange(len(each))) // target.itemsize
+        for start, each in zip(starts, (target, value), strict=True)
+    ]
+    # It is rehearsed on labels that lie as the elements do.
+    first = min(map(np.min, places))
+    labels = np.arange(max(map(np.max, places)) - first + 1)
+    written, read = (
+        np.lib.stride_tricks.as_strided(
+            labels[own[0] - first :],
+            own.shape,
+            [each.strides[0] // each.itemsize * labels.itemsize],
+        )
+        for own, each in zip(places, (target, value), strict=True)
+    )
+    wanted = read.copy()
+    written[...] = read
+    return bool(np.all(written == wanted))
+
+
 def cells_like(items: Any) -> Any:
     def cell(item: Any) -> Any:
         is_numeric = isinstance(item, np.ndarray | np.number | complex | float)

@@ -354,6 +354,33 @@ def test_a_failed_check_that_python_survives_gives_no_gradient():
         dy2st.grad(loss)(1.0, 2**40)
 
 
+@pytest.mark.parametrize(
+    ("written", "read", "reads_its_writes"),
+    [
+        (np.s_[0, ::2], np.s_[0, :-2], True),
+        (np.s_[1], np.s_[:, 2], True),
+        (np.s_[0], np.s_[:, 0], False),
+        (np.s_[0, :3], np.s_[0, ::2], False),
+        (np.s_[0], np.s_[0, ::-1], False),
+        (np.s_[0, 1:], np.s_[0, :-1], False),
+    ],
+)
+def test_a_store_over_its_source_has_numpys_gradient_or_none(written, read, reads_its_writes):
+    x = np.arange(25.0).reshape(5, 5)
+
+    def loss(y):
+        y = y.copy()
+        y[written] = y[read]
+        return (y * x).sum()
+
+    if reads_its_writes:
+        with pytest.raises(dy2st.CaptureError, match="copy a vector"):
+            dy2st.grad(loss)(x)
+    else:
+        units = np.eye(25).reshape(25, 5, 5)
+        assert_array_equal(dy2st.grad(loss)(x).ravel(), [loss(unit) for unit in units])
+
+
 def test_scratch_arguments_that_overlap_are_refused():
     def loss(x, written, read):
         written[:] = x

@@ -14,6 +14,7 @@ from dy2st.autodiff.errors import refusal
 from dy2st.autodiff.reverse.activity import Activity
 from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.memory import Memory, shared_by
+from dy2st.autodiff.reverse.overlap import may_read_its_own_writes
 from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.tape import Additions
 from dy2st.autodiff.reverse.variables import Forward, Variable
@@ -25,7 +26,7 @@ from dy2st_ops.library.numbers import Arithmetic, Constant
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, Number, Object, Type
-from dy2st_runtime.shadows import are_apart, cells_like, same_cells
+from dy2st_runtime.shadows import are_apart, cells_like, reads_before_writing, same_cells
 
 # What rearranges lists, and which of its operands is an item.
 _LIST_FUNCTIONS: dict[Any, int | None] = {
@@ -59,6 +60,8 @@ class Shadows:
         self.is_copy: dict[Node, Value] = {}  # of a reshape
         for node in span.nodes:
             self._pass_on(node)
+            if may_read_its_own_writes(node, span, memory) and node.operands[0] in activity:
+                self._check_store(node)
             if rearranges_lists(node):
                 if any(map(self._is_shadowed, shared_by(node) or node.operands)):
                     self._mirror(node)
@@ -139,6 +142,11 @@ class Shadows:
                 code.emit(
                     Check(ValueError, "a function writes an array that overlaps another"), is_apart
                 )
+
+    def _check_store(self, node: Node) -> None:
+        code = self._additions.before(node)
+        [is_plain] = code.call(reads_before_writing, *node.operands, returns=[Number(bool)])
+        code.emit(Check(ValueError, "a store reads elements that it has written"), is_plain)
 
     def _alias(self, node: Node) -> None:
         """A shadow in the layout of its array gives a view, or a copy, just when that does."""

@@ -28,7 +28,7 @@ _READING = {
     "builtins.int": "as_integer_ratio bit_count bit_length",
     "builtins.list": "copy",
     "builtins.str": "join",
-    "dy2st_runtime.shadows": "are_apart cells_like same_cells",
+    "dy2st_runtime.shadows": "are_apart cells_like reads_before_writing same_cells",
     "math": "ceil comb dist factorial floor frexp fsum gamma gcd hypot isqrt lcm ldexp lgamma modf"
     " nextafter perm remainder trunc ulp",
     "numpy": "argpartition argsort array array_equiv asarray asarray_chkfinite bartlett blackman"
