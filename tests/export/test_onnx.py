@@ -1,5 +1,7 @@
 """An ONNX model gives NumPy's answers under onnxruntime, or the export is refused with its line."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -339,3 +341,24 @@ def test_a_list_of_new_rows_and_a_mask_from_outside_can_be_stored(exported):
     x = RNG.normal(size=(3, 4))
 
     np.testing.assert_array_equal(model(x.copy(), x > 0), refilled(x.copy(), x > 0))
+
+
+def test_a_store_over_its_source_fails_just_where_numpy_reads_what_it_wrote(exported):
+    def shifted(x, to, to_step, start, step, count, is_buffered=False):
+        y = x.copy()
+        source = y[start::step][:count]
+        y[to::to_step][:count] = source.copy() if is_buffered else source
+        return y
+
+    x = np.arange(25.0)
+    model = exported(shifted, x, 12, 2, 11, 1, 4)
+    steps, refused = (-3, -1, 1, 2), 0
+
+    for places in itertools.product((10, 12), steps, (10, 11, 13), steps, (0, 1, 4)):
+        if np.array_equal(shifted(x, *places), shifted(x, *places, is_buffered=True)):
+            np.testing.assert_array_equal(model(x, *places), shifted(x, *places))
+        else:
+            refused += 1
+            with pytest.raises(Exception, match="reads elements that it has written"):
+                model(x, *places)
+    assert refused

@@ -14,7 +14,6 @@ from dy2st.autodiff.errors import refusal
 from dy2st.autodiff.reverse.activity import Activity
 from dy2st.autodiff.reverse.code import Code, is_array
 from dy2st.autodiff.reverse.memory import Memory, shared_by
-from dy2st.autodiff.reverse.overlap import may_read_its_own_writes
 from dy2st.autodiff.reverse.structure import Span
 from dy2st.autodiff.reverse.tape import Additions
 from dy2st.autodiff.reverse.variables import Forward, Variable
@@ -26,6 +25,8 @@ from dy2st_ops.library.numbers import Arithmetic, Constant
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, Number, Object, Type
+from dy2st_runtime.passes.aliases import root_of
+from dy2st_runtime.passes.vector_copies import may_show_overlap
 from dy2st_runtime.shadows import are_apart, cells_like, reads_before_writing, same_cells
 
 # What rearranges lists, and which of its operands is an item.
@@ -60,8 +61,8 @@ class Shadows:
         self.is_copy: dict[Node, Value] = {}  # of a reshape
         for node in span.nodes:
             self._pass_on(node)
-            if may_read_its_own_writes(node, span, memory) and node.operands[0] in activity:
-                self._check_store(node)
+            if may_show_overlap(node) and node.operands[0] in activity:
+                self._check_store(node, memory)
             if rearranges_lists(node):
                 if any(map(self._is_shadowed, shared_by(node) or node.operands)):
                     self._mirror(node)
@@ -143,7 +144,12 @@ class Shadows:
                     Check(ValueError, "a function writes an array that overlaps another"), is_apart
                 )
 
-    def _check_store(self, node: Node) -> None:
+    def _check_store(self, node: Node, memory: Memory) -> None:
+        """Its reverse counts on all being read first."""
+        roots = [*map(root_of, node.operands)]
+        are_kept_apart = roots[0] is not roots[1] and all(map(self._span.is_older, roots))
+        if are_kept_apart or not memory.may_alias(*node.operands):
+            return
         code = self._additions.before(node)
         [is_plain] = code.call(reads_before_writing, *node.operands, returns=[Number(bool)])
         code.emit(Check(ValueError, "a store reads elements that it has written"), is_plain)

@@ -52,11 +52,36 @@ class State:
         buffer = buffer_of(one)
         if buffer is not buffer_of(other):
             return self.graph.constant(True)
+        return _holds_nowhere(self._lies_in(one, other))
+
+    def reads_before_writing(self, target: Value, value: Value) -> Tensor:
+        """Whether NumPy's copy between two views of one buffer does. The target is a vector.
+
+        It takes a buffer if they run opposite ways. Else it goes up through memory, or down if the
+        value starts below the target.
+        """
+        buffer = buffer_of(target)
+        contents = self.tensors[buffer]
+        self.tensors[buffer] = tensors.positions_in(contents)
+        written, read = (tensors.flattened(self.read(each)) for each in (target, value))
+        self.tensors[buffer] = contents
+        firsts = [tensors.sliced(places, 0, 0, 1) for places in (written, read)]
+        lasts = [tensors.sliced(places, 0, -1) for places in (written, read)]
+        rises = firsts[0] < lasts[0], firsts[1] < lasts[1]
+        goes_down = rises[0].where(firsts[1] - firsts[0], lasts[1] - lasts[0]) < 0
+        comes_late = goes_down.where(written - read, read - written) < 0
+        is_written = tensors.flattened(self._lies_in(target, value))
+        run_alike = ~(rises[0] ^ rises[1]) & ~firsts[1].equals(lasts[1])
+        return _holds_nowhere(is_written & comes_late & run_alike)
+
+    def _lies_in(self, one: Value, other: Value) -> Tensor:
+        """For each element of `other`, whether `one` has it too."""
+        buffer = buffer_of(one)
         contents = self.tensors[buffer]
         self.tensors[buffer] = _all_set_to(0, contents)
         self.write(one, _all_set_to(1, self.read(one)))
         seen, self.tensors[buffer] = self.read(other), contents
-        return ~tensors.reduced(seen.cast(BOOL), "logical_or", tuple(range(seen.ndim)), False)
+        return seen.cast(BOOL)
 
     def check(self, holds: Tensor, error: type, message: str, location: Location | None) -> None:
         """The runtime's own error names the node, and the name has the message."""
@@ -152,6 +177,10 @@ class State:
             case views.Reinterpret():
                 return part.cast(whole.dtype)
         return tensors.scattered(whole, self.viewed(node, tensors.positions_in(whole)), part)
+
+
+def _holds_nowhere(mask: Tensor) -> Tensor:
+    return ~tensors.reduced(mask, "logical_or", tuple(range(mask.ndim)), False)
 
 
 def _all_set_to(number: int, x: Tensor) -> Tensor:
