@@ -362,3 +362,14 @@ def test_a_store_over_its_source_fails_just_where_numpy_reads_what_it_wrote(expo
             with pytest.raises(Exception, match="reads elements that it has written"):
                 model(x, *places)
     assert refused
+
+
+def test_the_gradient_of_a_store_over_its_source_exports(exported):
+    def mirrored(x):
+        y = x * 2
+        y[:] = y[::-1]
+        return (y * x * x).sum()
+
+    x = np.array([1.0, 2.0, 4.0])
+
+    np.testing.assert_allclose(exported(dy2st.grad(mirrored), x)(x), [48, 24, 18])

@@ -18,6 +18,7 @@ from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.passing import passed_by
 from dy2st_ops.text.references import reference_to
 from dy2st_ops.types import DType, Object
+from dy2st_runtime import shadows
 
 
 def is_on_objects(node: Node) -> bool:
@@ -56,6 +57,8 @@ class Objects:
             case Append():
                 state.write(node.operands[0], _appended(*operands))
                 return []
+            case Host(shadows.reads_before_writing):
+                return [state.reads_before_writing(*node.operands)]
             case Host() as call:
                 arguments, keywords = fill_in((call.arguments, call.keywords), operands)
                 return _called(graph, node, call.function, arguments, keywords)

@@ -55,12 +55,14 @@ class State:
         return _holds_nowhere(self._lies_in(one, other))
 
     def reads_before_writing(self, target: Value, value: Value) -> Tensor:
-        """Whether NumPy's copy between two views of one buffer does. The target is a vector.
+        """Whether NumPy's copy to a vector does.
 
         It takes a buffer if they run opposite ways. Else it goes up through memory, or down if the
         value starts below the target.
         """
         buffer = buffer_of(target)
+        if buffer is not buffer_of(value):
+            return self.graph.constant(True)
         contents = self.tensors[buffer]
         self.tensors[buffer] = tensors.positions_in(contents)
         written, read = (tensors.flattened(self.read(each)) for each in (target, value))
