@@ -50,7 +50,7 @@ class _Module:
     def source(self) -> str:
         function = self._function()
         data = "\n".join(self._names.data)
-        called = set(re.findall(r"\b(_\w+)\(", function + data))
+        called = set(re.findall(r"\b(\w+)\(", function + data))
         helpers = [inspect.getsource(f).rstrip() for name, f in _HELPERS.items() if name in called]
         modules = self._names.imports | ({"base64", "io"} if "_decoded" in called else set())
         imports = [f"import {module}" for module in sorted(modules)]

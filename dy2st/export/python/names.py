@@ -87,8 +87,10 @@ class Names:
         return f"np.{dtype.name}"
 
     def reference(self, value: Any) -> str:
-        """The name of a function or a class of Python, NumPy or SciPy."""
+        """The name of a function or a class of Python, NumPy or SciPy, or of one that is copied."""
         name = reference_to(value)
+        if getattr(support, copied := name.rpartition(".")[2], None) is value:
+            return copied
         package, _, rest = name.partition(".")
         try:
             is_found = package in _LIBRARIES and resolve(name) == value

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from dy2st_runtime.shadows import reads_before_writing  # noqa: F401
+
 
 def _array(value: Any, name: str, dtype: Any, ndim: int) -> Any:
     if type(value) is not np.ndarray or (value.dtype, value.ndim) != (np.dtype(dtype), ndim):
