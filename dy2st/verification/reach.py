@@ -113,23 +113,20 @@ class Reach:
 
     def _new_variables(self) -> Iterator[tuple[str, Any]]:
         for owner, prefix in self._namespaces.values():
-            entries = owner if isinstance(owner, dict) else vars(owner)
+            entries = _entries_of(owner)
             for name in self._names:
                 if name in entries or not prefix:  # `global` can make a new name
-                    read = functools.partial(entries.get, name, UNBOUND)
-                    yield from self._variable(prefix + name, owner, name, read)
+                    yield from self._entry(owner, prefix, name)
 
     def _unnamed_data(self) -> Iterator[tuple[str, Any]]:
         """Where a name may be computed. Code is left out, or whole packages would be taken in."""
         for owner, prefix in self._namespaces.values():
             if self._names.keys().isdisjoint(_TAKING_ANY_ATTRIBUTE if prefix else ["globals"]):
                 continue
-            entries = owner if isinstance(owner, dict) else vars(owner)
-            for name, value in entries.items():
+            for name, value in _entries_of(owner).items():
                 is_code = callable(value) or isinstance(value, types.ModuleType)
                 if not is_code and not name.startswith("__"):
-                    read = functools.partial(entries.get, name, UNBOUND)
-                    yield from self._variable(prefix + name, owner, name, read)
+                    yield from self._entry(owner, prefix, name)
 
     def _not_to_be_put_back(self) -> tuple[list[str], list[str]]:
         """The paths of what a call would use up, and of what it could write out to."""
@@ -145,6 +142,10 @@ class Reach:
             elif may_send and type(value).__module__.partition(".")[0] in _CHANNELS:
                 outlets.append(path)
         return iterators, outlets
+
+    def _entry(self, owner: Any, prefix: str, name: str) -> Iterator[tuple[str, Any]]:
+        read = functools.partial(_entries_of(owner).get, name, UNBOUND)
+        return self._variable(prefix + name, owner, name, read)
 
     def _variable(
         self, path: str, owner: Any, name: str, read: Callable[[], Any]
@@ -165,6 +166,10 @@ class Reach:
             return home in self._packages
         is_standard = not file or file.startswith(sys.base_prefix)
         return not (home in sys.stdlib_module_names and is_standard)
+
+
+def _entries_of(namespace: dict[str, Any] | type) -> Mapping[str, Any]:
+    return namespace if isinstance(namespace, dict) else vars(namespace)
 
 
 def _names_in(code: types.CodeType) -> Iterator[str]:
