@@ -11,10 +11,11 @@ import tempfile
 import time
 import traceback
 
+from dy2st.verification.calls import Trial
 from fuzz.judge import Finding, Judgement, judge, ways_for
 from fuzz.shrinker import shrink
 
-_PATIENCE_SECONDS = 90
+_PATIENCE_SECONDS = 90  # for each run: to tell rounding from error can take many
 _PROGRAMS_PER_PROCESS = 100
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
@@ -67,12 +68,27 @@ def _judged(pending, source_of, jobs):
 
 def _first_to_answer(workers):
     """Or else the first whose time is up."""
-    slowest = min(workers, key=lambda worker: worker.deadline)
-    if slowest.deadline < time.monotonic():
-        return slowest
     by_receiver = {worker.receiver: worker for worker in workers}
-    ready = multiprocessing.connection.wait(by_receiver, slowest.deadline - time.monotonic())
-    return by_receiver[ready[0]] if ready else slowest
+    while True:
+        slowest = min(workers, key=lambda worker: worker.pulse.seconds_left())
+        seconds_left = slowest.pulse.seconds_left()
+        if seconds_left < 0:
+            return slowest
+        if ready := multiprocessing.connection.wait(by_receiver, seconds_left):
+            return by_receiver[ready[0]]
+
+
+class _Pulse:
+    """When a worker last got on, in memory that it shares with its parent."""
+
+    def __init__(self):
+        self._latest = multiprocessing.RawValue("d", time.monotonic())
+
+    def beat(self):
+        self._latest.value = time.monotonic()
+
+    def seconds_left(self):
+        return self._latest.value + _PATIENCE_SECONDS - time.monotonic()
 
 
 class _Worker:
@@ -80,18 +96,17 @@ class _Worker:
 
     def __init__(self, cases, source_of):
         self.cases, self.is_lost = collections.deque(cases), False
-        self.deadline = time.monotonic() + _PATIENCE_SECONDS
+        self.pulse = _Pulse()
         self._cache = tempfile.TemporaryDirectory(prefix="dy2st-fuzz-")
         context = multiprocessing.get_context("fork")
         self.receiver, sender = context.Pipe(duplex=False)
-        arguments = cases, source_of, self._cache.name, sender
+        arguments = cases, source_of, self._cache.name, sender, self.pulse
         self._process = context.Process(target=_work, args=arguments)
         self._process.start()
         sender.close()
 
     def next_judgement(self):
         program, ways = self.cases.popleft()
-        self.deadline = time.monotonic() + _PATIENCE_SECONDS
         try:
             if self.receiver.poll():
                 return program, self.receiver.recv()
@@ -109,16 +124,28 @@ class _Worker:
         self._cache.cleanup()
 
 
-def _work(cases, source_of, cache_folder, sender):
+def _work(cases, source_of, cache_folder, sender, pulse):
     faulthandler.disable()
     os.environ["DY2ST_CACHE_DIR"] = cache_folder
     gc.freeze()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, 2, 2)
+    _beat_at_each_run(pulse)
     for program, ways in cases:
+        pulse.beat()
         try:
             sender.send(judge(source_of(program), ways))
         except Exception:
             sender.send(Judgement(Finding(ways[0], "harness", traceback.format_exc(limit=-4))))
+
+
+def _beat_at_each_run(pulse):
+    run = Trial.run
+
+    def beat_and_run(*args, **kwargs):
+        pulse.beat()
+        return run(*args, **kwargs)
+
+    Trial.run = beat_and_run
 
 
 def _cause_of_death(status):

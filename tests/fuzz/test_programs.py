@@ -139,6 +139,23 @@ def test_a_crash_of_the_process_is_a_finding(monkeypatch):
 
 
 @needs_fork
+def test_many_runs_that_each_end_are_no_hang(monkeypatch):
+    monkeypatch.setattr(campaign, "_PATIENCE_SECONDS", 2)
+    judge(PROGRAM, INTERPRETED)  # so that no run has to import the compiler
+    plant(monkeypatch, lambda result: time.sleep(0.1) or result)
+
+    assert judge_isolated(PROGRAM + "CALLS *= 15", INTERPRETED).finding is None
+
+
+@needs_fork
+def test_one_run_that_does_not_end_is_a_hang(monkeypatch):
+    monkeypatch.setattr(campaign, "_PATIENCE_SECONDS", 1)
+    plant(monkeypatch, lambda result: time.sleep(60))
+
+    assert judge_isolated(PROGRAM, INTERPRETED).finding.aspect == "hang"
+
+
+@needs_fork
 def test_each_seed_is_judged_once_though_workers_crash_and_hang(monkeypatch):
     def judge_badly(seed, ways):
         if seed in (4, 5):
