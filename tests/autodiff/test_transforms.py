@@ -381,6 +381,26 @@ def test_a_store_over_its_source_has_numpys_gradient_or_none(written, read, read
         assert_array_equal(dy2st.grad(loss)(x).ravel(), [loss(unit) for unit in units])
 
 
+@pytest.mark.parametrize(("written_step", "read_step"), [(2, 1), (1, 2), (2, 2)])
+def test_so_has_a_store_between_views_that_a_loop_carries(written_step, read_step):
+    x = np.arange(24.0)
+
+    def loss(y, trips):
+        y = y.copy()
+        written, read = y[::written_step], y[::read_step]
+        while trips > 0:
+            written, read, trips = written[:-1], read[:-1], trips - 1
+        written[:6] = read[:6]
+        return (y * x).sum()
+
+    trips = np.int64(2)
+    if written_step > read_step:
+        with pytest.raises(dy2st.CaptureError, match="copy a vector"):
+            dy2st.grad(loss)(x, trips)
+    else:
+        assert_array_equal(dy2st.grad(loss)(x, trips), [loss(unit, trips) for unit in np.eye(24)])
+
+
 def test_scratch_arguments_that_overlap_are_refused():
     def loss(x, written, read):
         written[:] = x

@@ -26,7 +26,7 @@ from dy2st_ops.library.views import Reshape
 from dy2st_ops.passing import passed_by
 from dy2st_ops.types import Array, Number, Object, Type
 from dy2st_runtime.passes.aliases import root_of
-from dy2st_runtime.passes.vector_copies import may_show_overlap
+from dy2st_runtime.passes.vector_copies import READS_ITS_WRITES, may_show_overlap
 from dy2st_runtime.shadows import are_apart, cells_like, reads_before_writing, same_cells
 
 # What rearranges lists, and which of its operands is an item.
@@ -152,7 +152,7 @@ class Shadows:
             return
         code = self._additions.before(node)
         [is_plain] = code.call(reads_before_writing, *node.operands, returns=[Number(bool)])
-        code.emit(Check(ValueError, "a store reads elements that it has written"), is_plain)
+        code.emit(Check(ValueError, READS_ITS_WRITES), is_plain)
 
     def _alias(self, node: Node) -> None:
         """A shadow in the layout of its array gives a view, or a copy, just when that does."""

@@ -8,6 +8,8 @@ from dy2st_ops.library.views import Index, Slice
 from dy2st_ops.sizes import Size
 from dy2st_ops.types import Array
 
+READS_ITS_WRITES = "a store reads elements that it has written"
+
 
 def may_show_overlap(node: Node) -> bool:
     """Whether it stores to a vector from an array that may have another stride."""
@@ -20,8 +22,10 @@ def may_show_overlap(node: Node) -> bool:
     return stride is None or stride != _stride(value)
 
 
-def _stride(vector: Value) -> tuple[int, Size] | None:
-    """An axis of its root, and the step along that."""
+def _stride(vector: Value) -> tuple[Value, int, Size] | Size | None:
+    """In bytes, if its type tells. Else its root, an axis of that, and the step along it."""
+    if (known := vector.type.known_strides[-1]) is not None:
+        return known * vector.type.dtype.itemsize
     axis, step = len(vector.type.shape) - 1, 1
     while vector.node is not None and vector.node.op.is_view:
         match vector.node.op:
@@ -34,4 +38,4 @@ def _stride(vector: Value) -> tuple[int, Size] | None:
             case _:
                 return None
         vector = vector.node.operands[0]
-    return axis, step
+    return vector, axis, step
