@@ -364,6 +364,65 @@ def test_a_store_over_its_source_fails_just_where_numpy_reads_what_it_wrote(expo
     assert refused
 
 
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_the_memory_order_decides_whether_a_store_reads_what_it_wrote(exported, order):
+    def crossed(m, row, column, step, is_buffered=False):
+        y = (m if order == "C" else m.T) * 2
+        source = y[::step, column]
+        y[row, ::step] = source.copy() if is_buffered else source
+        return y
+
+    m = np.arange(25.0).reshape(5, 5)
+    model = exported(crossed, m, 1, 2, 1)
+    refused = 0
+
+    for places in itertools.product(range(5), range(5), (1, -1)):
+        if np.array_equal(crossed(m, *places), crossed(m, *places, is_buffered=True)):
+            np.testing.assert_array_equal(model(m, *places), crossed(m, *places))
+        else:
+            refused += 1
+            with pytest.raises(Exception, match="reads elements that it has written"):
+                model(m, *places)
+    assert refused
+
+
+def stores_between_carried_views(x):
+    y = x * 2
+    written, read = y[::2], y[:]
+    while written[0] < 4:
+        written, read = written[1:], read[2:]
+    written[:3] = read[:3]
+    return written
+
+
+def stores_in_a_view_of_either_direction(x):
+    y = x * 2
+    if x[0] > 0:
+        y = y[::-1]
+    y[::2][:3] = y[1:4]
+    return y
+
+
+def loss_of_a_store_in_either_order(x):
+    m = x[:, None] - x
+    y = (m if x[0] > 0 else m.T) * 2
+    y[1] = y[:, 2]
+    return y.sum()
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        stores_between_carried_views,
+        stores_in_a_view_of_either_direction,
+        dy2st.grad(loss_of_a_store_in_either_order),
+    ],
+)
+def test_a_store_over_its_source_is_refused_if_the_path_decides_the_strides(exported, function):
+    with pytest.raises(dy2st.CaptureError, match="yet to read"):
+        exported(function, VECTOR)
+
+
 def test_the_gradient_of_a_store_over_its_source_exports(exported):
     def mirrored(x):
         y = x * 2

@@ -13,6 +13,7 @@ from dy2st.export.errors import refusal
 from dy2st_ops.ir import Node, Program, Region, Value
 from dy2st_ops.layouts import reshaped_strides
 from dy2st_ops.library.control import Block, Exit, If, Jump, Loop
+from dy2st_ops.library.host import Host
 from dy2st_ops.library.views import Reshape
 from dy2st_ops.types import Array
 from dy2st_runtime.passes.aliases import (
@@ -23,6 +24,8 @@ from dy2st_runtime.passes.aliases import (
     written_by,
     written_inputs,
 )
+from dy2st_runtime.passes.vector_copies import may_show_overlap
+from dy2st_runtime.shadows import reads_before_writing
 
 
 def is_view(node: Node | None) -> bool:
@@ -48,10 +51,22 @@ def refuse_hazards(program: Program) -> None:
                 cause = "ONNX cannot express this write: another array may share the memory"
                 raise refusal(node.location, cause, "write into a `.copy()`")
     _refuse_writes_to_kept_arrays(program.body, aliases)
-    for node in filter(compares_arrays, program.body.walk()):
-        if _is_shared_unseen(node.operands[0], node.operands[1], aliases):
+    for node in program.body.walk():
+        if _overlaps_unseen(node, aliases):
             cause = "ONNX cannot express a write that may change what it has yet to read"
             raise refusal(node.location, cause, "read from a `.copy()`")
+
+
+def _overlaps_unseen(node: Node, aliases: Aliases) -> bool:
+    """Whether it depends on how two arrays overlap, and the model could not tell."""
+    is_checked_copy = isinstance(node.op, Host) and node.op.function is reads_before_writing
+    is_copy = is_checked_copy or may_show_overlap(node)
+    if not (is_copy or compares_arrays(node)):
+        return False
+    one, other = node.operands
+    if is_copy and buffer_of(one) is buffer_of(other):
+        return None in buffer_of(one).type.known_strides
+    return _is_shared_unseen(one, other, aliases)
 
 
 def _is_shared_unseen(one: Value, other: Value, aliases: Aliases) -> bool:

@@ -17,7 +17,7 @@ from dy2st_ops.library import control, elementwise, indexing, memory, numbers, r
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.stretching import Expand, ReduceAs, Tile, padded
 from dy2st_ops.types import NUMBER_DTYPES, Object
-from dy2st_runtime.passes.vector_copies import may_show_overlap
+from dy2st_runtime.passes.vector_copies import READS_ITS_WRITES, may_show_overlap
 
 _UFUNC_NAMES = {
     **{"sub": "subtract", "mul": "multiply", "truediv": "divide", "pow": "power"},
@@ -59,9 +59,8 @@ def _act(state: State, node: Node, operands: list[Tensor]) -> None:
             state.write(node.operands[0], value)
         case memory.Store(), [x, value]:
             if may_show_overlap(node) and len({*map(buffer_of, node.operands)}) == 1:
-                message = "a store reads elements that it has written"
                 is_plain = state.reads_before_writing(*node.operands)
-                state.check(is_plain, ValueError, message, node.location)
+                state.check(is_plain, ValueError, READS_ITS_WRITES, node.location)
             shape = node.operands[0].type.shape
             is_whole = node.operands[1].type.shape == shape
             contents = value if is_whole else tensors.expanded(value, state.shape(shape), x.ndim)

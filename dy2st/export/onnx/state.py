@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from dy2st.export.onnx import tensors
@@ -63,10 +64,8 @@ class State:
         buffer = buffer_of(target)
         if buffer is not buffer_of(value):
             return self.graph.constant(True)
-        contents = self.tensors[buffer]
-        self.tensors[buffer] = tensors.positions_in(contents)
-        written, read = (tensors.flattened(self.read(each)) for each in (target, value))
-        self.tensors[buffer] = contents
+        with self._holding(buffer, self._addresses(buffer)):
+            written, read = (tensors.flattened(self.read(each)) for each in (target, value))
         firsts = [tensors.sliced(places, 0, 0, 1) for places in (written, read)]
         lasts = [tensors.sliced(places, 0, -1) for places in (written, read)]
         rises = firsts[0] < lasts[0], firsts[1] < lasts[1]
@@ -79,11 +78,23 @@ class State:
     def _lies_in(self, one: Value, other: Value) -> Tensor:
         """For each element of `other`, whether `one` has it too."""
         buffer = buffer_of(one)
-        contents = self.tensors[buffer]
-        self.tensors[buffer] = _all_set_to(0, contents)
-        self.write(one, _all_set_to(1, self.read(one)))
-        seen, self.tensors[buffer] = self.read(other), contents
-        return seen.cast(BOOL)
+        with self._holding(buffer, _all_set_to(0, self.tensors[buffer])):
+            self.write(one, _all_set_to(1, self.read(one)))
+            return self.read(other).cast(BOOL)
+
+    def _addresses(self, buffer: Value) -> Tensor:
+        """Where NumPy has each element, counted from the first."""
+        addresses = self.graph.constant(0, INT64)
+        for size, stride in zip(buffer.type.shape, buffer.type.known_strides, strict=True):
+            steps = tensors.counting(self.size(size)) * self.size(stride)
+            addresses = addresses.unsqueezed(addresses.ndim) + steps
+        return addresses
+
+    @contextlib.contextmanager
+    def _holding(self, buffer: Value, labels: Tensor) -> Iterator[None]:
+        contents, self.tensors[buffer] = self.tensors[buffer], labels
+        yield
+        self.tensors[buffer] = contents
 
     def check(self, holds: Tensor, error: type, message: str, location: Location | None) -> None:
         """The runtime's own error names the node, and the name has the message."""
