@@ -24,8 +24,9 @@ def may_show_overlap(node: Node) -> bool:
 
 def _stride(vector: Value) -> tuple[Value, int, Size] | Size | None:
     """In bytes, if its type tells. Else its root, an axis of that, and the step along it."""
-    if (known := vector.type.known_strides[-1]) is not None:
-        return known * vector.type.dtype.itemsize
+    array: Array = vector.type
+    if (known := array.known_strides[-1]) is not None:
+        return known * array.dtype.itemsize
     axis, step = len(vector.type.shape) - 1, 1
     while vector.node is not None and vector.node.op.is_view:
         match vector.node.op:
