@@ -88,21 +88,17 @@ def run(arguments: argparse.Namespace) -> int:
     take_trailing_options(arguments, lambda parser: _add_trailing_options(parser, is_script_run))
     if name is None and (arguments.inputs or arguments.against or arguments.exported):
         raise UsageError(f"name the function that the options are for: {path}:FUNCTION")
-    outputs = [output and output.absolute() for output in (arguments.json, arguments.junit)]
     if arguments.exported:
         arguments.exported = _runnable(arguments.exported)
     session = _Session(arguments)
-    if name is not None:
-        session.verify_function(path, name)
-    elif path.is_dir() and not (path / "__main__.py").is_file():
-        session.verify_folder(path)
-    else:
-        session.verify_script(path)
-    if not session.reports:
-        way_out = "name a function, and give it an --input for each parameter"
-        cause = f"{target} calls no function that `dy2st run` would compile"
-        raise UsageError(f"nothing to verify: {cause}; {way_out}")
-    return session.finish(*outputs)
+    try:
+        session.verify_target(path, name)
+    except UsageError as error:  # a CI job must not find an earlier run's files, or none
+        session.reports.append((path, _obstacle(path, str(error))))
+        session.write_files()
+        raise
+    session.write_files()
+    return session.finish()
 
 
 def _runnable(file: Path) -> Path:
@@ -128,6 +124,20 @@ class _Session:
         self._results.file, self._progress.file = sys.stdout, sys.stderr
         names = ("variations", "seconds", "seed", "rtol", "atol", "gradients", "exported")
         self._options = {name: getattr(arguments, name) for name in names}
+        # A script may change the working folder.
+        self._files = [file and file.absolute() for file in (arguments.json, arguments.junit)]
+
+    def verify_target(self, path: Path, name: str | None) -> None:
+        if name is not None:
+            self.verify_function(path, name)
+        elif path.is_dir() and not (path / "__main__.py").is_file():
+            self.verify_folder(path)
+        else:
+            self.verify_script(path)
+        if not self.reports:
+            way_out = "name a function, and give it an --input for each parameter"
+            cause = f"{path} calls no function that `dy2st run` would compile"
+            raise UsageError(f"nothing to verify: {cause}; {way_out}")
 
     def verify_folder(self, folder: Path) -> None:
         if self._arguments.words:
@@ -171,12 +181,15 @@ class _Session:
             specs = declared or arguments_for(function, inputs)
             self._verify(path, function, sample_arguments(specs, self._arguments.seed), {}, module)
 
-    def finish(self, json_file: Path | None, junit_file: Path | None) -> int:
+    def write_files(self) -> None:
+        json_file, junit_file = self._files
         if json_file:
             entries = [{"file": str(path), **report.as_dict()} for path, report in self.reports]
             write_output(json_file, f"{json.dumps({'reports': entries}, indent=2)}\n".encode())
         if junit_file:
             write_output(junit_file, junit_xml(self.reports))
+
+    def finish(self) -> int:
         verdicts = [report.verdict for _, report in self.reports]
         counts = (f"{verdicts.count(each)} {each.value}" for each in Verdict if each in verdicts)
         self._results.print(", ".join(counts), style="bold")

@@ -95,6 +95,22 @@ def test_a_bad_request_gets_a_message_and_status_2(script, capsys, words, messag
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("print('no arrays')\n", "nothing to verify"), ("def f(:\n", "other.py:1")],
+)
+def test_a_script_that_gives_no_report_still_replaces_the_files(script, tmp_path, source, cause):
+    (tmp_path / "other.py").write_text(source)
+    files = ["--json", "out.json", "--junit", "out.xml"]
+    assert main(["verify", script, "--no-variations", *files]) == 0
+
+    assert main(["verify", "other.py", *files]) == 2
+
+    [report] = json.loads((tmp_path / "out.json").read_text())["reports"]
+    assert report["verdict"] == "could not run"
+    assert cause in ElementTree.parse(tmp_path / "out.xml").find(".//error").text
+
+
 def test_array_code_that_is_not_worth_compiling_is_named(tmp_path, capsys):
     path = tmp_path / "small.py"
     path.write_text("import numpy as np\ndef step(x):\n    return np.tanh(x)\nstep(np.ones(3))\n")
