@@ -364,10 +364,12 @@ def test_a_store_over_its_source_fails_just_where_numpy_reads_what_it_wrote(expo
     assert refused
 
 
-@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("order", ["C", "F", "of a weight"])
 def test_the_memory_order_decides_whether_a_store_reads_what_it_wrote(exported, order):
+    weight = np.arange(25.0).reshape(5, 5).T
+
     def crossed(m, row, column, step, is_buffered=False):
-        y = (m if order == "C" else m.T) * 2
+        y = {"C": m, "F": m.T, "of a weight": weight}[order] * m[0, 2]
         source = y[::step, column]
         y[row, ::step] = source.copy() if is_buffered else source
         return y
@@ -384,6 +386,18 @@ def test_the_memory_order_decides_whether_a_store_reads_what_it_wrote(exported, 
             with pytest.raises(Exception, match="reads elements that it has written"):
                 model(m, *places)
     assert refused
+
+
+def test_a_write_through_a_reshape_that_a_weights_order_makes_a_copy_is_refused(exported):
+    weight = np.arange(6.0).reshape(2, 3).T
+
+    def flattened(x):
+        y = weight * x.sum()
+        y.reshape(-1)[0] = 99
+        return y
+
+    with pytest.raises(dy2st.CaptureError, match="may share the memory"):
+        exported(flattened, VECTOR)
 
 
 def stores_between_carried_views(x):

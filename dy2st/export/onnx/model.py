@@ -26,7 +26,7 @@ from dy2st_ops.ir import Location, Program
 from dy2st_ops.layouts import dense_strides
 from dy2st_ops.library.host import Operand
 from dy2st_ops.sizes import Size, as_symbol
-from dy2st_ops.types import Array
+from dy2st_ops.types import Array, Type
 from dy2st_runtime.passes import optimise
 from dy2st_runtime.passes.aliases import Aliases, written_by, written_inputs
 from dy2st_runtime.passes.rewriter import Rewriter
@@ -50,11 +50,7 @@ def build_model(contents: Contents, at: Location) -> tuple[onnx.ModelProto, Init
 def _prepared(contents: Contents, at: Location) -> Program:
     """A program that cannot fail but by a check, and that knows which reshapes are views."""
     program = Rewriter().program(contents.program)
-    inputs = [value.type for value in program.body.parameters]
-    dense = [
-        replace(t, strides=dense_strides(t.shape)) if isinstance(t, Array) else t for t in inputs
-    ]
-    program = Rewriter(with_layouts=True).program(optimise(program), dense)
+    program = Rewriter(with_layouts=True).program(optimise(program), [*_laid_out(contents)])
     failure: Any = checks_for_failures(program.body, contents.endings)
     if failure:
         cause = f"every call raises {failure.op.error.__name__}: {failure.op.message}"
@@ -62,6 +58,16 @@ def _prepared(contents: Contents, at: Location) -> Program:
     _refuse_written_weights(program, contents)
     refuse_hazards(program)
     return program
+
+
+def _laid_out(contents: Contents) -> Iterator[Type]:
+    """Inputs are taken to be in C order. A weight lies as it does now."""
+    for type_ in (value.type for value in contents.inputs):
+        is_array = isinstance(type_, Array)
+        yield replace(type_, strides=dense_strides(type_.shape)) if is_array else type_
+    for value, weight in zip(contents.weight_inputs, contents.weights.values(), strict=True):
+        steps = (divmod(stride, weight.itemsize) for stride in weight.strides)
+        yield replace(value.type, strides=tuple(None if rest else step for step, rest in steps))
 
 
 def _refuse_written_weights(program: Program, contents: Contents) -> None:
