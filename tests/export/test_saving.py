@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import functools
+import itertools
 import pickle
 
 import numpy as np
@@ -332,3 +333,16 @@ def test_samples_of_the_numpy_api_save_and_load(reloaded):
         for run in runs[: 3 if sample.captures == 1 else 1]:
             assert_behaves_as(loaded, sample.function, *sample.arguments(run))
     assert len(refused) < len(samples) / 3, refused
+
+
+@pytest.mark.parametrize("axes", [*itertools.permutations(range(3))])
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_weight_keeps_the_order_of_its_axes_in_memory(reloaded, axes, step):
+    weight = np.arange(64.0).reshape(4, 4, 4)[::step].transpose(axes)
+
+    def flattened(x):
+        y = weight * x.sum()
+        y.reshape(-1)[1] = -1  # a view of C order alone
+        return y, y.ravel("K")
+
+    assert_behaves_as(reloaded(flattened, VECTOR), flattened, np.ones(2))

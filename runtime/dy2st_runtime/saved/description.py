@@ -39,12 +39,27 @@ def describe(contents: Contents) -> tuple[bytes, list[Bytes]]:
     return json.dumps(description, indent=1).encode("ascii"), blocks
 
 
-def _order_of(weight: Any) -> str:
-    return "F" if weight.flags.fnc else "C"
+def _order_of(weight: Any) -> str | list[int]:
+    """That of a copy. What is computed from the weight follows it, and then a reshape may copy."""
+    dense = np.empty_like(weight)
+    if dense.flags.forc:
+        return "F" if dense.flags.fnc else "C"
+    return sorted(range(weight.ndim), key=lambda axis: -dense.strides[axis])
 
 
-def _bytes_of(weight: Any, order: str) -> Bytes:
-    flat: Bytes = weight.astype(weight.dtype.newbyteorder("<"), copy=False).ravel(order)
+def _axes_in(order: str | list[int], ndim: int) -> list[int]:
+    """From the slowest in memory to the fastest."""
+    axes = list(range(ndim))
+    if order in ("C", "F"):
+        return axes if order == "C" else axes[::-1]
+    if not isinstance(order, list) or sorted(order) != axes:
+        raise ValueError("a weight's order is not one of its axes")
+    return order
+
+
+def _bytes_of(weight: Any, order: str | list[int]) -> Bytes:
+    stored = weight.astype(weight.dtype.newbyteorder("<"), copy=False)
+    flat: Bytes = stored.transpose(_axes_in(order, weight.ndim)).ravel()
     return np.ascontiguousarray(flat).view(np.uint8)
 
 
@@ -116,7 +131,9 @@ def read_weights(contents: Contents, data: Bytes) -> dict[str, Any]:
         if type_.dtype == bool and block.max(initial=0) > 1:
             raise ValueError(f"the bool weight {name!r} holds other bytes than 0 and 1")
         flat: Any = block.view(type_.dtype.newbyteorder("<")).astype(type_.dtype, copy=False)
-        weights[name] = flat.view(type_.dtype).reshape(type_.shape, order=order)
+        axes = _axes_in(order, type_.ndim)
+        stored = flat.view(type_.dtype).reshape([type_.shape[axis] for axis in axes])
+        weights[name] = stored.transpose(np.argsort(axes))
     return weights
 
 
