@@ -229,6 +229,28 @@ def test_stop_gradient():
 
 
 @dy2st.custom_vjp
+def unchanged(x):
+    return x
+
+
+unchanged.defvjp(lambda x: (x, None), lambda residuals, grad: (grad,))
+
+
+@pytest.mark.parametrize("passed_on", [dy2st.stop_gradient, unchanged])
+def test_a_write_behind_an_array_that_is_passed_on_acts_alike_without_a_gradient(passed_on):
+    def loss(x):
+        y = x * 1
+        earlier = passed_on(y)
+        y += 10
+        return earlier.sum()
+
+    x = np.arange(5.0)
+    compiled = dy2st.to_static(loss, full_graph=True)
+
+    assert (loss(x), compiled(x), dy2st.value_and_grad(loss)(x)[0]) == (10, 10, 10)
+
+
+@dy2st.custom_vjp
 def root(a, trips):
     x = np.ones_like(a)
     for _ in range(trips):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from dy2st.autodiff.inlined.transforms import is_float
+from dy2st.autodiff.inlined.transforms import is_float, stop_gradient
 from dy2st.autodiff.primitives import attach, cotangents_for, outermost_span, refuse
 from dy2st.autodiff.trees import leaves_of, with_leaves
 
@@ -26,7 +26,9 @@ class custom_vjp:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         span = outermost_span()
-        if span is None or self._is_among(span.applying):
+        if span is None:
+            return stop_gradient(self.fn(*args, **kwargs))  # copies, as the rules do
+        if self._is_among(span.applying):
             return self.fn(*args, **kwargs)
         if self._rules is None:
             refuse(self.fn, TypeError, "call `defvjp` before a gradient is taken", None)

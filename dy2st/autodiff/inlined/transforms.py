@@ -57,12 +57,14 @@ def vjp(fn: Function, *primals: Any) -> tuple[Any, Function]:
 
 
 def stop_gradient(x: Any) -> Any:
-    """The same values, as constants to every gradient that is being taken."""
-    if outermost_span() is None:
-        return x
+    """The same values, as constants to every gradient that is being taken.
+
+    Float arrays are copied, with a gradient or without, so that a later write acts alike in both.
+    """
+    detach = _copied if outermost_span() is None else detached
     leaves: tuple[Any, ...] = ()
     for leaf in leaves_of(x):
-        leaves += (detached(leaf),)
+        leaves += (detach(leaf) if is_float(leaf) else leaf,)
     return with_leaves(x, leaves)
 
 
