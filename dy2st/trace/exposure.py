@@ -89,9 +89,16 @@ def notice_exits(tracer: Tracer, exits: Sequence[ExitState]) -> None:
     """A break that some path avoids may never be taken, and must not cost that path its graph."""
     returns = [exit_ for exit_ in exits if exit_.kind is ExitKind.RETURN]
     for exit_ in returns or (exit_ for exit_ in exits if exit_.kind is ExitKind.BREAK):
-        roots = [exit_.result, *(ref for ref in exit_.heap if ref.source)]
+        roots = [exit_.result, *_from_outside(exit_)]
         roots += [value for frame in exit_.frames for value in _in_users_reach(frame)]
         _expose(tracer, _makers_behind(exit_.heap, roots), exit_.reason)
+    for exit_ in exits:
+        if exit_.kind in (ExitKind.ERROR, ExitKind.CHECKPOINT):  # what is stored outlives an error
+            _expose(tracer, _makers_behind(exit_.heap, _from_outside(exit_)))
+
+
+def _from_outside(exit_: ExitState) -> list[Any]:
+    return [ref for ref in exit_.heap if ref.source]
 
 
 def _in_users_reach(frame: Frame) -> list[Any]:

@@ -33,6 +33,8 @@ USES = [
     "return made",
     "return {'in': [made]}",
     "kept.append(made)",
+    "kept.append(made)\n    raise TypeError",
+    "kept.append(made)\n    x[int(x[1]) + 5]\n    kept.clear()",
     "return type(made)",
     "return made.__class__",
     "return isinstance(made, (list, zip | enumerate, itertools.chain, types.GeneratorType))",
@@ -60,7 +62,7 @@ def seen(function):
     kept = []
     try:
         result = function(X, kept)
-    except (TypeError, AttributeError) as error:
+    except (TypeError, AttributeError, IndexError) as error:
         result = error
     return re.sub("0x[0-9a-f]+", "", repr((result, kept)))
 
