@@ -88,8 +88,6 @@ def run(arguments: argparse.Namespace) -> int:
     take_trailing_options(arguments, lambda parser: _add_trailing_options(parser, is_script_run))
     if name is None and (arguments.inputs or arguments.against or arguments.exported):
         raise UsageError(f"name the function that the options are for: {path}:FUNCTION")
-    if arguments.exported:
-        arguments.exported = _runnable(arguments.exported)
     session = _Session(arguments)
     try:
         session.verify_target(path, name)
@@ -122,12 +120,14 @@ class _Session:
         self._arguments = arguments
         self._results, self._progress = console(), console(stderr=True)
         self._results.file, self._progress.file = sys.stdout, sys.stderr
-        names = ("variations", "seconds", "seed", "rtol", "atol", "gradients", "exported")
+        names = ("variations", "seconds", "seed", "rtol", "atol", "gradients")
         self._options = {name: getattr(arguments, name) for name in names}
         # A script may change the working folder.
         self._files = [file and file.absolute() for file in (arguments.json, arguments.junit)]
 
     def verify_target(self, path: Path, name: str | None) -> None:
+        if self._arguments.exported:
+            self._options["exported"] = _runnable(self._arguments.exported)
         if name is not None:
             self.verify_function(path, name)
         elif path.is_dir() and not (path / "__main__.py").is_file():

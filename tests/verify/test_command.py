@@ -96,15 +96,20 @@ def test_a_bad_request_gets_a_message_and_status_2(script, capsys, words, messag
 
 
 @pytest.mark.parametrize(
-    ("source", "cause"),
-    [("print('no arrays')\n", "nothing to verify"), ("def f(:\n", "other.py:1")],
+    ("words", "cause"),
+    [
+        (["plain.py"], "nothing to verify"),
+        (["broken.py"], "broken.py:1"),
+        (["model.py:halve", "--exported", "gone.dy2st"], "cannot run gone.dy2st"),
+    ],
 )
-def test_a_script_that_gives_no_report_still_replaces_the_files(script, tmp_path, source, cause):
-    (tmp_path / "other.py").write_text(source)
+def test_a_run_that_gives_no_report_still_replaces_the_files(script, tmp_path, words, cause):
+    (tmp_path / "plain.py").write_text("print('no arrays')\n")
+    (tmp_path / "broken.py").write_text("def f(:\n")
     files = ["--json", "out.json", "--junit", "out.xml"]
     assert main(["verify", script, "--no-variations", *files]) == 0
 
-    assert main(["verify", "other.py", *files]) == 2
+    assert main(["verify", *words, *files]) == 2
 
     [report] = json.loads((tmp_path / "out.json").read_text())["reports"]
     assert report["verdict"] == "could not run"
