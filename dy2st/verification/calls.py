@@ -6,7 +6,6 @@ import contextlib
 import contextvars
 import functools
 import inspect
-import io
 import sys
 import time
 import warnings
@@ -18,7 +17,7 @@ import numpy as np
 
 from dy2st.static.gate import GATE, enable_to_static
 from dy2st.verification.deadline import OutOfTime, call_within
-from dy2st.verification.output import recorder
+from dy2st.verification.output import Recorder
 from dy2st.verification.places import parts_of
 from dy2st.verification.snapshot import Fact, Facts, Snapshot
 from dy2st_runtime.faults import FaultWarning
@@ -112,7 +111,7 @@ class Trial:
                 except (Exception, SystemExit, OutOfTime) as raised:
                     error = raised
                 seconds = time.perf_counter() - started
-            facts = facts_of(self.snapshot, result, error, output.getvalue())
+            facts = facts_of(self.snapshot, result, error, output.text)
         finally:
             self.snapshot.restore()
         faults = [str(each.message) for each in warned if each.category is FaultWarning]
@@ -155,12 +154,13 @@ def compilation(enabled: bool) -> Iterator[None]:
 @contextlib.contextmanager
 def _contained(
     observer: Observer | None,
-) -> Iterator[tuple[io.StringIO, list[warnings.WarningMessage]]]:
+) -> Iterator[tuple[Recorder, list[warnings.WarningMessage]]]:
+    output = Recorder(sys.stdout)
     observed, tried = OBSERVER.set(observer or Observer()), UNDER_TRIAL.set(True)
     try:
         with (
-            contextlib.redirect_stdout(recorder(sys.stdout)) as output,
-            contextlib.redirect_stderr(recorder(sys.stderr)),
+            contextlib.redirect_stdout(output.stand_in),
+            contextlib.redirect_stderr(Recorder(sys.stderr).stand_in),
             warnings.catch_warnings(record=True) as warned,
         ):
             warnings.simplefilter("ignore")

@@ -17,7 +17,7 @@ from dy2st.static.gate import GATE
 from dy2st.verification.calls import UNDER_TRIAL, Arguments, Function, Run, Trial, facts_of
 from dy2st.verification.checker import Checker, Unrepeatable
 from dy2st.verification.comparison import Tolerance
-from dy2st.verification.output import recorder, this_thread_alone
+from dy2st.verification.output import Recorder, this_thread_alone
 from dy2st.verification.subjects import Compiled, Subject
 
 _ONE_AT_A_TIME = threading.RLock()
@@ -42,19 +42,19 @@ def checked_call(static: StaticFunction, call: Function, /, *args: Any, **kwargs
             return call(*args, **kwargs)
         checker = _checker_of(static)
         trial = checker.trial(Arguments.of(static, args, kwargs))
-        eager_calls = static.stats.eager_calls
+        eager_calls, output = static.stats.eager_calls, Recorder(sys.stdout, passes_on=True)
 
         def check(result: Any, error: Exception | None) -> None:
             if obstacle := _obstacle(static, trial, eager_calls, error):
                 _leave_unchecked(static, obstacle)
                 return
-            facts = facts_of(trial.snapshot, result, error, output.getvalue())
+            facts = facts_of(trial.snapshot, result, error, output.text)
             subject, actual = Subject("compiled", call), Run(facts, 0, error)
             if not subject.refused(actual):
                 _compare(static, checker, subject, trial, actual)
 
         try:
-            with contextlib.redirect_stdout(recorder(sys.stdout, passes_on=True)) as output:
+            with contextlib.redirect_stdout(output.stand_in):
                 result = call(*args, **kwargs)
         except _NOT_THE_FUNCTIONS_OWN:
             raise

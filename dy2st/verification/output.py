@@ -6,8 +6,8 @@ import contextlib
 import contextvars
 import io
 import threading
-from collections.abc import Iterator
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from typing import Any, TextIO
 
 _IS_ALONE = contextvars.ContextVar("is_alone", default=False)
 
@@ -22,18 +22,50 @@ def this_thread_alone() -> Iterator[None]:
         _IS_ALONE.reset(token)
 
 
-def recorder(stream: TextIO | None, *, passes_on: bool = False) -> io.StringIO:
-    """To stand in for `stream`, which is None in a program without a console."""
-    recorded = io.StringIO()  # of that very class, to which `print` is no graph break
-    if stream is None or not _IS_ALONE.get():
-        return recorded
-    record, caller = recorded.write, threading.get_ident()
+class Recorder:
+    """Its `stand_in` replaces `stream`, which is None in a program without a console."""
 
-    def write(text: str) -> int:
-        is_the_calls = threading.get_ident() == caller
-        if passes_on or not is_the_calls:
-            stream.write(text)
-        return record(text) if is_the_calls else len(text)
+    def __init__(self, stream: TextIO | None, *, passes_on: bool = False) -> None:
+        self._stream: Any = stream
+        self._passes_on = passes_on and stream is not None
+        self._caller = threading.get_ident() if stream is not None and _IS_ALONE.get() else None
+        self._parts: list[str] = []
+        self._encoding = getattr(stream, "encoding", None) or "utf-8"
+        # Of that very class, to which `print` is no graph break.
+        self.stand_in = io.TextIOWrapper(_Buffer(self._write_bytes), self._encoding)
+        shared = ("flush", "fileno", "isatty", *(["reconfigure"] if passes_on else []))
+        methods = {name: getattr(stream, name) for name in shared if hasattr(stream, name)}
+        vars(self.stand_in).update(methods, write=self._write)
 
-    vars(recorded).update(write=write, flush=stream.flush)
-    return recorded
+    @property
+    def text(self) -> str:
+        return "".join(self._parts)
+
+    def _write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() argument must be str, not {type(text).__name__}")
+        if self._record(text):
+            self._stream.write(text)
+        return len(text)
+
+    def _write_bytes(self, data: bytes) -> None:
+        if self._record(data.decode(self._encoding, "backslashreplace")):
+            self._stream.buffer.write(data)
+
+    def _record(self, text: str) -> bool:
+        """Gives whether it goes on to the stream."""
+        if self._caller not in (None, threading.get_ident()):
+            return True
+        self._parts.append(text)
+        return self._passes_on
+
+
+class _Buffer(io.BytesIO):
+    def __init__(self, take: Callable[[bytes], None]) -> None:
+        super().__init__()
+        self._take = take
+
+    def write(self, data: Any, /) -> int:
+        written = memoryview(data).tobytes()
+        self._take(written)
+        return len(written)

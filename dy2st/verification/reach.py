@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import dis
 import functools
 import io
 import random
@@ -29,6 +30,7 @@ from dy2st_runtime.saved.loaded import LoadedProgram
 _INSTALLED = ("site-packages", "dist-packages")
 _CHANNELS = ("queue", "_queue", "multiprocessing", "socket", "sqlite3", "mmap")  # their modules
 _SENDING = ("put", "send", "execute", "write")
+_ORIGINAL_STREAMS = ("__stdout__", "__stderr__")  # which nothing stands in for
 _TAKING_ANY_ATTRIBUTE = frozenset(["getattr", "setattr", "delattr", "vars", "__dict__"])
 
 
@@ -43,11 +45,14 @@ class Reach:
         self.places: list[Place] = []
         self._seen: dict[int, tuple[str, Any]] = {}
         self._names: dict[str, None] = {}
+        self._assigned: set[str] = set()
         self._namespaces: dict[int, tuple[Any, str]] = {}
         self._variables: set[tuple[int, str]] = set()
         self._packages: set[str] = set()  # installed ones, whose code is being verified
         self._visit_all(roots.items())
         self._visit_all([("np.random", np.random.mtrand._rand), ("random", vars(random)["_inst"])])
+        streams = (name for name in _ORIGINAL_STREAMS if name in self._names)
+        self._visit_all((f"sys.{name}", getattr(sys, name)) for name in streams)
         self.iterators, self.outlets = self._not_to_be_put_back()
         self._visit_all(list(self._unnamed_data()))
 
@@ -102,7 +107,9 @@ class Reach:
             return
         self._namespaces.setdefault(id(function.__globals__), (function.__globals__, ""))
         names = dict.fromkeys(_names_in(code))
-        self._names |= names
+        assigned = _attributes_assigned_by(code)
+        self._names |= names | dict.fromkeys(assigned)
+        self._assigned.update(assigned)
         yield from _modules_among(names, function.__globals__.get("__package__") or "")
         yield f"{name}.__defaults__", function.__defaults__
         yield f"{name}.__kwdefaults__", function.__kwdefaults__
@@ -115,7 +122,8 @@ class Reach:
         for owner, prefix in self._namespaces.values():
             entries = _entries_of(owner)
             for name in self._names:
-                if name in entries or not prefix:  # `global` can make a new name
+                may_be_added = not prefix or name in self._assigned  # as `global` can any name
+                if name in entries or may_be_added:
                     yield from self._entry(owner, prefix, name)
 
     def _unnamed_data(self) -> Iterator[tuple[str, Any]]:
@@ -178,6 +186,17 @@ def _names_in(code: types.CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
             yield from _names_in(constant)
+
+
+@functools.lru_cache(maxsize=1024)
+def _attributes_assigned_by(code: types.CodeType) -> tuple[str, ...]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "STORE_ATTR"]
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            names += _attributes_assigned_by(constant)
+        elif "setattr" in code.co_names and isinstance(constant, str) and constant.isidentifier():
+            names.append(constant)
+    return tuple(names)
 
 
 def _modules_among(names: Iterable[str], package: str) -> Iterator[tuple[str, Any]]:

@@ -89,6 +89,49 @@ def test_a_line_for_an_open_file_is_written_once(caplog):
     assert caplog.text.count("leaves `logged` unchecked, since it can write to `log`") == 1
 
 
+def test_a_line_for_the_original_standard_output_is_written_once(capfd):
+    def told(x):
+        print("total", x.sum(), file=sys.__stdout__, flush=True)
+        return x * 2
+
+    checked(told)(np.ones(2))
+
+    assert capfd.readouterr().out == "total 2.0\n"
+
+
+def test_the_standard_output_still_takes_bytes_and_describes_itself(capfd):
+    def told(x):
+        sys.stdout.buffer.write(b"bytes\n")
+        return x * 2, sys.stdout.encoding, sys.stdout.fileno(), sys.stdout.isatty()
+
+    _, *description = checked(told)(np.ones(2))
+
+    assert description == [sys.stdout.encoding, sys.stdout.fileno(), sys.stdout.isatty()]
+    assert capfd.readouterr().out == "bytes\n"
+
+
+def counts_by_assignment(x, counts):
+    counts.calls = getattr(counts, "calls", 0) + 1
+    return x * counts.calls
+
+
+def counts_by_setattr(x, counts):
+    setattr(counts, "calls", getattr(counts, "calls", 0) + 1)  # noqa: B010
+    return x * 2
+
+
+@pytest.mark.parametrize("counted", [counts_by_assignment, counts_by_setattr])
+def test_an_attribute_that_a_call_adds_to_a_class_is_counted_once(counted):
+    class Counts:
+        pass
+
+    assert dy2st.verify(counted, np.ones(2), Counts, variations=False).ok
+    assert not hasattr(Counts, "calls")
+    checked(counted)(np.ones(2), Counts)
+
+    assert Counts.calls == 1
+
+
 def test_a_write_through_a_local_import_happens_once(monkeypatch, caplog):
     module = types.ModuleType("tallies")
     module.table = np.zeros(1)

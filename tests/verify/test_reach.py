@@ -99,3 +99,12 @@ def test_what_a_running_pool_prints_for_the_call_is_compared():
             return lambda x: pool.submit(print, text).result()
 
         assert dy2st.verify(printing("a"), X, against=printing("b")).verdict == "different"
+
+
+def test_bytes_for_the_standard_output_are_compared_and_kept_back(capfd):
+    def writing(data):
+        return lambda x: sys.stdout.buffer.write(data)
+
+    assert dy2st.verify(writing(b"a"), X, against=writing(b"a")).ok
+    assert dy2st.verify(writing(b"a"), X, against=writing(b"b")).verdict == "different"
+    assert capfd.readouterr().out == ""
