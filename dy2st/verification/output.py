@@ -35,7 +35,8 @@ class Recorder:
         self.stand_in = io.TextIOWrapper(_Buffer(self._write_bytes), self._encoding)
         shared = ("flush", "fileno", "isatty", *(["reconfigure"] if passes_on else []))
         methods = {name: getattr(stream, name) for name in shared if hasattr(stream, name)}
-        vars(self.stand_in).update(methods, write=self._write)
+        # The collector closes it, and that would flush a stream which may be closed by then.
+        vars(self.stand_in).update(methods, write=self._write, close=lambda: None)
 
     @property
     def text(self) -> str:

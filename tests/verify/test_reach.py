@@ -1,6 +1,8 @@
 """State that no name in the function leads to directly is compared and put back all the same."""
 
 import array
+import gc
+import io
 import queue
 import sys
 import types
@@ -108,3 +110,19 @@ def test_bytes_for_the_standard_output_are_compared_and_kept_back(capfd):
     assert dy2st.verify(writing(b"a"), X, against=writing(b"a")).ok
     assert dy2st.verify(writing(b"a"), X, against=writing(b"b")).verdict == "different"
     assert capfd.readouterr().out == ""
+
+
+def test_the_standard_output_is_left_alone_once_the_report_is_made(monkeypatch):
+    flushes = []
+
+    class Stream(io.StringIO):
+        def flush(self):
+            flushes.append(self)
+
+    monkeypatch.setattr(sys, "stdout", Stream())
+    assert dy2st.verify(lambda x: x * 2, X, variations=False).ok
+    flushes.clear()
+
+    gc.collect()
+
+    assert not flushes
