@@ -35,6 +35,8 @@ _SHARPNESS = 1e-3  # relative; a slope must be known this closely to confirm a g
 _ZERO = 1e-12  # but for a gradient that is no larger, as no slope of 0 is sharp
 _ROUNDING = 1e-14  # of a value, relative
 _SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
+# The last result of each is flat between its jumps.
+_STAIRCASES = (np.floor, np.ceil, np.rint, np.trunc, np.floor_divide, np.sign, np.modf)
 
 
 class NoGradient(Exception):
@@ -155,9 +157,13 @@ class _Stairs(Observer):
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         match node.op:
-            case Ufunc(np.floor | np.ceil | np.rint | np.trunc | np.floor_divide | np.sign):
-                self.heights.append(np.asarray(results[0]).tobytes())
-            case Ufunc(np.remainder | np.fmod) | Arithmetic("floordiv" | "mod"):
+            case Ufunc(ufunc) if ufunc in _STAIRCASES:
+                self.heights.append(np.asarray(results[-1]).tobytes())
+            case (
+                Ufunc(np.remainder | np.fmod | np.divmod)
+                | Arithmetic("floordiv" | "mod")
+                | Math("fmod")
+            ):
                 quotients = np.floor_divide(*operands)
                 are_fine = is_float(quotients) and np.any(np.spacing(abs(quotients)) > 1)
                 (self.fine_heights if are_fine else self.heights).append(quotients.tobytes())

@@ -1,4 +1,5 @@
 import linecache
+import math
 
 import numpy as np
 import pytest
@@ -75,6 +76,31 @@ def test_a_kink_or_a_path_of_one_point_is_reported_as_unchecked(at_zero):
 
     assert report.ok
     assert "gradient by x is unchecked" in str(report)
+
+
+STAIRCASES = [
+    np.trunc,
+    lambda x: np.modf(x)[1],
+    lambda x: np.divmod(x, 1)[0],
+    lambda x: x[0] - math.fmod(x[0], 1),
+]
+
+
+@pytest.mark.parametrize("stairs", STAIRCASES)
+def test_stairs_that_are_finer_than_the_step_leave_the_slope_unchecked(stairs):
+    report = verify_gradients(lambda x: stairs(x * 1e14), np.array([0.3, 0.7]))
+
+    assert report.ok
+    assert "gradient by x is unchecked" in str(report)
+
+
+@pytest.mark.parametrize("stairs", STAIRCASES)
+def test_stairs_that_the_step_does_not_climb_excuse_nothing(stairs):
+    report = verify_gradients(
+        lambda x: x * dy2st.stop_gradient(x) + stairs(x), np.array([0.3, 1.7])
+    )
+
+    assert report.verdict == "different"
 
 
 @pytest.mark.parametrize(
