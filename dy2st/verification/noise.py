@@ -37,7 +37,7 @@ def noises() -> Iterator[Noise]:
     yield from (SteadyNoise(1), SteadyNoise(-1), next(at_random), ExactSums(), next(at_random))
     # The nearest floats, which may cancel in each trip of a loop.
     yield from map(SteadyNoise, (1 / 8, -1 / 8, 1 / 4, -1 / 4))
-    yield from (Cancellation(), BlasSums())
+    yield from (Cancellation(last_bits=0), BlasSums(), Cancellation(last_bits=1))
     yield from itertools.islice(at_random, 10)
     yield from map(SparseNoise, range(_TURNS))
     yield from at_random
@@ -134,12 +134,18 @@ class SparseNoise(Noise):
 
 
 class Cancellation(Noise):
-    """A sum that is all rounding may be exactly 0, which chance would never hit."""
+    """A sum that is all rounding may be exactly 0 or a power of 2, which chance would never hit."""
 
     is_exhaustive = True
 
+    def __init__(self, last_bits: int) -> None:
+        super().__init__()
+        self._last_bits = last_bits
+
     def _offsets(self, node: Node, operands: Sequence[Any], result: Any, step: Any) -> Any:
-        return np.where(np.abs(result) <= step, -result, 0)
+        # The terms of each sign add up to half of the magnitude that the step is relative to.
+        last_bit = np.exp2(np.floor(np.log2(step / _NOISE_ULP / 2)))
+        return np.where(np.abs(result) <= step, self._last_bits * last_bit - result, 0)
 
 
 class ExactSums(Noise):
