@@ -11,6 +11,7 @@ import pytest
 
 import dy2st
 from dy2st import InputSpec
+from dy2st.export.python.module import python_source
 from export.results import assert_behaves_as, assert_same, line_of
 from numpy_api.table import all_samples
 
@@ -335,14 +336,27 @@ def test_samples_of_the_numpy_api_save_and_load(reloaded):
     assert len(refused) < len(samples) / 3, refused
 
 
+CUBE = np.arange(64.0).reshape(4, 4, 4)
+LAID_OUT = {
+    "dense": CUBE,
+    "with gaps": CUBE[::2],
+    "a broadcast row": np.broadcast_to(CUBE[0, 0], CUBE.shape),
+    "a broadcast plane": np.broadcast_to(CUBE[0], CUBE.shape),
+    "a broadcast number": np.broadcast_to(2.0, CUBE.shape),
+}
+
+
 @pytest.mark.parametrize("axes", [*itertools.permutations(range(3))])
-@pytest.mark.parametrize("step", [1, 2])
-def test_a_weight_keeps_the_order_of_its_axes_in_memory(reloaded, axes, step):
-    weight = np.arange(64.0).reshape(4, 4, 4)[::step].transpose(axes)
+@pytest.mark.parametrize("layout", LAID_OUT)
+def test_a_weight_keeps_the_order_of_its_axes_in_memory(reloaded, axes, layout):
+    weight = LAID_OUT[layout].transpose(axes)
 
     def flattened(x):
-        y = weight * x.sum()
-        y.reshape(-1)[1] = -1  # a view of C order alone
-        return y, y.ravel("K")
+        y, copied = weight * x.sum(), np.copy(weight)
+        y.reshape(-1)[1] = copied.reshape(-1)[1] = -1  # a view of C order alone
+        return y, y.ravel("K"), copied
+
+    exec(python_source(flattened, [VECTOR]), module := {})
 
     assert_behaves_as(reloaded(flattened, VECTOR), flattened, np.ones(2))
+    assert_behaves_as(module["flattened"], flattened, np.ones(2))

@@ -20,6 +20,7 @@ import numpy as np
 from dy2st.export.python import support
 from dy2st_ops.library.host import Operand
 from dy2st_ops.text.references import reference_to, resolve
+from dy2st_runtime.saved.weight_layout import WeightLayout
 
 _MOST_LISTED_ELEMENTS = 64
 _LIBRARIES = sys.stdlib_module_names | {"numpy", "scipy"}
@@ -126,9 +127,12 @@ class Names:
 
 
 def encoded(array: np.ndarray[Any, Any]) -> str:
-    file = io.BytesIO()
-    np.save(file, array)
-    return f'_decoded("""\n{base64.encodebytes(file.getvalue()).decode()}""")'
+    file, layout = io.BytesIO(), WeightLayout.of(array)
+    np.save(file, layout.packed(array))
+    code = f'_decoded("""\n{base64.encodebytes(file.getvalue()).decode()}""")'
+    if layout.order != "C":
+        code += f".transpose({layout.unpacking_axes})"
+    return f"np.broadcast_to({code}, {array.shape})" if layout.stretched else code
 
 
 def tidied(code: str) -> str:

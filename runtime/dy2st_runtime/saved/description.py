@@ -21,46 +21,28 @@ from dy2st_runtime.saved.archive import Bytes, blocks_in
 from dy2st_runtime.saved.contents import Contents, Ending, Parameter, operands_of
 from dy2st_runtime.saved.hardening import hardened
 from dy2st_runtime.saved.patterns import format_pattern, read_pattern
+from dy2st_runtime.saved.weight_layout import WeightLayout
 
 
 def describe(contents: Contents) -> tuple[bytes, list[Bytes]]:
     """The description, and the bytes of each weight."""
-    orders = {name: _order_of(weight) for name, weight in contents.weights.items()}
+    layouts = {name: WeightLayout.of(weight) for name, weight in contents.weights.items()}
     description = {
         "parameters": [*map(parameter_entry, contents.parameters)],
         "inputs": contents.input_names,
-        "weights": [{"name": name, "order": order} for name, order in orders.items()],
+        "weights": [{"name": name, "order": layout.order} for name, layout in layouts.items()],
         "endings": [*map(_ending_entry, contents.endings)],
         "program": format_program(contents.program, locations=True, names=names.name_of).split(
             "\n"
         ),
     }
-    blocks = [_bytes_of(weight, orders[name]) for name, weight in contents.weights.items()]
+    blocks = [_bytes_of(layouts[name].packed(weight)) for name, weight in contents.weights.items()]
     return json.dumps(description, indent=1).encode("ascii"), blocks
 
 
-def _order_of(weight: Any) -> str | list[int]:
-    """That of a copy. What is computed from the weight follows it, and then a reshape may copy."""
-    dense = np.empty_like(weight)
-    if dense.flags.forc:
-        return "F" if dense.flags.fnc else "C"
-    return sorted(range(weight.ndim), key=lambda axis: -dense.strides[axis])
-
-
-def _axes_in(order: str | list[int], ndim: int) -> list[int]:
-    """From the slowest in memory to the fastest."""
-    axes = list(range(ndim))
-    if order in ("C", "F"):
-        return axes if order == "C" else axes[::-1]
-    if not isinstance(order, list) or sorted(order) != axes:
-        raise ValueError("a weight's order is not one of its axes")
-    return order
-
-
-def _bytes_of(weight: Any, order: str | list[int]) -> Bytes:
-    stored = weight.astype(weight.dtype.newbyteorder("<"), copy=False)
-    flat: Bytes = stored.transpose(_axes_in(order, weight.ndim)).ravel()
-    return np.ascontiguousarray(flat).view(np.uint8)
+def _bytes_of(packed: Any) -> Bytes:
+    flat: Bytes = packed.astype(packed.dtype.newbyteorder("<"), copy=False).reshape(-1)
+    return flat.view(np.uint8)
 
 
 def parameter_entry(parameter: Parameter) -> dict[str, Any]:
@@ -125,15 +107,16 @@ def _ending(entry: dict[str, Any]) -> Ending:
 def read_weights(contents: Contents, data: Bytes) -> dict[str, Any]:
     """For what `read_description` gave. They are views of `data`."""
     types = [value.type for value in contents.weight_inputs]
-    blocks = blocks_in(data, (math.prod(type_.shape) * type_.dtype.itemsize for type_ in types))
+    shapes = (type_.shape for type_ in types)
+    layouts = [*map(WeightLayout.from_order, shapes, contents.weights.values())]
+    counts = (math.prod(layout.packed_shape) for layout in layouts)
+    blocks = blocks_in(data, (n * t.dtype.itemsize for n, t in zip(counts, types, strict=True)))
     weights = {}
-    for (name, order), type_, block in zip(contents.weights.items(), types, blocks, strict=True):
+    for name, layout, type_, block in zip(contents.weights, layouts, types, blocks, strict=True):
         if type_.dtype == bool and block.max(initial=0) > 1:
             raise ValueError(f"the bool weight {name!r} holds other bytes than 0 and 1")
         flat: Any = block.view(type_.dtype.newbyteorder("<")).astype(type_.dtype, copy=False)
-        axes = _axes_in(order, type_.ndim)
-        stored = flat.view(type_.dtype).reshape([type_.shape[axis] for axis in axes])
-        weights[name] = stored.transpose(np.argsort(axes))
+        weights[name] = layout.unpacked(flat.view(type_.dtype))
     return weights
 
 
