@@ -5,9 +5,11 @@ Capture walks a tree in one step, since inlining the walk would take hundreds fo
 
 from __future__ import annotations
 
+import copy
 import dataclasses
+import operator
 import types
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +18,7 @@ from dy2st.read.flow import UNBOUND
 from dy2st.trace.models.registry import models
 from dy2st.trace.outside import MAPPINGS
 from dy2st.trace.tracer import Tracer
-from dy2st.trace.values import Record, class_of
+from dy2st.trace.values import Field, Record, class_of
 from dy2st_ops.builder import CertainFailure
 
 Children = dict[Any, Any]
@@ -48,6 +50,21 @@ class _Trees:
         is_plain = issubclass(cls, dict) and cls is not OrderedDict
         return self.assembled(dict if is_plain else cls, children)
 
+    def changed(self, tree: Any, leaves: Iterator[Any]) -> Any:
+        """None if no leaf of it is replaced."""
+        if (tree := self.read(tree)) is None:
+            return None
+        if (children := self.children(tree)) is None:
+            return next(leaves)
+        results = {key: self.changed(child, leaves) for key, child in children.items()}
+        if not (changes := {key: new for key, new in results.items() if new is not None}):
+            return None
+        if issubclass(class_of(tree), tuple):
+            made: Any = tuple.__new__(class_of(tree), (children | changes).values())
+            getattr(made, "__dict__", {}).update(getattr(tree, "__dict__", {}))
+            return made
+        return self.copied(tree, children | changes)
+
     def children(self, tree: Any) -> Children | None:
         cls = class_of(tree)
         if issubclass(cls, tuple):
@@ -73,6 +90,13 @@ class _Trees:
         made = object.__new__(cls)  # `__post_init__` is for the user's values, not for gradients
         for name, child in children.items():
             object.__setattr__(made, name, child)
+        return made
+
+    def copied(self, tree: Any, children: Children) -> Any:
+        made = copy.copy(tree)
+        put = operator.setitem if isinstance(tree, dict | list) else object.__setattr__
+        for key, child in children.items():
+            put(made, key, child)
         return made
 
     def mismatch(self, message: str) -> Exception:
@@ -113,6 +137,14 @@ class _TracedTrees(_Trees):
             slots["__dict__"] = tracer.new_dict(others)
         return tracer.new(cls, Record(slots))
 
+    def copied(self, tree: Any, children: Children) -> Any:
+        others: Children = {}
+        if tree.cls is defaultdict:
+            others[Field("default_factory")] = self._tracer.load(tree, Field("default_factory"))
+        elif tree.cls not in MAPPINGS and tree.cls.__dictoffset__:
+            others = self._tracer.entries(self._tracer.field(tree, "__dict__"))
+        return self.assembled(tree.cls, others | children)
+
     def mismatch(self, message: str) -> Exception:
         return CertainFailure(ValueError, message)
 
@@ -139,3 +171,15 @@ def with_leaves(tree: Any, leaves: tuple[Any, ...]) -> Any:
 @models(with_leaves)
 def _with_leaves(tracer: Tracer, tree: Any, leaves: Any) -> Any:
     return _TracedTrees(tracer).rebuilt(tree, iter(tracer.resolve(leaves)))
+
+
+def with_changes(tree: Any, leaves: tuple[Any, ...]) -> Any:
+    """None keeps a leaf. Only what holds a changed one is copied, with its class and attributes."""
+    changed = _Trees().changed(tree, iter(leaves))
+    return tree if changed is None else changed
+
+
+@models(with_changes)
+def _with_changes(tracer: Tracer, tree: Any, leaves: Any) -> Any:
+    changed = _TracedTrees(tracer).changed(tree, iter(tracer.resolve(leaves)))
+    return tree if changed is None else changed

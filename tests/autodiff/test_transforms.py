@@ -1,12 +1,12 @@
 import dataclasses
 import inspect
 import math
-from collections import namedtuple
+from collections import defaultdict, namedtuple
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.optimize import minimize, rosen_der
+from scipy.optimize import OptimizeResult, minimize, rosen_der
 
 import dy2st
 from autodiff import programs
@@ -248,6 +248,42 @@ def test_a_write_behind_an_array_that_is_passed_on_acts_alike_without_a_gradient
     compiled = dy2st.to_static(loss, full_graph=True)
 
     assert (loss(x), compiled(x), dy2st.value_and_grad(loss)(x)[0]) == (10, 10, 10)
+
+
+@dataclasses.dataclass
+class Sized:
+    values: np.ndarray
+
+    def __post_init__(self):
+        self.size = len(self.values)
+
+
+@pytest.mark.parametrize("passed_on", [dy2st.stop_gradient, unchanged])
+@pytest.mark.parametrize("run", [lambda fn: fn, whole])
+def test_containers_that_are_passed_on_outside_a_gradient_stay_what_they_are(passed_on, run):
+    def uses(x, given, log):
+        made, given, same_log = passed_on(((Sized(x), defaultdict(int, a=x)), given, log))
+        x += 10
+        same_log.append(1)
+        return [(sized.size, sized.values[0], by["a"][0], by["b"]) for sized, by in (made, given)]
+
+    x, log = np.ones(3), []
+
+    assert run(uses)(x, (Sized(x), defaultdict(int, a=x)), log) == [(3, 1, 1, 0)] * 2
+    assert log == [1]
+
+
+def test_a_librarys_result_keeps_its_class_and_attributes_outside_a_gradient():
+    class Pair(tuple):
+        pass
+
+    pair = Pair([OptimizeResult(x=np.ones(2))])
+    pair.label = "fit"
+
+    passed = unchanged(pair)
+    pair[0].x += 1
+
+    assert (passed.label, passed[0].x.tolist()) == ("fit", [1, 1])
 
 
 @dy2st.custom_vjp

@@ -10,7 +10,7 @@ import numpy as np
 from dy2st.autodiff.inlined.row_sparse import RowSparse
 from dy2st.autodiff.primitives import constant, detached, outermost_span, pull, refuse, watch
 from dy2st.autodiff.standalone import in_one_graph
-from dy2st.autodiff.trees import leaves_of, with_leaves
+from dy2st.autodiff.trees import leaves_of, with_changes, with_leaves
 
 Function = Callable[..., Any]
 
@@ -61,11 +61,14 @@ def stop_gradient(x: Any) -> Any:
 
     Float arrays are copied, with a gradient or without, so that a later write acts alike in both.
     """
-    detach = _copied if outermost_span() is None else detached
     leaves: tuple[Any, ...] = ()
+    if outermost_span() is None:
+        for leaf in leaves_of(x):
+            leaves += (leaf.copy("K") if isinstance(leaf, np.ndarray) and is_float(leaf) else None,)
+        return with_changes(x, leaves)
     for leaf in leaves_of(x):
-        leaves += (detach(leaf) if is_float(leaf) else leaf,)
-    return with_leaves(x, leaves)
+        leaves += (detached(leaf) if is_float(leaf) else leaf,)
+    return with_leaves(x, leaves)  # another attribute of a dataclass could carry a gradient on
 
 
 def is_float(value: Any) -> bool:
