@@ -86,8 +86,6 @@ def run(arguments: argparse.Namespace) -> int:
     path, name = split_target(target)
     is_script_run = not path.is_dir() and name is None
     take_trailing_options(arguments, lambda parser: _add_trailing_options(parser, is_script_run))
-    if name is None and (arguments.inputs or arguments.against or arguments.exported):
-        raise UsageError(f"name the function that the options are for: {path}:FUNCTION")
     session = _Session(arguments)
     try:
         session.verify_target(path, name)
@@ -126,8 +124,11 @@ class _Session:
         self._files = [file and file.absolute() for file in (arguments.json, arguments.junit)]
 
     def verify_target(self, path: Path, name: str | None) -> None:
-        if self._arguments.exported:
-            self._options["exported"] = _runnable(self._arguments.exported)
+        arguments = self._arguments
+        if name is None and (arguments.inputs or arguments.against or arguments.exported):
+            raise UsageError(f"name the function that the options are for: {path}:FUNCTION")
+        if arguments.exported:
+            self._options["exported"] = _runnable(arguments.exported)
         if name is not None:
             self.verify_function(path, name)
         elif path.is_dir() and not (path / "__main__.py").is_file():

@@ -101,6 +101,7 @@ def test_a_bad_request_gets_a_message_and_status_2(script, capsys, words, messag
         (["plain.py"], "nothing to verify"),
         (["broken.py"], "broken.py:1"),
         (["model.py:halve", "--exported", "gone.dy2st"], "cannot run gone.dy2st"),
+        (["--input", "x:float32[3]", "model.py"], "name the function"),
     ],
 )
 def test_a_run_that_gives_no_report_still_replaces_the_files(script, tmp_path, words, cause):
