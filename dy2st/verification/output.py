@@ -31,8 +31,13 @@ class Recorder:
         self._caller = threading.get_ident() if stream is not None and _IS_ALONE.get() else None
         self._parts: list[str] = []
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
-        # Of that very class, to which `print` is no graph break.
-        self.stand_in = io.TextIOWrapper(_Buffer(self._write_bytes), self._encoding)
+        # Of one of those very classes, to which `print` is no graph break.
+        self.stand_in: TextIO
+        if stream is None or hasattr(stream, "buffer"):
+            self.stand_in = io.TextIOWrapper(_Buffer(self._write_bytes), self._encoding)
+        else:
+            self.stand_in = io.StringIO()
+            vars(self.stand_in)["getvalue"] = self._value
         shared = ("flush", "fileno", "isatty", *(["reconfigure"] if passes_on else []))
         methods = {name: getattr(stream, name) for name in shared if hasattr(stream, name)}
         # The collector closes it, and that would flush a stream which may be closed by then.
@@ -42,6 +47,9 @@ class Recorder:
     def text(self) -> str:
         return "".join(self._parts)
 
+    def _value(self) -> str:
+        return str(self._stream.getvalue()) + ("" if self._passes_on else self.text)
+
     def _write(self, text: str) -> int:
         if not isinstance(text, str):
             raise TypeError(f"write() argument must be str, not {type(text).__name__}")
@@ -50,7 +58,7 @@ class Recorder:
         return len(text)
 
     def _write_bytes(self, data: bytes) -> None:
-        if self._record(data.decode(self._encoding, "backslashreplace")):
+        if self._record(data.decode(self._encoding, "surrogateescape")):
             self._stream.buffer.write(data)
 
     def _record(self, text: str) -> bool:
@@ -61,10 +69,15 @@ class Recorder:
         return self._passes_on
 
 
-class _Buffer(io.BytesIO):
+class _Buffer(io.BufferedIOBase):
+    name = "<stand-in>"
+
     def __init__(self, take: Callable[[bytes], None]) -> None:
         super().__init__()
         self._take = take
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, data: Any, /) -> int:
         written = memoryview(data).tobytes()

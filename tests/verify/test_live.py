@@ -101,13 +101,26 @@ def test_a_line_for_the_original_standard_output_is_written_once(capfd):
 
 def test_the_standard_output_still_takes_bytes_and_describes_itself(capfd):
     def told(x):
-        sys.stdout.buffer.write(b"bytes\n")
+        sys.stdout.buffer.write(b"by")
+        sys.stdout.buffer.writelines([b"tes", b"\n"])
         return x * 2, sys.stdout.encoding, sys.stdout.fileno(), sys.stdout.isatty()
 
     _, *description = checked(told)(np.ones(2))
 
     assert description == [sys.stdout.encoding, sys.stdout.fileno(), sys.stdout.isatty()]
     assert capfd.readouterr().out == "bytes\n"
+
+
+def test_a_standard_output_of_text_alone_stays_one(monkeypatch):
+    def told(x):
+        print("sum", x.sum())
+        return hasattr(sys.stdout, "buffer"), sys.stdout.getvalue()
+
+    monkeypatch.setattr(sys, "stdout", io.StringIO())
+    print("before")
+
+    assert checked(told)(np.ones(2)) == (False, "before\nsum 2.0\n")
+    assert dy2st.verify(told, np.ones(2), variations=False).ok
 
 
 def counts_by_assignment(x, counts):

@@ -103,12 +103,22 @@ def test_what_a_running_pool_prints_for_the_call_is_compared():
         assert dy2st.verify(printing("a"), X, against=printing("b")).verdict == "different"
 
 
-def test_bytes_for_the_standard_output_are_compared_and_kept_back(capfd):
+@pytest.mark.parametrize(
+    "write", [lambda to, data: to.write(data), lambda to, data: to.writelines([data])]
+)
+@pytest.mark.parametrize(("one", "other"), [(b"a", b"b"), (b"\xff", b"\\xff")])
+def test_bytes_for_the_standard_output_are_compared_and_kept_back(capfd, write, one, other):
     def writing(data):
-        return lambda x: sys.stdout.buffer.write(data)
+        def writes(x):
+            write(sys.stdout.buffer, data)
 
-    assert dy2st.verify(writing(b"a"), X, against=writing(b"a")).ok
-    assert dy2st.verify(writing(b"a"), X, against=writing(b"b")).verdict == "different"
+        return writes
+
+    report = dy2st.verify(writing(one), X, against=writing(other))
+
+    assert dy2st.verify(writing(one), X, against=writing(one)).ok
+    assert report.verdict == "different"
+    assert b"the printed output" in str(report).encode()
     assert capfd.readouterr().out == ""
 
 
