@@ -21,6 +21,7 @@ from dy2st_runtime.interpreter import Observer
 _NOISE_ULP = 4
 _TURNS = 16
 _MOST_PRODUCTS = 10**7  # in long doubles, for which there is no BLAS
+_MOST_ORDERLY_TERMS = 64
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 _EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
@@ -37,7 +38,7 @@ def noises() -> Iterator[Noise]:
     yield from (SteadyNoise(1), SteadyNoise(-1), next(at_random), ExactSums(), next(at_random))
     # The nearest floats, which may cancel in each trip of a loop.
     yield from map(SteadyNoise, (1 / 8, -1 / 8, 1 / 4, -1 / 4))
-    yield from (Cancellation(last_bits=0), BlasSums(), Cancellation(last_bits=1))
+    yield from (Cancellation(last_bits=0), BlasSums(), Cancellation(last_bits=1), OrderlyProducts())
     yield from itertools.islice(at_random, 10)
     yield from map(SparseNoise, range(_TURNS))
     yield from at_random
@@ -179,6 +180,25 @@ class BlasSums(Noise):
                     dots = np.vecdot(_as_rows(left, axes).conj(), _as_rows(right, axes))
                     return _finite_or_zero(dots.reshape(np.shape(result)) - result)
         return 0
+
+
+class OrderlyProducts(Noise):
+    """Adds a short matrix product's terms in order, with fused multiplications, as a loop does.
+
+    Chance does not find the one way through a chain of ties that this rounding takes.
+    """
+
+    def _offsets(self, node: Node, operands: Sequence[Any], result: Any, step: Any) -> Any:
+        if not isinstance(node.op, Matmul):
+            return 0
+        terms = operands[0].shape[-1]
+        if terms > _MOST_ORDERLY_TERMS or terms * result.size > _MOST_PRODUCTS:
+            return 0
+        left, right = (in_higher_precision("", each) for each in operands)
+        total = np.zeros_like(result)
+        for term in range(terms):
+            total += left[..., :, term, None] * right[..., None, term, :]
+        return np.where(np.abs(total - result) <= step, total - result, 0)
 
 
 def _as_rows(array: Any, axes: Sequence[int]) -> Any:
