@@ -186,7 +186,7 @@ def root_for_a_power_of_a_half(builder: Builder, op: Op, operands: Sequence[Valu
 
 
 def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
-    """Two or three roundings stay within 4 ULP, and no step overflows unless the result does."""
+    """Up to three roundings stay within 4 ULP, and no step overflows unless the result does."""
     if op != Ufunc(np.power) or operands[0].type.dtype.kind == "c":
         return None
     base, exponent = operands[0], constant_of(operands[1])
@@ -195,6 +195,8 @@ def power_by_products(builder: Builder, op: Op, operands: Sequence[Value]) -> Re
     def of(ufunc: np.ufunc, *arguments: Value) -> Value:
         return builder.one(Ufunc(ufunc), *arguments)
 
+    if exponent == 2:
+        return [of(np.square, base)]
     if exponent in (3, 4) and dtype != np.float16:
         square = of(np.square, base)
         return [of(np.multiply, square, base if exponent == 3 else square)]

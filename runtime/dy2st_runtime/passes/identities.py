@@ -24,12 +24,12 @@ def store_to_itself(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewr
 
 
 def square_by_power(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
-    """A real `x ** 2` is `x * x`, to the last bit."""
-    if op == Ufunc(np.power) and operands[0].type.dtype.kind != "c":
-        base, exponent = operands
-        if constant_of(exponent) == 2:
-            return builder.emit(Ufunc(np.square), base)
-    return None
+    """A real `x ** 2` is `x * x` to the last bit, unless a float scalar gives it to C's `pow`."""
+    if op != Ufunc(np.power) or constant_of(operands[1]) != 2:
+        return None
+    base = operands[0]
+    exact_kinds = "iu" if isinstance(base.type, Scalar) else "iuf"
+    return builder.emit(Ufunc(np.square), base) if base.type.dtype.kind in exact_kinds else None
 
 
 def scalar_as_it_is(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
