@@ -39,7 +39,8 @@ from dy2st_ops.types import NUMBER_DTYPES, DType, is_supported
 
 
 def as_dtype(dtype: Any) -> DType:
-    if isinstance(dtype, TracedArray):  # NumPy would take a stand-in's `dtype`, and not an array's
+    # NumPy would take a stand-in's `dtype`, and not an array's.
+    if any(isinstance(part, TracedArray) for part in leaves(dtype)):
         raise TypeError("an array is not a dtype")
     resolved: DType = np.dtype(dtype)
     if not is_supported(resolved):

@@ -71,7 +71,7 @@ def unpack_starred(iterable: Iterable[Any], before: int, after: int) -> tuple[An
 def is_iterable(value: Any) -> bool:
     """In C a `__getitem__` need not be a sequence's, as a NumPy scalar's is not."""
     try:
-        return hasattr(type(value), "__iter__") or iter(value) is not None
+        return has_special_method(value, "__iter__") or iter(value) is not None
     except TypeError:
         return False
 
@@ -123,13 +123,20 @@ def _instantiate(class_or_instance: Any, complaint: str) -> BaseException:
     return exception
 
 
+def inherited(cls: type, name: str) -> Any:
+    """What a class gives its instances, or MISSING. `getattr` would also ask its metaclass."""
+    return next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), MISSING)
+
+
+def has_special_method(obj: Any, name: str) -> bool:
+    return inherited(type(obj), name) is not MISSING
+
+
 def special_method(obj: Any, name: str) -> Any:
-    """A context manager's bound `__enter__` or `__exit__`, looked up on its type."""
-    for base in type(obj).__mro__:
-        method = base.__dict__.get(name, MISSING)
-        if method is not MISSING:
-            bind = getattr(type(method), "__get__", None)
-            return method if bind is None else bind(method, obj, type(obj))
+    """Bound, and looked up on the type. One that is missing is taken for a context manager's."""
+    if (method := inherited(type(obj), name)) is not MISSING:
+        bind = getattr(type(method), "__get__", None)
+        return method if bind is None else bind(method, obj, type(obj))
     with obj:  # raises
         raise AssertionError(f"{name} was not found, yet the object is a context manager")
 

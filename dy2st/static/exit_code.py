@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import types
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from dy2st import evaluate
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND
+from dy2st.static.presence import Presence
 from dy2st.trace.exits import ExitKind, ExitState
 from dy2st.trace.libraries import builtin_base
 from dy2st.trace.outside import Outside
@@ -26,6 +27,7 @@ from dy2st.trace.values import (
     Ref,
     Source,
     field_key,
+    is_compared_by_identity,
     is_constant,
     options_of,
     parts_of,
@@ -41,17 +43,24 @@ def exit_lines(state: ExitState, outside: Outside) -> tuple[list[str], str]:
     for ref, contents in state.heap.items():
         writer.fill(ref, contents)
     if state.kind is ExitKind.RETURN:
-        return writer.lines, writer.value(state.result)
-    return writer.lines, f"[{', '.join(map(writer.frame, state.frames))}]"
+        result = writer.value(state.result)
+    else:
+        result = f"[{', '.join(map(writer.frame, state.frames))}]"
+    return [*(f"{name} = None" for name in writer.made_once.values()), *writer.lines], result
 
 
 class _Writer:
     def __init__(self, state: ExitState, outside: Outside) -> None:
         self.lines: list[str] = []
+        self.made_once: dict[Compound, str] = {}
         self._heap = state.heap
         self._outside = outside
         self._outputs = {value: f"outcome[{i}]" for i, value in enumerate(state.outputs, start=1)}
         self._objects = {ref: f"o{i}" for i, ref in enumerate(state.heap) if not ref.source}
+        presence = Presence(state)
+        self._doubtful = presence.doubtful
+        if self._doubtful:
+            self.lines.append(f"present = {self._call(presence, *presence.tags)}")
 
     def value(self, value: Any) -> str:
         match value:
@@ -67,6 +76,9 @@ class _Writer:
                     for i, o in enumerate(options)
                 ]
                 return f"({' '.join(tests[:-1])} {self.value(options[-1])})"
+            case Compound(make, parts) if is_compared_by_identity(value):
+                name = self.made_once.setdefault(value, f"once{len(self.made_once)}")
+                return f"({name} := {name} or {self._call(make, *parts)})"
             case Compound(make, parts):
                 return self._call(make, *parts)
             case slice() if not is_constant(value):
@@ -95,10 +107,16 @@ class _Writer:
         }
         for ref in sorted(self._objects, key=lambda r: (r in owners, r.cls is types.FunctionType)):
             if ref in owners:
-                made = self._call(object.__getattribute__, owners[ref], "__dict__")
+                fields = self._call(object.__getattribute__, owners[ref], "__dict__")
+                made = self._if_present(owners[ref], fields, otherwise="{}")
             else:
-                made = self._empty(ref, self._heap[ref])
+                made = self._if_present(ref, self._empty(ref, self._heap[ref]), otherwise="None")
             self.lines.append(f"{self._objects[ref]} = {made}")
+
+    def _if_present(self, ref: Ref, expression: str, otherwise: str) -> str:
+        if ref not in self._doubtful:
+            return expression
+        return f"{expression} if {self._name(ref)} in present else {otherwise}"
 
     def _empty(self, ref: Ref, contents: Contents) -> str:
         if isinstance(contents, Items):
@@ -120,27 +138,31 @@ class _Writer:
         return self._call(builtin_base(ref.cls).__new__, ref.cls)
 
     def fill(self, ref: Ref, contents: Contents) -> None:
+        condition = f"if {self._name(ref)} in present: " if ref in self._doubtful else ""
+        self.lines += [condition + statement for statement in self._filling(ref, contents)]
+
+    def _filling(self, ref: Ref, contents: Contents) -> Iterator[str]:
         name = self.value(ref)
         match contents:
             case Items(items, appended=True):
-                self.lines.append(f"{name}.extend({self.value(items)})")
+                yield f"{name}.extend({self.value(items)})"
             case Items(tuple(items)) if ref.cls is list:
-                self.lines.append(f"{name}[:] = {self.value(items)}")
+                yield f"{name}[:] = {self.value(items)}"
             case Items(items) if ref.source or ref.cls is deque:
-                self.lines.append(self._call(_refill, ref, items))
+                yield self._call(_refill, ref, items)
             case Record(entries, removed):
                 for key, value in [*((key, UNBOUND) for key in removed), *entries.items()]:
-                    self._write(ref, key, value)
+                    yield from self._writing(ref, key, value)
 
-    def _write(self, ref: Ref, key: Any, value: Any) -> None:
+    def _writing(self, ref: Ref, key: Any, value: Any) -> Iterator[str]:
         if isinstance(key, Field) or not issubclass(ref.cls, dict | set):
             name = key.name if isinstance(key, Field) else key
             if key != REAL and (ref.cls is type or name not in _FIXED_AT_CREATION):
-                self.lines.append(self._call(_assign_field, ref, name, value))
+                yield self._call(_assign_field, ref, name, value)
         elif ref.cls is dict and not any(o is UNBOUND or o is UNTOUCHED for o in options_of(value)):
-            self.lines.append(f"{self.value(ref)}[{self.value(key)}] = {self.value(value)}")
+            yield f"{self.value(ref)}[{self.value(key)}] = {self.value(value)}"
         else:
-            self.lines.append(self._call(_assign_item, ref, key, value))
+            yield self._call(_assign_item, ref, key, value)
 
     def _call(self, function: Any, *arguments: Any) -> str:
         return f"{self._name(function)}({self._values(arguments)})"

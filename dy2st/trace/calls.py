@@ -19,6 +19,7 @@ import numpy as np
 from dy2st.numpy_api import composite_for, registry
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.registry import Composite
+from dy2st.numpy_api.traced import Traced
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import exposure
 from dy2st.trace.failures import BuiltinCall, rehearse, watched
@@ -26,7 +27,7 @@ from dy2st.trace.folding import fold
 from dy2st.trace.functions import activate
 from dy2st.trace.libraries import identity_of, is_library_object, is_ours
 from dy2st.trace.models import DECLINED, MODELS, error_state
-from dy2st.trace.models.classes import construct
+from dy2st.trace.models.classes import construct, is_callable
 from dy2st.trace.models.lookup import BUILTIN_METHODS, bound, class_attribute, special_method
 from dy2st.trace.outside import is_mapping
 from dy2st.trace.polyfills import POLYFILLS, protocols
@@ -121,10 +122,12 @@ def _call_object(
 
 def _call_known(tracer: Tracer, made: BuiltinCall) -> Any:
     callee, arguments, keywords = made.function, made.arguments, made.keywords
-    if not callable(callee):
+    if not is_callable(tracer, callee):
         raise TypeError(f"'{class_of(callee).__name__}' object is not callable")
     if isinstance(callee, enum.Enum):
         return TailCall(special_method(tracer, callee, "__call__"), arguments, keywords)
+    if isinstance(callee, Traced):
+        raise Unsupported(f"a `{callee.cls.__name__}` that was made here is called")
     if not isinstance(callee, Hashable):
         raise Unsupported(f"`{_name_of(callee)}` is not supported")
     if arguments and isinstance(owner := getattr(callee, "__objclass__", None), type):

@@ -13,21 +13,22 @@ from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import flow
+from dy2st.read.intrinsics import MISSING, inherited
 from dy2st.trace.exits import ExitKind, ExitState, Reason
 from dy2st.trace.libraries import is_own_code, is_polyfill
 from dy2st.trace.limits import TooLarge
 from dy2st.trace.plan import StartAgain
 from dy2st.trace.state import Frame, Heap, reachable_in
 from dy2st.trace.tracer import NotConcrete, Raised, Tracer, Undecided
-from dy2st.trace.values import Place, Ref, class_of
+from dy2st.trace.values import Compound, Place, Ref, class_of, is_imitation, options_of
 
 _CAUSE = "a builtin's iterator or getter is made here, and then inspected or handed on"
 _WAY_OUT = "hand on a list of its items"
-_INSPECTORS = (type, isinstance, getattr, hasattr)
+_INSPECTORS = (type, isinstance, getattr, hasattr, setattr, delattr)
 _PROTOCOLS = ("__next__", "__call__")
 _ALIKE_IN_CLASSES = (collections.abc.Iterator, collections.abc.Callable)
 _ALIKE_IN_ATTRIBUTES = ("__iter__", *_PROTOCOLS)
-_IN_BUILTINS_ALONE = ("__length_hint__", "__setstate__")
+_IN_BUILTINS_ALONE = ("__dict__", "__length_hint__", "__setstate__", "from_iterable")
 
 
 def check_maker(tracer: Tracer, frame: Frame) -> None:
@@ -42,18 +43,21 @@ def notice_inspection(tracer: Tracer, function: Any, arguments: Sequence[Any]) -
     if is_polyfill(tracer.state.top.flow.code):
         return
     subject = tracer.resolve(arguments[0])
-    if isinstance(subject, Ref) and subject.makers:
+    if is_imitation(subject):
         question = tracer.resolve(arguments[1]) if len(arguments) > 1 else None
         if _may_tell(tracer, function, subject.cls, question):
             _notice_use(tracer, [subject])
+    elif isinstance(subject, Compound) and subject.make in (types.MethodType, getattr):
+        owners = (option for part in subject.parts for option in options_of(part))
+        _notice_use(tracer, [*filter(is_imitation, owners)])
 
 
 def _may_tell(tracer: Tracer, function: Any, cls: type, question: Any) -> bool:
     if function is isinstance:
         return _may_be_builtins_class(tracer, cls, question)
-    if function is type or not isinstance(question, str):
+    if function not in (getattr, hasattr) or not isinstance(question, str):
         return True
-    is_on_either = hasattr(cls, question) or question in _IN_BUILTINS_ALONE
+    is_on_either = inherited(cls, question) is not MISSING or question in _IN_BUILTINS_ALONE
     return is_on_either and question not in _ALIKE_IN_ATTRIBUTES
 
 

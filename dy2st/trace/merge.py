@@ -14,7 +14,7 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from dy2st.numpy_api.host import host
-from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, class_of, lift, wrap
+from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, lift, wrap
 from dy2st.read.flow import UNBOUND
 from dy2st.trace import growing_lists, item_kinds, limits
 from dy2st.trace.segments import Segment
@@ -28,7 +28,9 @@ from dy2st.trace.values import (
     Record,
     Ref,
     Source,
+    class_of,
     constant_key,
+    is_compared_by_identity,
     options_of,
     parts_of,
     with_parts,
@@ -76,15 +78,15 @@ class Merge:
         self.columns: list[Column] = []
         self._made: dict[object, Any] = {}
         self._heap: dict[Ref, Contents] = {}
-        self._owners: dict[tuple[int, Ref], Ref] = {}
+        self._owners: dict[tuple[int, Ref | Compound], object] = {}
         self._widens_the_first = False
 
         if len({state.error_states for state in states}) > 1:
             raise Unmergeable
         for state in states:
             state.top.drop_dead_registers(waiting=False)
-        reachable = ({v for v in state.reachable() if isinstance(v, Ref)} for state in states)
-        self._shared: set[Ref] = set.intersection(*reachable)
+        reachable = ({*filter(_has_identity, state.reachable())} for state in states)
+        self._shared: set[Ref | Compound] = set.intersection(*reachable)
         frames = [self._frame(column) for column in zip(*(s.frames for s in states), strict=True)]
         self._merge_kept_objects()
         segment = Segment(dominator, parameters=self.parameters)
@@ -113,7 +115,7 @@ class Merge:
     def _merge_kept_objects(self) -> None:
         for row, state in enumerate(self._states):
             for ref in state.kept_objects():
-                if ref.source or ref in self._shared:
+                if self._is_shared(ref):
                     self._value([ref] * len(self._states))
                 elif (row, ref) not in self._owners:
                     raise Unmergeable
@@ -191,13 +193,15 @@ class Merge:
             return Object, value.cls
         if isinstance(value, Deferred):
             return Object, str
+        if self._is_shared(value):
+            return value
         if isinstance(value, Ref):
-            if value.source or value in self._shared:
-                return value
             contents = self._states[row].heap[value]
             if isinstance(contents, Record) and value.cls is types.FunctionType:
                 return Ref, id(contents.entries["__code__"])
             return Ref, value.cls
+        if isinstance(value, Compound) and value.make is getattr:
+            return class_of(value), value.parts[1]  # a method's name stays a constant
         if isinstance(value, tuple | slice | Compound):
             return type(value), getattr(value, "make", None), len(parts_of(value))
         type_ = _type_of(value)
@@ -208,14 +212,20 @@ class Merge:
         present = _present(column)
         first = present[0]
         if isinstance(first, Ref):
-            return self._object(column)
+            return self._object(self._claimed(column))
+        if is_compared_by_identity(first):
+            return self._once(self._claimed(column), self._by_parts)
         if isinstance(first, tuple | slice | Compound):
-            old = parts_of(first)
-            rows = _each(column, parts_of)
-            parts = [self._value(_item(rows, i)) for i in range(len(old))]
-            is_unchanged = all(a is b for a, b in zip(old, parts, strict=True))
-            return first if is_unchanged else with_parts(first, parts)
+            return self._by_parts(column)
         return self._parameter(column)
+
+    def _by_parts(self, column: Column) -> Any:
+        first = _present(column)[0]
+        old = parts_of(first)
+        rows = _each(column, parts_of)
+        parts = [self._value(_item(rows, i)) for i in range(len(old))]
+        is_unchanged = all(a is b for a, b in zip(old, parts, strict=True))
+        return first if is_unchanged else with_parts(first, parts)
 
     def _parameter(self, column: Column) -> Any:
         present = _present(column)
@@ -247,20 +257,29 @@ class Merge:
             self._made[key] = make(column)
         return self._made[key]
 
+    def _is_shared(self, value: Any) -> bool:
+        is_outside = isinstance(value, Ref) and value.source is not None
+        return is_outside or (_has_identity(value) and value in self._shared)
+
+    def _claimed(self, column: Column) -> Column:
+        """The objects that become one. None of them may become another too."""
+        if self._is_shared(first := _present(column)[0]):
+            column = [first] * len(column)
+        owner = tuple(column)
+        for row, value in enumerate(column):
+            if value is not ABSENT and self._owners.setdefault((row, value), owner) != owner:
+                raise Unmergeable  # it is one object on this path, and two on another
+        return column
+
     def _object(self, column: Column) -> Ref:
         first: Ref = _present(column)[0]
-        is_shared = first.source is not None or first in self._shared
-        if is_shared:
-            column = [first] * len(column)
         key = Ref, *column
         if key in self._made:
             merged: Ref = self._made[key]
             return merged
         makers = frozenset(place for ref in _present(column) for place in ref.makers)
-        merged = self._made[key] = first if is_shared else Ref(first.cls, makers=makers)
-        for row, ref in enumerate(column):
-            if ref is not ABSENT and self._owners.setdefault((row, ref), merged) is not merged:
-                raise Unmergeable  # it is one object on this path, and two on another
+        merged = first if self._is_shared(first) else Ref(first.cls, makers=makers)
+        self._made[key] = merged
         pairs = zip(self._states, column, strict=True)
         contents = [ABSENT if ref is ABSENT else state.heap.get(ref) for state, ref in pairs]
         if written := next(filter(None, _present(contents)), None):
@@ -334,6 +353,10 @@ class Merge:
         return TracedList(self._parameter(lists).value, kinds)
 
 
+def _has_identity(value: Any) -> bool:
+    return isinstance(value, Ref) or is_compared_by_identity(value)
+
+
 def _or_nan(float_option: Any, value: Any) -> Any:
     """Where a tag chooses a named NaN, the float is a NaN too, as `as_data` expects."""
     is_nan = float_option is ABSENT and any(map(is_named_nan, options_of(value)))
@@ -361,7 +384,7 @@ def _with_text_at_run_time(column: Column) -> Column:
 
 
 def _is_text(value: Any) -> bool:
-    return class_of(value) is str
+    return not isinstance(value, Compound) and class_of(value) is str
 
 
 def _chosen_text(texts: dict[int, Any], tag: Any) -> Any:

@@ -148,7 +148,7 @@ def reachable_in(heap: Heap, pending: list[Any]) -> Iterator[Any]:
             pending += parts_of(value)
         elif value in heap and value not in seen:
             seen.add(value)
-            pending += _values_in(heap[value])
+            pending += values_in(heap[value])
 
 
 def must_be_closed(ref: Ref, contents: Any) -> bool:
@@ -172,5 +172,5 @@ def _has_cleanup(held: Any) -> bool:
     return bool(block.handler) or any(hasattr(c, "close") for c in classes - {types.GeneratorType})
 
 
-def _values_in(contents: Contents) -> Iterable[Any]:
+def values_in(contents: Contents) -> Iterable[Any]:
     return contents.entries.values() if isinstance(contents, Record) else [contents.contents]

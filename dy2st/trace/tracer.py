@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import collections
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from types import CodeType
 from typing import Any
@@ -281,8 +281,8 @@ class Tracer:
             return self.key(value)
         except NotConcrete as needed:
             value = self.resolve(value)
-            is_scalar = isinstance(value, Traced) and not isinstance(value.value.type, Array)
-            if not is_scalar or needed.obstacles <= self.counters:
+            is_hashable = isinstance(value, Traced) and issubclass(value.cls, Hashable)
+            if not is_hashable or needed.obstacles <= self.counters:
                 raise
             keys = self.keys(ref)
             are_plain = all(type(k) in _SCALARS and k == k for k in keys)  # a NaN goes by identity

@@ -20,6 +20,7 @@ from dy2st import evaluate
 from dy2st.evaluate.stand_ins import add_traceback_entry
 from dy2st.numpy_api.traced import Traced, TracedList
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Register
+from dy2st.read.intrinsics import inherited
 from dy2st_ops.library.numbers import is_named_nan
 from dy2st_ops.records import record
 
@@ -61,12 +62,14 @@ class Compound:
 
 
 def make_partial(function: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-    return functools.partial(function, *arguments, **keywords)
+    """It holds `keywords` itself, which an exit may fill later."""
+    made: Any = functools.partial(function)
+    made.__setstate__((function, arguments, keywords, None))
+    return made
 
 
 COMPOUND_CLASSES: dict[Callable[..., Any], type] = {
     types.MethodType: types.MethodType,
-    getattr: types.BuiltinMethodType,
     super: super,
     range: range,
     make_partial: functools.partial,
@@ -179,10 +182,28 @@ def as_data(value: Any) -> Any:
 def class_of(value: Any) -> type:
     if isinstance(value, Traced | Ref):
         return value.cls
-    if isinstance(value, Compound):
-        is_traceback = isinstance(value.make, Trail)
-        return types.TracebackType if is_traceback else COMPOUND_CLASSES[value.make]
-    return type(value)
+    if not isinstance(value, Compound):
+        return type(value)
+    if value.make is getattr:
+        return _class_of_method(*value.parts)
+    return types.TracebackType if isinstance(value.make, Trail) else COMPOUND_CLASSES[value.make]
+
+
+def _class_of_method(owner: Any, name: str) -> type:
+    """Only methods of one class are merged, and only the builtin kind has an unread owner."""
+    found = inherited(class_of(options_of(owner)[0]), name)
+    if isinstance(found, types.WrapperDescriptorType):
+        return types.MethodWrapperType
+    return types.MethodType if hasattr(found, "__code__") else types.BuiltinMethodType
+
+
+def is_compared_by_identity(value: Any) -> bool:
+    """Of a `Compound`, that an equal copy would not do."""
+    return isinstance(value, Compound) and value.make in (make_partial, np.vectorize, super)
+
+
+def is_imitation(value: Any) -> bool:
+    return isinstance(value, Ref) and bool(value.makers)
 
 
 def parts_of(value: Any) -> Sequence[Any]:

@@ -1,6 +1,7 @@
 """Builtin iterators and getters are imitated in a graph, and no code of the user's can tell."""
 
 import collections.abc
+import copy
 import itertools
 import operator
 import re
@@ -14,7 +15,7 @@ import dy2st
 
 X = np.arange(3.0)
 NAMES = {"abc": collections.abc, "np": np, "types": types}
-NAMES |= {"itertools": itertools, "operator": operator}
+NAMES |= {"copy": copy, "itertools": itertools, "operator": operator}
 
 ITERATORS = [
     "zip(x, x)",
@@ -39,6 +40,10 @@ USES = [
     "return made.__class__",
     "return isinstance(made, (list, zip | enumerate, itertools.chain, types.GeneratorType))",
     "return [hasattr(made, name) for name in ('send', 'next', '__length_hint__')]",
+    "return [hasattr(made, name) for name in ('__dict__', '__annotations__')]",
+    "made.extra = 1",
+    "return copy.copy(made) is made",
+    "return type(made.__call__ if callable(made) else made.__next__)",
     "match made:\n        case zip() | types.GeneratorType():\n            return 1",
     "return f'{made}'",
     "return operator.length_hint(made)",

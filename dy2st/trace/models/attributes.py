@@ -8,11 +8,12 @@ import functools
 import types
 from typing import Any
 
-from dy2st.numpy_api import registry
+from dy2st.numpy_api import probing, registry
 from dy2st.numpy_api.capture import Unsupported
-from dy2st.numpy_api.traced import Traced
+from dy2st.numpy_api.traced import Traced, TracedNumeric
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND
+from dy2st.read.intrinsics import MISSING, inherited
 from dy2st.trace.libraries import identity_of, is_immutable, is_library_object, name_in_errors
 from dy2st.trace.models.lookup import (
     BUILTIN_METHODS,
@@ -206,15 +207,16 @@ def _compound_attribute(tracer: Tracer, owner: Compound, name: str) -> Any:
         is_class = isinstance(instance, type) and issubclass(instance, after)
         cls = instance if is_class else class_of(instance)
         found = class_attribute(tracer, cls, name, after)
-        if found is UNBOUND:
+        if found is not UNBOUND:
+            return _described(tracer, found, UNBOUND if is_class else instance, cls)
+        if inherited(super, name) is MISSING:
             raise _missing(owner, name)
-        return _described(tracer, found, UNBOUND if is_class else instance, cls)
     fields = COMPOUND_FIELDS.get(owner.make, ())
     if name in fields:
         return owner.parts[fields.index(name)]
-    if owner.make is types.MethodType and not hasattr(types.MethodType, name):
+    if owner.make is types.MethodType and inherited(types.MethodType, name) is MISSING:
         return TailCall(getattr, (owner.parts[0], name))
-    if isinstance(getattr(class_of(owner), name, None), BUILTIN_METHODS):
+    if isinstance(inherited(class_of(owner), name), BUILTIN_METHODS):
         return Compound(getattr, (owner, name))
     raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")
 
@@ -228,26 +230,33 @@ def _value_attribute(tracer: Tracer, owner: Any, name: str) -> Any:
         return getattr(owner, name)
     if isinstance(owner, Traced) and (getter := registry.find(registry.ATTRIBUTES, cls, name)):
         return tracer.adopt(getter(owner))
-    found = getattr(cls, name, None)
+    found = inherited(cls, name)
     is_modelled = isinstance(found, types.FunctionType) and identity_of(found) in MODELS
     is_method = is_modelled or isinstance(found, BUILTIN_METHODS)
     if is_method or registry.find(registry.METHODS, cls, name):
         return Compound(getattr, (owner, name))
-    is_real = not isinstance(owner, Traced | slice)
-    if not hasattr(owner if is_real else cls, name):
+    if not _value_has(owner, name):
         raise _missing(owner, name)
-    if not is_real:
+    if isinstance(owner, Traced | slice):
         raise Unsupported(f"`{cls.__name__}.{name}` is not supported")
     value = getattr(owner, name)
     is_unchanging = type(value).__hash__ is not None
     return value if is_unchanging else tracer.outside.hold(value, name)
 
 
+def _value_has(owner: Any, name: str) -> bool:
+    if isinstance(owner, TracedNumeric):  # some attributes that its class has only raise
+        return hasattr(probing.filled(owner), name)
+    if isinstance(owner, Traced):
+        return inherited(owner.cls, name) is not MISSING
+    return hasattr(owner, name)
+
+
 @models(hasattr)
 def has_attribute(tracer: Tracer, owner: Any, name: Any, /) -> Any:
     value = tracer.resolve(owner)
     if isinstance(value, Traced):
-        return hasattr(value.cls, tracer.key(name))
+        return _value_has(value, tracer.key(name))
     return TailCall(protocols.has_attribute, (owner, name))
 
 
@@ -288,7 +297,8 @@ def change_instance_attribute(tracer: Tracer, owner: Any, name: Any, /, *value: 
     if class_of(descriptor) is property:
         return TailCall(tracer.load(descriptor, "fset" if value else "fdel"), (owner, *value))
     if isinstance(descriptor, _FIELD_DESCRIPTORS):
-        if name in ("__dict__", "__code__") or owner.cls is functools.partial:
+        is_reset = not value and is_immutable(descriptor.__objclass__)  # to what, its C code knows
+        if is_reset or name in ("__dict__", "__code__") or owner.cls is functools.partial:
             raise Unsupported(f"an object's `{name}` is replaced")
         return _store(tracer, owner, field_key(owner.cls, _field_name(owner, descriptor)), *value)
     method = special_method(tracer, descriptor, "__set__" if value else "__delete__")
@@ -315,6 +325,11 @@ def make_method(tracer: Tracer, function: Any, instance: Any, /) -> Any:
 @models(vars)
 def variables(tracer: Tracer, owner: Any, /) -> Any:
     return TailCall(getattr, (owner, "__dict__"))
+
+
+@models(intrinsics.has_special_method)
+def has_special_method(tracer: Tracer, owner: Any, name: str, /) -> bool:
+    return _defines(tracer, owner, name)
 
 
 @models(intrinsics.special_method)

@@ -146,6 +146,12 @@ def make_super(tracer: Tracer, cls: Any, instance: Any, /) -> Compound:
 def partial(tracer: Tracer, function: Any, /, *arguments: Any, **keywords: Any) -> Compound:
     if not is_callable(tracer, function):
         raise TypeError("the first argument must be callable")
+    if issubclass(class_of(function := tracer.resolve(function)), functools.partial):
+        if not isinstance(function, Compound):  # whether Python takes it apart cannot be guarded
+            raise Unsupported("a `partial` is made of one that comes from outside")
+        function, leading, named = function.parts
+        arguments = (*tracer.resolve(leading), *arguments)
+        keywords = tracer.entries(tracer.resolve(named)) | keywords
     return Compound(make_partial, (function, arguments, tracer.new_dict(keywords)))
 
 

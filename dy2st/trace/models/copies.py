@@ -18,7 +18,7 @@ from dy2st.trace.models.classes import is_same
 from dy2st.trace.models.lookup import class_attribute
 from dy2st.trace.models.registry import models
 from dy2st.trace.tracer import Tracer
-from dy2st.trace.values import Items, Record, Ref, class_of, parts_of, with_parts
+from dy2st.trace.values import Items, Record, Ref, class_of, is_imitation, parts_of, with_parts
 
 _ATOMS = (
     type(None),
@@ -59,7 +59,7 @@ class _Copier:
     def copy(self, value: Any) -> Any:
         value = self._tracer.resolve(value)
         cls = class_of(value)
-        if issubclass(cls, _ATOMS):
+        if issubclass(cls, _ATOMS) and not is_imitation(value):
             return value
         if isinstance(value, TracedArray):
             return self._array(value)

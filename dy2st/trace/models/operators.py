@@ -52,6 +52,8 @@ def _binary(name: str, in_place: bool, tracer: Tracer, left: Any, right: Any, /)
         if all(isinstance(each, Traced) or type(each) in (int, float) for each in plain):
             return TailCall(_operator_called(name, in_place), plain)
     left, right = tracer.resolve(left), tracer.resolve(right)
+    if np.flatiter in (class_of(left), class_of(right)):
+        raise Unsupported("`flat` is an operand", "use `ravel()`")
     forward, reflected = _methods_of(name)
     if not _has_operator(left, forward) and not _has_operator(right, reflected):
         return _with_members_as_values(name, in_place, left, right)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from dy2st.read.intrinsics import has_special_method
 from dy2st.trace.polyfills.registry import polyfills
 
 
@@ -109,13 +110,18 @@ def _lexicographic(cls: Any, compare: Callable[[Any, Any], Any]) -> None:
     def comparison(left: Any, right: Any, /) -> Any:
         if not isinstance(right, cls):
             return NotImplemented
-        if not is_equality or len(left) == len(right):
+        if not is_equality or len(left) == len(right) or _items_may_show(left, right):
             for position in range(min(len(left), len(right))):
                 if not same_or_equal(left[position], right[position]):
                     if is_equality:
                         return compare is operator.ne
                     return compare(left[position], right[position])
         return compare(len(left), len(right))
+
+
+def _items_may_show(left: Any, right: Any) -> bool:
+    """Tuples compare them even if their lengths differ. With shapes, that cannot show."""
+    return isinstance(left, tuple) and any(type(item) is not int for item in (*left, *right))
 
 
 for _compare in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
@@ -129,6 +135,8 @@ def range_item(numbers: range, key: Any, /) -> Any:
     if type(key) is slice:
         first, last, stride = slice_indices(key, len(numbers))
         return range(start + first * step, start + last * step, stride * step)
+    if not has_special_method(key, "__index__"):
+        return left_to_python(lambda: numbers[key])
     position = operator.index(key)
     if position < 0:
         position += len(numbers)

@@ -10,6 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from dy2st.read.intrinsics import has_special_method
 from dy2st.trace.polyfills.containers import left_to_python, refused_call, same_or_equal
 from dy2st.trace.polyfills.registry import polyfills
 
@@ -200,12 +201,12 @@ def reverse(sequence: Any, /) -> Any:
         return iter(range(last, sequence.start - step, -step))
     if cls in _UNINDEXED:
         return ReversedIterator(tuple(sequence))
-    has_its_own = cls is not list and cls is not deque and hasattr(cls, "__reversed__")
-    if has_its_own and hasattr(sequence, "__reversed__"):  # an enum's is its metaclass's
+    if cls is not list and cls is not deque and has_special_method(sequence, "__reversed__"):
         return cls.__reversed__(sequence)
     if cls is set:  # which `refused_call` cannot pass on
         raise TypeError("'set' object is not reversible")
-    if not (hasattr(cls, "__getitem__") and hasattr(cls, "__len__")):
+    has_items = has_special_method(sequence, "__getitem__")
+    if not (has_items and has_special_method(sequence, "__len__")):
         return refused_call(reversed, sequence)
     if isinstance(sequence, _INDEXED) or type(cls.__getitem__) is FunctionType:
         return ReversedIterator(sequence)

@@ -56,7 +56,7 @@ def update_in_order(mapping: Any, other: Any = (), /, **keywords: Any) -> None:
 def _update(
     store: Callable[..., Any], split: _Split, mapping: Any, other: Any, keywords: dict[str, Any]
 ) -> None:
-    if hasattr(type(other), "keys"):
+    if hasattr(other, "keys"):
         for key in other.keys():  # noqa: SIM118
             store(mapping, key, other[key])
     else:

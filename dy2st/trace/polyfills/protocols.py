@@ -162,8 +162,9 @@ def first_implemented(name: str, left: Any, right: Any, *calls: tuple[Any, Any])
 
 def turn_of_data(subject: Any, method: str, other: Any) -> Any:
     """A special method of an array, a number or a string, given an object that it may take."""
-    bound = getattr(subject, method, None)
-    return NotImplemented if bound is None else bound(other)
+    if not intrinsics.has_special_method(subject, method):
+        return NotImplemented
+    return intrinsics.special_method(subject, method)(other)
 
 
 def refused_operator(name: str, left: Any, right: Any) -> Any:

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from dy2st.read.intrinsics import has_special_method
 from dy2st.trace.polyfills.containers import refused_call
 from dy2st.trace.polyfills.iterators import BuiltinIterator
 from dy2st.trace.polyfills.registry import MISSING, polyfills
@@ -143,7 +144,7 @@ def islice(iterable: Iterable[Any], /, *bounds: int | None) -> Iterator[Any]:
 def _is_an_index(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim == 0 and value.dtype.kind in "iu"
-    return hasattr(type(value), "__index__")
+    return has_special_method(value, "__index__")
 
 
 @polyfills(itertools.starmap)
