@@ -109,3 +109,29 @@ def test_a_view_of_a_new_empty_array_has_its_strides():
     compiled, x = dy2st.to_static(views, full_graph=True), np.ones(3)
 
     assert [each.strides for each in compiled(x)] == [each.strides for each in views(x)]
+
+
+def shown_before_a_hidden_twin(x, trips):
+    shown = x * 2 + 1
+    step, total = x, 0.0
+    for _ in range(trips):
+        total += (step * 2).sum() + np.exp(x).sum()
+        step = step + 1
+    return shown, total
+
+
+def shown_behind_a_hidden_twin(x, trips):
+    step, total = x, 0.0
+    shown = x
+    for _ in range(trips):
+        total += (x * 2).sum() + np.exp(x).sum()
+        shown = step * 2 + 1
+        step = step + 1
+    return shown, total
+
+
+@pytest.mark.parametrize("function", [shown_before_a_hidden_twin, shown_behind_a_hidden_twin])
+def test_an_array_keeps_its_order_where_a_peeled_trip_computes_it_too(function):
+    compiled, x = dy2st.to_static(function, full_graph=True), np.ones((3, 2), order="F")
+
+    assert compiled(x, 1)[0].strides == function(x, 1)[0].strides

@@ -13,7 +13,16 @@ from dy2st_ops.library.numbers import Undefined
 from dy2st_ops.library.views import Reshape, shape_from
 from dy2st_ops.op import Op
 from dy2st_ops.relations import Relation
-from dy2st_ops.sizes import Atom, Expression, Size, as_symbol, at_most, product_of, terms_of
+from dy2st_ops.sizes import (
+    Atom,
+    Expression,
+    Size,
+    as_symbol,
+    at_most,
+    next_serial,
+    product_of,
+    terms_of,
+)
 from dy2st_ops.types import Array, Number
 from dy2st_runtime.native.arranging import settle_arrangements
 from dy2st_runtime.native.choosing import choose_without_branching
@@ -52,6 +61,7 @@ class _Specialising(FusibleWriting):
         self._aliases = Aliases(old)
         self._aliases_here = Aliases(old, inputs_are_apart=signature.are_apart)
         self._order_shows = order_shows_in(old)
+        self._in_chosen_order: set[Value] = set()  # new values, for which NumPy may choose another
         self._is_in_a_copy = False  # peeling there too would cost two to the power of the depth
 
     def loop(self, node: Node, operands: list[Value]) -> None:
@@ -80,11 +90,17 @@ class _Specialising(FusibleWriting):
             self._learn_from(op.relation)
         if isinstance(op, Reshape) and self._copies(node, operands):
             operands = [self.builder.one(Copy("C"), operands[0]), *operands[1:]]
+        horizon = next_serial()
         results = super().rewrite(node, op, operands)
         for old, new in zip(node.results, results, strict=True):
-            if _has_unknown_order(new) and old not in self._order_shows:
-                laid_out(new)
+            is_its_own = new.serial >= horizon  # else it also serves a value whose order may show
+            if is_its_own and _has_unknown_order(new) and old not in self._order_shows:
+                self._in_chosen_order.add(laid_out(new))
         return results
+
+    def may_be_replaced(self, result: Value, twin: Value) -> bool:
+        loses_its_order = result in self._order_shows and twin in self._in_chosen_order
+        return not loses_its_order and super().may_be_replaced(result, twin)
 
     def _learn_from(self, relation: Relation) -> None:
         """A slice of one element may also be empty, but often not behind the next check."""

@@ -79,7 +79,7 @@ class Simplifier(Rewriter):
             return self.simplified(node, op, operands)
         reads = () if _only_looks(op) else map(self._version, filter(is_memory, node.operands))
         key = op, *operands, *reads
-        if key in self.known and all(map(self._may_be_replaced, node.results)):
+        if key in self.known and all(map(self.may_be_replaced, node.results, self.known[key])):
             return self.known[key]
         results = [*map(self._by_size, self.simplified(node, op, operands))]
         if _only_looks(op) or not any(map(self._may_change, node.results)):
@@ -102,7 +102,8 @@ class Simplifier(Rewriter):
     def _may_change(self, result: Value) -> bool:
         return isinstance(result.type, Array) and self.exposure.may_change(result)
 
-    def _may_be_replaced(self, result: Value) -> bool:
+    def may_be_replaced(self, result: Value, twin: Value) -> bool:
+        """Whether an old result can do with the new `twin`, which has its values."""
         if not isinstance(result.type, Array):
             return True
         if result.op is not None and _only_looks(result.op):
