@@ -126,6 +126,7 @@ def test_data_may_choose_between_methods():
         ["return x.flat == [0, 1, 2], (1, 2, 3) != x.flat, x.flat == None"],
         ["return x.flat in {}"],
         ["return (x, x) == x.shape"],
+        ["return (slice(x), 0) == (slice(x + 1),)"],
         ["return range(len(x))[x[0]]"],
         ["return x.astype((x, x))"],
     ],
@@ -133,6 +134,26 @@ def test_data_may_choose_between_methods():
 )
 def test_rare_uses_end_as_in_python(lines):
     assert_alike(*lines)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "dict(table.items(), b=x)",
+        "table.update({'b': x}.items()), table",
+        "dict(table.keys())",
+        "dict(range(len(x)))",
+        "table.values().shape",
+        "hasattr(table.items(), '__dict__'), getattr(x.sum, 'cache', None)",
+    ],
+)
+def test_an_attribute_that_a_view_lacks_is_no_graph_break(use):
+    assert_alike("table = {'ab': x}", f"return {use}", full_graph=True)
+
+
+@pytest.mark.parametrize("other", ["slice(None)", "...", "None", "range(3)"])
+def test_index_keys_of_two_lengths_are_unequal_in_one_graph(other):
+    assert_alike(f"return (slice(0, len(x)), 0) == ({other},)", full_graph=True)
 
 
 def test_shapes_of_two_ranks_are_unequal_without_a_branch():

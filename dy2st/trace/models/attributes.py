@@ -214,11 +214,15 @@ def _compound_attribute(tracer: Tracer, owner: Compound, name: str) -> Any:
     fields = COMPOUND_FIELDS.get(owner.make, ())
     if name in fields:
         return owner.parts[fields.index(name)]
-    if owner.make is types.MethodType and inherited(types.MethodType, name) is MISSING:
-        return TailCall(getattr, (owner.parts[0], name))
-    if isinstance(inherited(class_of(owner), name), BUILTIN_METHODS):
+    kind = class_of(owner)
+    found = inherited(kind, name)
+    if isinstance(found, BUILTIN_METHODS):
         return Compound(getattr, (owner, name))
-    raise Unsupported(f"the attribute `{class_of(owner).__name__}.{name}` is not supported")
+    if found is MISSING and owner.make is types.MethodType:
+        return TailCall(getattr, (owner.parts[0], name))
+    if found is MISSING and kind is not types.MethodType and not kind.__dictoffset__:
+        raise _missing(owner, name)
+    raise Unsupported(f"the attribute `{kind.__name__}.{name}` is not supported")
 
 
 def _value_attribute(tracer: Tracer, owner: Any, name: str) -> Any:

@@ -120,8 +120,15 @@ def _lexicographic(cls: Any, compare: Callable[[Any, Any], Any]) -> None:
 
 
 def _items_may_show(left: Any, right: Any) -> bool:
-    """Tuples compare them even if their lengths differ. With shapes, that cannot show."""
-    return isinstance(left, tuple) and any(type(item) is not int for item in (*left, *right))
+    """Tuples compare them even if their lengths differ."""
+    return isinstance(left, tuple) and not all(_is_basic_index(item) for item in (*left, *right))
+
+
+def _is_basic_index(item: Any) -> bool:
+    """To compare two of these has no effect, and cannot fail."""
+    if type(item) is slice:
+        return all(_is_basic_index(bound) for bound in (item.start, item.stop, item.step))
+    return item is None or item is Ellipsis or type(item) is int or type(item) is range
 
 
 for _compare in (operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge):
