@@ -12,6 +12,7 @@ from dy2st.numpy_api import registry, releases
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.numpy_api.conversion import as_dtype, as_operand, cast, forced, promoted
 from dy2st.numpy_api.overlap import check_apart
+from dy2st.numpy_api.temporaries import op_for
 from dy2st.numpy_api.traced import (
     ArrayLike,
     Traced,
@@ -22,7 +23,7 @@ from dy2st.numpy_api.traced import (
     require,
     size_of,
 )
-from dy2st_ops.library.elementwise import Select, Ufunc, loop_dtypes
+from dy2st_ops.library.elementwise import Select, loop_dtypes
 from dy2st_ops.library.memory import Store
 from dy2st_ops.library.reductions import Reduce
 from dy2st_ops.relations import equal
@@ -82,11 +83,11 @@ def call_ufunc(
     if len(arguments) > ufunc.nin and ufunc in (np.maximum, np.minimum):
         releases.pass_on_deprecations(ufunc, 0.0, 0.0, np.empty(()))
 
-    operands = [weak_or_operand(x) for x in arguments[: ufunc.nin]]
-    operands = _promoted(ufunc, operands, dtype, casting)
+    given = arguments[: ufunc.nin]
+    operands = _promoted(ufunc, [weak_or_operand(x) for x in given], dtype, casting)
     if ufunc is np.power and operands[1].dtype.kind == "i":
         operands[1] = _natural_exponents(operands[1], where)
-    computed = apply(Ufunc(ufunc), *operands)
+    computed = apply(op_for(ufunc, *given), *operands)
     results = list(computed) if ufunc.nout > 1 else [computed]
     if ufunc.nout > 1:
         _check_stored_apiece(outs, results[0], where)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import builtins
 import sys
 import types
+from collections.abc import Sequence
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import flow
 from dy2st.read.flow import UNBOUND, Literal, Operand
-from dy2st.trace import exposure, limits
+from dy2st.trace import exposure, limits, temporaries
 from dy2st.trace.calls import call
 from dy2st.trace.models.exceptions import as_exception
 from dy2st.trace.models.iteration import pinned_items
@@ -50,22 +51,22 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
         return frame.registers.get(operand, UNBOUND)
 
     match frame.instruction:
-        case flow.Call(_, callee, operands, names):
-            arguments = [get(operand) for operand in operands]
+        case flow.Call(_, callee, operands, names) as instruction:
+            arguments = temporaries.marked(tracer, instruction, [*map(get, operands)])
             split = len(arguments) - len(names)
             keywords = dict(zip(names, arguments[split:], strict=True))
-            _complete(tracer, call(tracer, get(callee), arguments[:split], keywords))
+            _call(tracer, get(callee), arguments[:split], keywords)
         case flow.CallSpread(_, callee, spread, named):
             keywords = tracer.entries(tracer.resolve(get(named)))
             if not all(isinstance(key, str) for key in keywords):
                 raise TypeError("keywords must be strings")
             positional = pinned_items(tracer, get(spread))
             assert positional is not None
-            _complete(tracer, call(tracer, get(callee), positional, keywords))
+            _call(tracer, get(callee), positional, keywords)
         case flow.Next(_, iterator):
-            _complete(tracer, call(tracer, next, [get(iterator)], {}))
+            _call(tracer, next, [get(iterator)], {})
         case flow.Move(_, source):
-            _deliver(frame, get(source))
+            _deliver(frame, get(source), source in temporaries.handed_over(frame))
         case flow.Load(_, source):
             _deliver(frame, _bound(tracer, get(source)))
         case flow.LoadGlobal(_, name):
@@ -74,7 +75,7 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
             if get(source) is UNBOUND:
                 _bound(tracer, tracer.load(tracer.resolve(frame.globals), name))
             tracer.store(tracer.resolve(frame.globals), name, get(source))
-            frame.index += 1
+            _advance(frame)
         case flow.MakeCell(_, source):
             contents = {} if get(source) is UNBOUND else {"cell_contents": get(source)}
             _deliver(frame, tracer.new(types.CellType, Record(contents)))
@@ -84,7 +85,7 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
             if get(source) is UNBOUND:
                 _bound(tracer, tracer.load(tracer.resolve(get(cell)), "cell_contents"))
             tracer.store(tracer.resolve(get(cell)), "cell_contents", get(source))
-            frame.index += 1
+            _advance(frame)
         case flow.Import(_, name, fromlist, level):
             _deliver(frame, _imported(tracer, name, fromlist, level))
         case flow.MakeFunction(_, code, cells, attributes):
@@ -140,11 +141,13 @@ def _imported(tracer: Tracer, name: str, fromlist: tuple[str, ...] | None, level
     return tracer.field(modules, name if fromlist else name.partition(".")[0])
 
 
-def _complete(tracer: Tracer, outcome: Any) -> None:
+def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
     """Finish a call with its value, or start the frame that will give one."""
     state = tracer.state
+    horizon = temporaries.horizon_of_call(state.top)
+    outcome = call(tracer, callee, arguments, keywords)
     if not isinstance(outcome, Activation):
-        _deliver(state.top, outcome)
+        _deliver(state.top, outcome, temporaries.is_temporary(tracer, outcome, horizon))
         return
     if len(state.frames) >= limits.CALL_DEPTH:
         raise limits.TooLarge(f"calls nest more than {limits.CALL_DEPTH} deep")
@@ -152,6 +155,7 @@ def _complete(tracer: Tracer, outcome: Any) -> None:
     if thrown is not None and not _is_caught(tracer, thrown.cls, [*state.frames, outcome.frame]):
         raise Uncaught
     state.top.drop_dead_registers(waiting=True)
+    outcome.frame.horizon = horizon
     state.frames.append(outcome.frame)
     if thrown is not None:
         _unwind(tracer, thrown)
@@ -159,11 +163,21 @@ def _complete(tracer: Tracer, outcome: Any) -> None:
         _deliver(outcome.frame, outcome.sent)
 
 
-def _deliver(frame: Frame, value: Any) -> None:
+def _deliver(frame: Frame, value: Any, is_temporary: bool = False) -> None:
     instruction: Any = frame.instruction
-    frame.registers[instruction.target] = value
-    if isinstance(instruction, flow.Next):
-        frame.go_to(instruction.body)
+    target = instruction.target
+    frame.registers[target] = value
+    _advance(frame)
+    if is_temporary and frame.flow.register_names[target] is None:
+        frame.temporaries |= {target}
+    elif target in frame.temporaries:
+        frame.temporaries -= {target}
+
+
+def _advance(frame: Frame) -> None:
+    frame.spend_operands()
+    if isinstance(frame.instruction, flow.Next):
+        frame.go_to(frame.instruction.body)
     else:
         frame.index += 1
 
@@ -188,8 +202,8 @@ def _return(tracer: Tracer, value: Any) -> Returned | None:
     if len(state.frames) == 1:
         state.pop()
         return Returned(value)
-    state.pop()
-    _deliver(state.top, value)
+    horizon = state.pop().horizon
+    _deliver(state.top, value, temporaries.is_temporary(tracer, value, horizon))
     return None
 
 

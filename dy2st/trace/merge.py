@@ -138,6 +138,8 @@ class Merge:
             globals=merged(lambda frame: frame.globals),
             handled=merged(lambda frame: frame.handled),
             generator=merged(lambda frame: frame.generator),
+            temporaries=frozenset.intersection(*(frame.temporaries for frame in frames)),
+            horizon=max(frame.horizon for frame in frames),
         )
 
     def _value(self, column: Column) -> Any:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import types
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Instruction, Register
 from dy2st.read.liveness import live_across, live_registers
+from dy2st.read.operands import operands_of
 from dy2st.trace.segments import Segment
 from dy2st.trace.values import (
     Choice,
@@ -39,6 +40,8 @@ class Frame:
     index: int = 0
     handled: Any = None
     generator: Any = None
+    temporaries: frozenset[Register] = frozenset()  # that alone hold an array
+    horizon: int = 0  # its caller holds no array from this serial on
 
     @property
     def instruction(self) -> Instruction:
@@ -49,10 +52,12 @@ class Frame:
         return id(self.flow), self.block, self.index
 
     def copy(self) -> Frame:
-        place = self.block, self.index
-        return Frame(
-            self.flow, self.globals, dict(self.registers), *place, self.handled, self.generator
-        )
+        return replace(self, registers=dict(self.registers))
+
+    def spend_operands(self) -> None:
+        """An array that an instruction has used may be held elsewhere too."""
+        if self.temporaries:
+            self.temporaries = self.temporaries.difference(operands_of(self.instruction))
 
     def go_to(self, block: BlockIndex) -> None:
         self.block, self.index = block, 0
@@ -61,6 +66,7 @@ class Frame:
         """`waiting`: the instruction has taken its operands, and awaits a result."""
         live = (live_across if waiting else live_registers)(self.flow, self.block, self.index)
         self.registers = {r: value for r, value in self.registers.items() if r in live}
+        self.temporaries &= live
 
     def values(self) -> list[Any]:
         return [self.globals, self.handled, self.generator, *self.registers.values()]

@@ -14,6 +14,7 @@ from dy2st.verification.report import Culprit
 from dy2st.verification.steps import Steps, probed, run_stepwise
 from dy2st.verification.subjects import Subject
 from dy2st_ops.ir import Node, Program, Value
+from dy2st_ops.library.elementwise import Ufunc
 from dy2st_ops.library.memory import Empty, EmptyLike, Store
 from dy2st_ops.op import Failure, Op
 from dy2st_runtime.interpreter import Observer, interpret
@@ -49,7 +50,7 @@ def op_label(op: Op) -> str:
     """Its name, and that of the function that it applies."""
     applied = getattr(op, "ufunc", None) or getattr(op, "function", None)
     name = getattr(applied, "__name__", applied)
-    return op.name if name is None else str(name) if op.name == "ufunc" else f"{op.name} {name}"
+    return op.name if name is None else str(name) if isinstance(op, Ufunc) else f"{op.name} {name}"
 
 
 class _Recorder(Observer):

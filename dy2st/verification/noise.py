@@ -168,7 +168,7 @@ class BlasSums(Noise):
         self._factors: dict[Value, Sequence[Any]] = {}
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
-        if node.op in (Ufunc(np.multiply), Ufunc(np.square)):
+        if isinstance(node.op, Ufunc) and node.op.ufunc in (np.multiply, np.square):
             self._factors[node.result] = operands[0], operands[-1]
         return super().applied(node, operands, results)
 

@@ -111,6 +111,8 @@ def _on_numbers(op: Op, operands: Sequence[Any]) -> bool | None:
 
 def _on_elements(op: Op, operands: Sequence[Any]) -> bool | None:
     match op, operands:
+        case elementwise.ReusingUfunc() as reusing, _ if not _can_reuse(reusing, operands):
+            return False
         case elementwise.Ufunc(ufunc), _ if _are_operands(operands):
             return _has_loop(ufunc, tuple(operand.dtype for operand in operands))
         case elementwise.Select(), [condition, chosen, other] if _are_operands(operands):
@@ -125,6 +127,15 @@ def _on_elements(op: Op, operands: Sequence[Any]) -> bool | None:
             return _are(int, operands)
     kinds = elementwise.Ufunc, elementwise.Select, elementwise.Cast, elementwise.Copy
     return _else_refused(op, *kinds, elementwise.Iota)
+
+
+def _can_reuse(op: elementwise.ReusingUfunc, operands: Sequence[Any]) -> bool:
+    match operands:
+        case [Array() as left, Array() as right] if left.ndim == right.ndim:
+            dtypes = left.dtype, right.dtype
+            if op.temporary in (0, 1) and _has_loop(op.ufunc, dtypes):
+                return elementwise.loop_dtypes(op.ufunc, dtypes)[2:] == (dtypes[op.temporary],)
+    return False
 
 
 def _on_views(op: Op, operands: Sequence[Any]) -> bool | None:

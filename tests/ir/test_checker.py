@@ -73,6 +73,9 @@ def program_with(lines):
         "host[@builtins.len, (), dict(), (3), effect(none)]",
         "check[@builtins.ValueError, 'no'](%x)",
         "if[True](%s) {\n exit[1]\n }",
+        "%1: f64[n] = reusing_ufunc[@numpy.add, 2](%x, %x)",
+        "%1: f64[n] = reusing_ufunc[@numpy.sqrt, 0](%x)",
+        "%1: b8[n] = reusing_ufunc[@numpy.less, 0](%x, %x)",
     ],
 )
 def test_operands_that_an_op_is_not_made_for(line):

@@ -161,6 +161,8 @@ class Speller:
             return _operation(op.ufunc.__name__, texts)
         return f"{self._names.reference(op.ufunc)}{_tuple(texts)}"
 
+    _reusing_ufunc = _ufunc
+
     def _select(self, op: elementwise.Select, node: Node, *operands: Value) -> str:
         unwrap = "[()]" if isinstance(node.result.type, Scalar) else ""
         return f"np.where{_tuple(self._values(operands))}{unwrap}"

@@ -14,12 +14,14 @@ from typing import Any, Literal
 import numpy as np
 
 from dy2st_ops.derivatives import UFUNC_GRADIENTS
-from dy2st_ops.layouts import broadcast_axes
+from dy2st_ops.layouts import broadcast_axes, dense_order, dense_strides, is_dense_in
 from dy2st_ops.op import Op, op
 from dy2st_ops.relations import Comparison, Relation, Requirement
 from dy2st_ops.result_orders import Prototype, aligned_axes
-from dy2st_ops.sizes import Shape, Size, broadcast, maximum
+from dy2st_ops.sizes import Shape, Size, at_most, broadcast, differ, maximum
 from dy2st_ops.types import Array, DType, Numeric, Strides, numeric
+
+REUSED_BYTES = 256 * 1024  # NumPy reuses no smaller temporary
 
 
 def broadcast_shapes(*shapes: Shape) -> Shape:
@@ -76,6 +78,35 @@ class Ufunc(Pointwise):
     def gradient(self, grad: Any, result: Any, *operands: Any) -> Sequence[Any] | None:
         rule = UFUNC_GRADIENTS.get(self.ufunc)
         return rule(grad, result, *operands) if rule else None
+
+
+@op
+class ReusingUfunc(Ufunc):
+    """An operator, whose result NumPy writes into a large temporary of the other operand's shape.
+
+    Here the result is new all the same, but it has that operand's memory order.
+    """
+
+    temporary: int  # its position
+
+    def layout(self, result: Array, operands: Sequence[Any]) -> Strides:
+        usual, temporary = super().layout(result, operands), operands[self.temporary]
+        left, right = (operand.shape for operand in operands)
+        size = temporary.size * temporary.dtype.itemsize
+        if at_most(size, REUSED_BYTES - 1) or any(map(differ, left, right)):
+            return usual
+        usual_order = dense_order(replace(result, strides=usual))
+        if usual_order and is_dense_in(temporary, usual_order):
+            return usual
+        order = dense_order(temporary)
+        if order and left == right and at_most(REUSED_BYTES, size):
+            return dense_strides(result.shape, order)
+        return (None,) * result.ndim
+
+    def kernel(self, *operands: Any) -> Any:
+        temporary = operands[self.temporary]
+        is_reused = operands[0].shape == operands[1].shape and temporary.nbytes >= REUSED_BYTES
+        return self.ufunc(*operands, out=np.empty_like(temporary) if is_reused else None)
 
 
 @op

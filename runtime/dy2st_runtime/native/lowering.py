@@ -11,7 +11,7 @@ import numpy as np
 from dy2st_ops.builder import Builder, constant_of
 from dy2st_ops.ir import Value
 from dy2st_ops.layouts import broadcast_axes, dense_strides, is_dense_in
-from dy2st_ops.library.elementwise import Cast, Copy, Promote, Select, Ufunc
+from dy2st_ops.library.elementwise import Cast, Copy, Promote, ReusingUfunc, Select, Ufunc
 from dy2st_ops.library.host import Effect, Host
 from dy2st_ops.library.indexing import Nonzero
 from dy2st_ops.library.memory import Empty
@@ -52,6 +52,17 @@ def share_constant_array(builder: Builder, op: Op, operands: Sequence[Value]) ->
     if isinstance(op, Constant) and isinstance(op.value, np.ndarray):
         return builder.emit(Copy("C"), builder.constant(np.array(op.value, order="C")))
     return None
+
+
+def plain_in_the_usual_order(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
+    """Mostly, the temporary's order is the one that the result would have anyway."""
+    if not isinstance(op, ReusingUfunc):
+        return None
+    plain, types = Ufunc(op.ufunc), [operand.type for operand in operands]
+    result: Any = op.infer(*types)[0]
+    strides = op.layout(result, types)
+    is_usual = None not in strides and strides == plain.layout(result, types)
+    return builder.emit(plain, *operands) if is_usual else None
 
 
 def list_into_a_buffer(builder: Builder, op: Op, operands: Sequence[Value]) -> Rewritten:
@@ -254,6 +265,7 @@ def dense_host_results(builder: Builder, op: Op, operands: Sequence[Value]) -> R
 LOWERINGS: tuple[Rule, ...] = (
     *IDENTITIES,
     share_constant_array,
+    plain_in_the_usual_order,
     list_into_a_buffer,
     reduce_without_reshaping,
     expand_by_a_view,

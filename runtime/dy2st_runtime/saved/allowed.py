@@ -17,7 +17,8 @@ _OPS = frozenset(
     """
     block loop if jump exit fail require check
     constant undefined size_of arithmetic math to_number make_complex to_scalar
-    ufunc select cast promote copy iota reduce arg_reduce accumulate matmul expand tile reduce_as
+    ufunc reusing_ufunc select cast promote copy iota
+    reduce arg_reduce accumulate matmul expand tile reduce_as
     slice index transpose reshape broadcast_to protect diagonal reinterpret component
     empty empty_like arrange load store store_element stride_of is_contiguous is_writable
     are_apart same_object
