@@ -195,15 +195,16 @@ class _SignReader:
     def __init__(self, ufunc):
         self._ufunc, self.met_nan = ufunc, False
 
-    def __call__(self, *operands):
-        return self._watched(self._ufunc(*operands), operands[-1])
+    def __call__(self, *operands, **options):
+        self._look_at(operands[-1])
+        return self._ufunc(*operands, **options)
 
     def accumulate(self, array, axis):
-        return self._watched(self._ufunc.accumulate(array, axis), array)
+        self._look_at(array)
+        return self._ufunc.accumulate(array, axis)
 
-    def _watched(self, result, signs):
+    def _look_at(self, signs):
         self.met_nan |= bool(np.any(signs != signs))
-        return result
 
 
 def _is_undefined(function, trial):

@@ -122,6 +122,15 @@ def test_a_fault_of_ours_is_a_finding_even_where_numpy_is_undefined(monkeypatch)
     assert judge(source, INTERPRETED).finding is not None
 
 
+@pytest.mark.parametrize(("signs", "is_judged"), [("v2", True), ("v2 * np.nan", False)])
+def test_a_call_is_skipped_only_if_it_copies_a_nans_sign(signs, is_judged, monkeypatch):
+    plant(monkeypatch, lambda result: result + 1)
+    copying = f"v3 = {signs} + 0\n    np.copysign(v2, v3, out=v3, casting='unsafe')\n    return"
+    source = PROGRAM.replace("return v1, v2 + 1", f"{copying} v3")
+
+    assert (judge(source, INTERPRETED).finding is not None) == is_judged
+
+
 def test_a_nan_in_an_integer_view_excuses_no_other_element(monkeypatch):
     plant(monkeypatch, lambda result: result + 1)
     source = PROGRAM.replace("v2 + 1", "np.append(v2, np.float32('nan')).view(np.int32)")
