@@ -147,6 +147,22 @@ def test_a_step_that_a_large_sum_swallows_leaves_the_slope_unchecked(swallowed):
     assert "gradient by x is unchecked" in str(report)
 
 
+@pytest.mark.parametrize("narrowed", [np.float32, lambda x: np.float32(float(x[0]))])
+def test_a_step_that_a_narrower_float_swallows_leaves_the_slope_unchecked(narrowed):
+    report = verify_gradients(lambda x: (x, narrowed(x / 1000 + 6000)), np.ones(1))
+
+    assert report.verdict == "equal"
+    assert "gradient by x is unchecked" in str(report)
+
+
+@pytest.mark.parametrize("narrowed", [lambda x: x / 1e9 + 0.3, lambda x: np.full(2, 1e6 + 0.3)])
+def test_a_narrower_float_that_swallows_little_or_nothing_excuses_nothing(narrowed):
+    def half_the_slope(x):
+        return x * dy2st.stop_gradient(x), narrowed(x).astype(np.float32)
+
+    assert verify_gradients(half_the_slope, np.array([1.0, 2.0])).verdict == "different"
+
+
 def test_a_sum_that_swallows_only_a_negligible_term_excuses_nothing():
     def half_the_slope(x):
         return x * dy2st.stop_gradient(x) + np.exp(-100 * x) + 1e6
