@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from dy2st_ops.ir import Node, Value
-from dy2st_ops.library.elementwise import Cast, Promote, Ufunc
+from dy2st_ops.library.elementwise import REUSED_BYTES, Cast, Promote, Ufunc
 from dy2st_ops.library.numbers import Arithmetic, Math
 from dy2st_ops.library.products import Matmul
 from dy2st_ops.library.reductions import Accumulate, Reduce
@@ -36,6 +36,7 @@ def noises() -> Iterator[Noise]:
     """Without end, and first those that explain the most, as time may allow only a few."""
     at_random = map(Noise, itertools.count(2))
     yield from (SteadyNoise(1), SteadyNoise(-1), next(at_random), ExactSums(), next(at_random))
+    yield SwappedFactors()
     # The nearest floats, which may cancel in each trip of a loop.
     yield from map(SteadyNoise, (1 / 8, -1 / 8, 1 / 4, -1 / 4))
     yield from (Cancellation(last_bits=0), BlasSums(), Cancellation(last_bits=1), OrderlyProducts())
@@ -199,6 +200,25 @@ class OrderlyProducts(Noise):
         for term in range(terms):
             total += left[..., :, term, None] * right[..., None, term, :]
         return np.where(np.abs(total - result) <= step, total - result, 0)
+
+
+class SwappedFactors(Noise):
+    """NumPy computes a large `a * (b * c)` as `(b * c) * a`, in place.
+
+    A complex product then fuses its other terms, which decides the sign where both overflow.
+    """
+
+    is_exhaustive = True
+    is_a_guess = True
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        match node.op:
+            case Ufunc(np.multiply) if operands[1].nbytes >= REUSED_BYTES:
+                left, right = node.operands
+                if right.node is not None and right.serial > left.serial:
+                    with np.errstate(all="ignore"):
+                        np.multiply(operands[1], operands[0], out=results[0])
+        return results
 
 
 def _as_rows(array: Any, axes: Sequence[int]) -> Any:

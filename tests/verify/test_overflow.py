@@ -105,6 +105,19 @@ def test_a_complex_product_may_be_what_its_two_sums_allow(product):
     assert not is_accepted(squared, [[complex(NAN, 4e30)]], np.complex64([[2e30 + 1j]]))
 
 
+def test_a_complex_product_may_have_its_factors_swapped_by_a_large_temporary():
+    def iterated(z, c):
+        for _ in range(9):
+            z = z * (z * c)
+        return z
+
+    z, c = np.random.default_rng(0).normal(0, 2, (2, 140_000, 2)).astype("f4").view("c8")[..., 0]
+    with np.errstate(all="ignore"):
+        report = dy2st.verify(iterated, z, c, variations=False, timing=False)
+
+    assert report.verdict == "equal"
+
+
 @pytest.mark.parametrize("op", [Reduce(np.multiply, (0,), True), Accumulate(np.multiply, 0)])
 def test_so_may_a_step_of_a_longer_product(op):
     factors = np.complex64([1, 2e30 + 1e30j, 2e30 + 1e30j])
