@@ -19,6 +19,7 @@ from dy2st.trace.state import FINISHED, Activation, Frame, suspended
 from dy2st.trace.tracer import Raised, Tracer
 from dy2st.trace.values import Choice, Compound, Record, Ref, Trail
 from dy2st_ops.records import record
+from dy2st_ops.sizes import next_serial
 
 _BUILTINS = dict(vars(builtins))  # polyfills stand for C code, which no patch reaches
 
@@ -144,10 +145,11 @@ def _imported(tracer: Tracer, name: str, fromlist: tuple[str, ...] | None, level
 def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
     """Finish a call with its value, or start the frame that will give one."""
     state = tracer.state
-    horizon = temporaries.horizon_of_call(state.top)
+    start, horizon = next_serial(), temporaries.horizon_of_call(state.top)
     outcome = call(tracer, callee, arguments, keywords)
     if not isinstance(outcome, Activation):
-        _deliver(state.top, outcome, temporaries.is_temporary(tracer, outcome, horizon))
+        is_new = temporaries.is_new(tracer, outcome, start)  # a builtin keeps nothing that it makes
+        _deliver(state.top, outcome, is_new or temporaries.is_let_go(tracer, outcome, horizon))
         return
     if len(state.frames) >= limits.CALL_DEPTH:
         raise limits.TooLarge(f"calls nest more than {limits.CALL_DEPTH} deep")
@@ -203,7 +205,7 @@ def _return(tracer: Tracer, value: Any) -> Returned | None:
         state.pop()
         return Returned(value)
     horizon = state.pop().horizon
-    _deliver(state.top, value, temporaries.is_temporary(tracer, value, horizon))
+    _deliver(state.top, value, temporaries.is_let_go(tracer, value, horizon))
     return None
 
 

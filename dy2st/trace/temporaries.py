@@ -33,13 +33,19 @@ def horizon_of_call(frame: Frame) -> int:
     return min(serials, default=next_serial())
 
 
-def is_temporary(tracer: Tracer, result: Any, horizon: int) -> bool:
-    """Whether a call's result is new, and nothing else holds it."""
+def is_new(tracer: Tracer, result: Any, horizon: int) -> bool:
+    """Whether it is an array that was made since then."""
     if not _has_an_order(result):
         return False
     root = root_of(result.value)
-    if root.serial < horizon or root in tracer.outside.inputs:
+    return root.serial >= horizon and root not in tracer.outside.inputs
+
+
+def is_let_go(tracer: Tracer, result: Any, horizon: int) -> bool:
+    """Whether a call has made its result, or was handed it, and has kept it nowhere."""
+    if not is_new(tracer, result, horizon):
         return False
+    root = root_of(result.value)
     tracer.state.top.drop_dead_registers(waiting=True)
     held = (value for value in tracer.state.reachable() if isinstance(value, TracedArray))
     return all(root_of(array.value) is not root for array in held)
