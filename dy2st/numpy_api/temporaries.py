@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import operator
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dy2st.numpy_api.traced import TracedArray
+from dy2st_ops.ir import Value
 from dy2st_ops.library.elementwise import REUSED_BYTES, Pointwise, ReusingUfunc, Ufunc, loop_dtypes
 from dy2st_ops.library.memory import Arrange, EmptyLike
 from dy2st_ops.library.products import Matmul
@@ -23,27 +25,38 @@ REUSING_OPERATORS = (
 _OWNING = (Pointwise, Reduce, Accumulate, Matmul, EmptyLike, Arrange)
 
 
-class Temporary(TracedArray):
-    """An operand of one of the `REUSING_OPERATORS` that nothing else holds."""
+class Holding(enum.Enum):
+    ALONE = enum.auto()  # nothing else holds the array
+    BORROWED = enum.auto()  # something else does, or it is a view
 
-    __slots__ = ()
+
+class HeldArray(TracedArray):
+    """An operand of one of the `REUSING_OPERATORS`. Its `holding` is None where that is unknown."""
+
+    __slots__ = ("holding",)
+
+    def __init__(self, value: Value, holding: Holding | None) -> None:
+        super().__init__(value)
+        self.holding = holding
 
 
 def op_for(ufunc: np.ufunc, *operands: Any) -> Ufunc:
-    """For operands that are not promoted yet."""
+    """For operands that are not promoted yet. NumPy takes the first that it can."""
     for position, operand in enumerate(operands if ufunc in _COMMUTATIVE else operands[:1]):
-        if isinstance(operand, Temporary) and _can_hold_the_result(operand, ufunc, *operands):
-            return ReusingUfunc(ufunc, position) if _lends_its_order(operand) else Ufunc(ufunc)
+        if isinstance(operand, HeldArray) and _may_take_the_result(operand, ufunc, *operands):
+            return ReusingUfunc(ufunc, position) if _surely_does(operand) else Ufunc(ufunc)
     return Ufunc(ufunc)
 
 
-def _can_hold_the_result(temporary: Temporary, ufunc: np.ufunc, left: Any, right: Any) -> bool:
+def _may_take_the_result(operand: HeldArray, ufunc: np.ufunc, left: Any, right: Any) -> bool:
     dtype = loop_dtypes(ufunc, (left.dtype, right.dtype))[-1]
-    return bool(left.ndim == right.ndim and temporary.dtype == dtype)
+    is_alike = left.ndim == right.ndim and operand.dtype == dtype
+    return is_alike and operand.holding is not Holding.BORROWED
 
 
-def _lends_its_order(temporary: Temporary) -> bool:
-    return isinstance(temporary.value.op, _OWNING) and _numpy_reuses_temporaries()
+def _surely_does(operand: HeldArray) -> bool:
+    is_temporary = operand.holding is Holding.ALONE and isinstance(operand.value.op, _OWNING)
+    return is_temporary and _numpy_reuses_temporaries()
 
 
 @functools.cache

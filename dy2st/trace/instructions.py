@@ -9,8 +9,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
+from dy2st.numpy_api.temporaries import Holding
 from dy2st.read import flow
 from dy2st.read.flow import UNBOUND, Literal, Operand
+from dy2st.read.operands import operands_of, target_of
 from dy2st.trace import exposure, limits, temporaries
 from dy2st.trace.calls import call
 from dy2st.trace.models.exceptions import as_exception
@@ -67,11 +69,11 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
         case flow.Next(_, iterator):
             _call(tracer, next, [get(iterator)], {})
         case flow.Move(_, source):
-            _deliver(frame, get(source), source in temporaries.handed_over(frame))
+            _deliver(frame, get(source), temporaries.of_operand(frame, source))
         case flow.Load(_, source):
-            _deliver(frame, _bound(tracer, get(source)))
+            _deliver(frame, _bound(tracer, get(source)), Holding.BORROWED)
         case flow.LoadGlobal(_, name):
-            _deliver(frame, _load_global(tracer, frame, name))
+            _deliver(frame, _load_global(tracer, frame, name), Holding.BORROWED)
         case flow.StoreGlobal(name, source):
             if get(source) is UNBOUND:
                 _bound(tracer, tracer.load(tracer.resolve(frame.globals), name))
@@ -81,7 +83,8 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
             contents = {} if get(source) is UNBOUND else {"cell_contents": get(source)}
             _deliver(frame, tracer.new(types.CellType, Record(contents)))
         case flow.LoadCell(_, cell):
-            _deliver(frame, _bound(tracer, tracer.load(tracer.resolve(get(cell)), "cell_contents")))
+            content = tracer.load(tracer.resolve(get(cell)), "cell_contents")
+            _deliver(frame, _bound(tracer, content), Holding.BORROWED)
         case flow.StoreCell(cell, source):
             if get(source) is UNBOUND:
                 _bound(tracer, tracer.load(tracer.resolve(get(cell)), "cell_contents"))
@@ -104,7 +107,7 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
         case flow.Yield(_, source):
             _yield(tracer, get(source))
         case flow.Return(source):
-            return _return(tracer, get(source))
+            return _return(tracer, get(source), temporaries.of_returned(frame, source))
         case flow.Raise(None):
             if (handled := _handled(tracer)) is None:
                 raise Unsupported("a bare `raise` needs an exception from outside")
@@ -144,12 +147,10 @@ def _imported(tracer: Tracer, name: str, fromlist: tuple[str, ...] | None, level
 
 def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> None:
     """Finish a call with its value, or start the frame that will give one."""
-    state = tracer.state
-    start, horizon = next_serial(), temporaries.horizon_of_call(state.top)
+    state, horizon = tracer.state, next_serial()
     outcome = call(tracer, callee, arguments, keywords)
     if not isinstance(outcome, Activation):
-        is_new = temporaries.is_new(tracer, outcome, start)  # a builtin keeps nothing that it makes
-        _deliver(state.top, outcome, is_new or temporaries.is_let_go(tracer, outcome, horizon))
+        _deliver(state.top, outcome, temporaries.of_result(tracer, outcome, horizon))
         return
     if len(state.frames) >= limits.CALL_DEPTH:
         raise limits.TooLarge(f"calls nest more than {limits.CALL_DEPTH} deep")
@@ -157,7 +158,7 @@ def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[
     if thrown is not None and not _is_caught(tracer, thrown.cls, [*state.frames, outcome.frame]):
         raise Uncaught
     state.top.drop_dead_registers(waiting=True)
-    outcome.frame.horizon = horizon
+    _forget_holdings(state.top)  # the callee may keep an argument, and then raise
     state.frames.append(outcome.frame)
     if thrown is not None:
         _unwind(tracer, thrown)
@@ -165,23 +166,28 @@ def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[
         _deliver(outcome.frame, outcome.sent)
 
 
-def _deliver(frame: Frame, value: Any, is_temporary: bool = False) -> None:
+def _deliver(frame: Frame, value: Any, holding: Holding | None = None) -> None:
     instruction: Any = frame.instruction
-    target = instruction.target
-    frame.registers[target] = value
+    frame.registers[instruction.target] = value
     _advance(frame)
-    if is_temporary and frame.flow.register_names[target] is None:
-        frame.temporaries |= {target}
-    elif target in frame.temporaries:
-        frame.temporaries -= {target}
+    if holding:
+        frame.holdings[instruction.target] = holding
 
 
 def _advance(frame: Frame) -> None:
-    frame.spend_operands()
-    if isinstance(frame.instruction, flow.Next):
-        frame.go_to(frame.instruction.body)
+    instruction = frame.instruction
+    _forget_holdings(frame)
+    if isinstance(instruction, flow.Next):
+        frame.go_to(instruction.body)
     else:
         frame.index += 1
+
+
+def _forget_holdings(frame: Frame) -> None:
+    """Of the registers that the instruction uses or writes."""
+    for operand in (*operands_of(frame.instruction), target_of(frame.instruction)):
+        if isinstance(operand, int):
+            frame.holdings.pop(operand, None)
 
 
 def _yield(tracer: Tracer, value: Any) -> None:
@@ -190,7 +196,7 @@ def _yield(tracer: Tracer, value: Any) -> None:
     _deliver(tracer.state.top, value)
 
 
-def _return(tracer: Tracer, value: Any) -> Returned | None:
+def _return(tracer: Tracer, value: Any, holding: Holding | None) -> Returned | None:
     state = tracer.state
     if state.top.generator is not None:
         generator = tracer.resolve(state.top.generator)
@@ -204,8 +210,8 @@ def _return(tracer: Tracer, value: Any) -> Returned | None:
     if len(state.frames) == 1:
         state.pop()
         return Returned(value)
-    horizon = state.pop().horizon
-    _deliver(state.top, value, temporaries.is_let_go(tracer, value, horizon))
+    state.pop()
+    _deliver(state.top, value, holding)
     return None
 
 

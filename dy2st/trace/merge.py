@@ -14,8 +14,9 @@ from dataclasses import replace
 from typing import Any, TypeAlias
 
 from dy2st.numpy_api.host import host
+from dy2st.numpy_api.temporaries import Holding
 from dy2st.numpy_api.traced import Traced, TracedList, TracedObject, apply, lift, wrap
-from dy2st.read.flow import UNBOUND
+from dy2st.read.flow import UNBOUND, Register
 from dy2st.trace import growing_lists, item_kinds, limits
 from dy2st.trace.segments import Segment
 from dy2st.trace.state import Contents, Frame, State, must_be_closed
@@ -138,8 +139,7 @@ class Merge:
             globals=merged(lambda frame: frame.globals),
             handled=merged(lambda frame: frame.handled),
             generator=merged(lambda frame: frame.generator),
-            temporaries=frozenset.intersection(*(frame.temporaries for frame in frames)),
-            horizon=max(frame.horizon for frame in frames),
+            holdings=_common_holdings(frames),
         )
 
     def _value(self, column: Column) -> Any:
@@ -353,6 +353,13 @@ class Merge:
         as_real = functools.partial(Deferred, Object(), growing_lists.as_real, self._tracer)
         lists = [as_real(row) if isinstance(row, tuple) else row for row in rows]
         return TracedList(self._parameter(lists).value, kinds)
+
+
+def _common_holdings(frames: Sequence[Frame]) -> dict[Register, Holding]:
+    """Not those of variables, which a later trip of a loop may use."""
+    common = set.intersection(*({*frame.holdings.items()} for frame in frames))
+    names = frames[0].flow.register_names
+    return {register: holding for register, holding in common if names[register] is None}
 
 
 def _has_identity(value: Any) -> bool:

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
 
+from dy2st.numpy_api.temporaries import Holding
 from dy2st.read import intrinsics
 from dy2st.read.flow import UNBOUND, BlockIndex, Flow, Instruction, Register
 from dy2st.read.liveness import live_across, live_registers
-from dy2st.read.operands import operands_of
 from dy2st.trace.segments import Segment
 from dy2st.trace.values import (
     Choice,
@@ -40,8 +40,7 @@ class Frame:
     index: int = 0
     handled: Any = None
     generator: Any = None
-    temporaries: frozenset[Register] = frozenset()  # that alone hold an array
-    horizon: int = 0  # its caller holds no array from this serial on
+    holdings: dict[Register, Holding] = field(default_factory=dict)  # until a register is used
 
     @property
     def instruction(self) -> Instruction:
@@ -52,12 +51,7 @@ class Frame:
         return id(self.flow), self.block, self.index
 
     def copy(self) -> Frame:
-        return replace(self, registers=dict(self.registers))
-
-    def spend_operands(self) -> None:
-        """An array that an instruction has used may be held elsewhere too."""
-        if self.temporaries:
-            self.temporaries = self.temporaries.difference(operands_of(self.instruction))
+        return replace(self, registers=dict(self.registers), holdings=dict(self.holdings))
 
     def go_to(self, block: BlockIndex) -> None:
         self.block, self.index = block, 0
@@ -66,7 +60,6 @@ class Frame:
         """`waiting`: the instruction has taken its operands, and awaits a result."""
         live = (live_across if waiting else live_registers)(self.flow, self.block, self.index)
         self.registers = {r: value for r, value in self.registers.items() if r in live}
-        self.temporaries &= live
 
     def values(self) -> list[Any]:
         return [self.globals, self.handled, self.generator, *self.registers.values()]

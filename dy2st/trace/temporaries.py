@@ -1,67 +1,62 @@
-"""The arrays that only an expression holds. NumPy may write an operator's result into one."""
+"""Which arrays only a register holds. NumPy may write an operator's result into such a one.
+
+Any use may keep an array, so only a move or a return hands it on. The rest stays unknown.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any, TypeGuard
 
-from dy2st.numpy_api.temporaries import REUSING_OPERATORS, Temporary
+from dy2st.numpy_api.temporaries import REUSING_OPERATORS, HeldArray, Holding
 from dy2st.numpy_api.traced import TracedArray
 from dy2st.read import flow
-from dy2st.read.flow import Register
 from dy2st.read.liveness import live_across
-from dy2st.read.operands import operands_of
 from dy2st.trace.state import Frame
 from dy2st.trace.tracer import Tracer
-from dy2st.trace.values import as_data
-from dy2st_ops.sizes import next_serial
+from dy2st.trace.values import Source, as_data
 from dy2st_runtime.passes.aliases import root_of
 
 
-def handed_over(frame: Frame) -> frozenset[Register]:
-    """The temporaries that the frame's instruction uses for the last time."""
-    if not frame.temporaries:
-        return frame.temporaries
-    used = frame.temporaries.intersection(operands_of(frame.instruction))
-    return used - live_across(frame.flow, frame.block, frame.index)
+def of_operand(frame: Frame, operand: flow.Operand) -> Holding | None:
+    """Python keeps a variable's array to the end, even where no later code reads it."""
+    if isinstance(operand, flow.Literal) or frame.flow.register_names[operand] is not None:
+        return Holding.BORROWED
+    holding = frame.holdings.get(operand)
+    is_copied = holding and operand in live_across(frame.flow, frame.block, frame.index)
+    return None if is_copied else holding
 
 
-def horizon_of_call(frame: Frame) -> int:
-    """What is older may be held by a variable that the state has dropped as dead."""
-    values = (frame.registers[register] for register in handed_over(frame))
-    serials = (root_of(value.value).serial for value in values if _has_an_order(value))
-    return min(serials, default=next_serial())
+def of_returned(frame: Frame, operand: flow.Operand) -> Holding | None:
+    is_alone = isinstance(operand, int) and frame.holdings.get(operand) is Holding.ALONE
+    return Holding.ALONE if is_alone else None
 
 
-def is_new(tracer: Tracer, result: Any, horizon: int) -> bool:
-    """Whether it is an array that was made since then."""
+def of_result(tracer: Tracer, result: Any, horizon: int) -> Holding | None:
+    """Of a builtin, which made the values from this serial on."""
     if not _has_an_order(result):
-        return False
+        return Holding.BORROWED if isinstance(result, Source) else None
+    if result.value in tracer.outside.inputs:
+        return Holding.BORROWED
+    if result.value.serial < horizon:
+        return None
     root = root_of(result.value)
-    return root.serial >= horizon and root not in tracer.outside.inputs
-
-
-def is_let_go(tracer: Tracer, result: Any, horizon: int) -> bool:
-    """Whether a call has made its result, or was handed it, and has kept it nowhere."""
-    if not is_new(tracer, result, horizon):
-        return False
-    root = root_of(result.value)
-    tracer.state.top.drop_dead_registers(waiting=True)
-    held = (value for value in tracer.state.reachable() if isinstance(value, TracedArray))
-    return all(root_of(array.value) is not root for array in held)
+    is_new = root.serial >= horizon and root not in tracer.outside.inputs
+    return Holding.ALONE if is_new else Holding.BORROWED
 
 
 def marked(tracer: Tracer, call: flow.Call, arguments: Sequence[Any]) -> Sequence[Any]:
-    """The arguments of a call. Only an operator between two arrays is told of temporaries."""
-    temporaries = handed_over(tracer.state.top)
+    """The arguments of a call. Only an operator between two arrays is told how they are held."""
     callee = call.callee.value if isinstance(call.callee, flow.Literal) else None
-    if not temporaries or not any(callee is function for function in REUSING_OPERATORS):
+    if not any(callee is function for function in REUSING_OPERATORS):
         return arguments
-    operands = [tracer.resolve(as_data(argument)) for argument in arguments]
-    if not all(map(_has_an_order, operands)):
+    holdings = [of_operand(tracer.state.top, operand) for operand in call.arguments]
+    if Holding.ALONE not in holdings:
         return arguments
-    pairs = zip(call.arguments, operands, strict=True)
-    return [Temporary(x.value) if register in temporaries else x for register, x in pairs]
+    arrays = [tracer.resolve(as_data(argument)) for argument in arguments]
+    if not all(map(_has_an_order, arrays)):
+        return arguments
+    return [HeldArray(x.value, holding) for x, holding in zip(arrays, holdings, strict=True)]
 
 
 def _has_an_order(value: Any) -> TypeGuard[TracedArray]:

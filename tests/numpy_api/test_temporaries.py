@@ -1,5 +1,6 @@
 """From 256 KiB on, NumPy writes an operator's result into a temporary, and so keeps its order."""
 
+import pickle
 import types
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 import dy2st
 from dy2st_runtime.native import signatures
 
-STATE = types.SimpleNamespace(kept=None)
+STATE = types.SimpleNamespace(kept=None, rows=np.ones((256, 128)))
 
 
 def arguments(rows=256, columns=128):
@@ -22,7 +23,7 @@ def doubled(x):
 
 def doubled_in_a_variable(x):
     result = x * 2
-    result[0] = 1
+    STATE.kept = None
     return result
 
 
@@ -34,6 +35,13 @@ def doubled_and_kept(x):
 def doubled_with_a_kept_row(x):
     result = x * 2
     STATE.kept = result[0]
+    return result
+
+
+def doubled_and_kept_in_a_loop(x):
+    result = x * 2
+    for _ in range(int(x[0, 2])):
+        STATE.kept = result
     return result
 
 
@@ -59,6 +67,27 @@ def held_by_a_dead_list(x, y):
     return held[0] + y
 
 
+class Layer:
+    def forward(self, x):
+        self.output = x * 2
+        return self.output
+
+
+def held_by_a_dead_object(x, y):
+    layer, table = Layer(), {}
+    return layer.forward(x) + y, table.setdefault("key", x * 2) + y
+
+
+def held_by_a_generator(x, y):
+    def arrays():
+        first = x * 2
+        yield first
+        yield x
+
+    remaining = arrays()
+    return next(remaining, None) + y, next(remaining)
+
+
 def stored_through_a_reshape(x, y):
     total = x * 2 + y
     total.reshape(-1)[0] = -7
@@ -82,7 +111,12 @@ FUNCTIONS = {
     "other shapes": lambda x, y: x[..., None] * 2 + np.stack([y, y], -1),
     "returned": lambda x, y: doubled(x) + y,
     "returned from a variable": lambda x, y: doubled_in_a_variable(x) + y,
-    "passed through": lambda x, y: (unchanged(x * 2) + y, np.asarray(x * 2) + y),
+    "beside a view or an attribute": lambda x, y: ((y * 2)[:] + x * 2, STATE.rows + x * 2),
+    "kept by a later trip": lambda x, y: doubled_and_kept_in_a_loop(x) + y,
+    "behind one passed through": lambda x, y: unchanged(y * 2) + x * 2,
+    "behind one from a tuple": lambda x, y: np.divmod(y, 3)[0] + x * 2,
+    "behind one from a list": lambda x, y: [y * 2].pop() + x * 2,
+    "behind one that is not copied": lambda x, y: (y * 2).astype(float, copy=False) + x * 2,
     "an argument passed through": lambda x, y: unchanged(x) + y,
     "kept in an object": lambda x, y: doubled_and_kept(x) + y,
     "kept by a view": lambda x, y: doubled_with_a_kept_row(x) + y,
@@ -91,7 +125,7 @@ FUNCTIONS = {
         function.__name__: function
         for function in (
             *(held_by_a_dead_variable, held_by_a_dead_list, held_by_a_walrus, held_by_a_cell),
-            stored_through_a_reshape,
+            *(held_by_a_dead_object, held_by_a_generator, stored_through_a_reshape),
         )
     },
 }
@@ -121,6 +155,19 @@ def test_one_capture_serves_both_sides_of_the_threshold(variants, monkeypatch):
     for shape in [(256, 128), (217, 151), (3, 2), (300, 200), (5, 4)]:
         assert_alike(compiled(*arguments(*shape)), stored_through_a_reshape(*arguments(*shape)))
     assert compiled.stats.captures == 1
+
+
+def test_the_left_temporary_still_wins_across_a_graph_break():
+    def opaque(x):
+        return x * len(pickle.dumps(x))
+
+    def function(x, y):
+        return y * 2 + opaque(x) * 2
+
+    compiled = dy2st.to_static(function)
+
+    assert_alike(compiled(*arguments()), function(*arguments()))
+    assert compiled.stats.graph_breaks
 
 
 def test_a_saved_program_keeps_the_order(tmp_path):
