@@ -18,7 +18,7 @@ from dy2st.verification.comparison import Difference
 from dy2st.verification.divergence import op_label
 from dy2st.verification.noise import SteadyNoise
 from dy2st.verification.report import Culprit
-from dy2st.verification.swallowing import LastBits, Roundings
+from dy2st.verification.swallowing import LastBitOfSums, Sums, Unrounded
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
@@ -88,7 +88,9 @@ def _is_excused(claimed: float, slope: _Slope, loss: _Loss, position: int, direc
     is_rounding = any(abs(claimed - slope.value) < 4 * abs(claimed - other) for other in again)
     if is_rounding or _climbs_stairs(loss, position, direction):
         return True
-    if _is_swallowed(abs(claimed - slope.value), loss, position, direction):
+    if _is_lost_in_a_sum(abs(claimed - slope.value), loss, position, direction):
+        return True
+    if _is_lost_in_a_cast(claimed, loss, position, direction):
         return True
     return _collapses_under_noise(slope, loss, position, direction)
 
@@ -107,17 +109,25 @@ def _claims_rounded_otherwise(loss: _Loss, position: int, direction: Any) -> Ite
     yield sum(claim([float(each == alone) for each in results]) for alone in results)
 
 
-def _is_swallowed(error: float, loss: _Loss, position: int, direction: Any) -> bool:
-    """Whether a last bit of the roundings that the longest step reaches outweighs that step."""
-    step, here, there = max(_STEPS), Roundings(), Roundings()
+def _is_lost_in_a_sum(error: float, loss: _Loss, position: int, direction: Any) -> bool:
+    """Whether a last bit of the sums that the longest step reaches weighs more than that step."""
+    step, here, there = max(_STEPS), Sums(), Sums()
     plain = loss.interpret(loss.point, here)
     _moved(functools.partial(loss.interpret, observer=there), loss.point, position, direction, step)
-    noise = functools.partial(LastBits, here.unlike(there))
+    noise = functools.partial(LastBitOfSums, here.unlike(there))
     return any(
         _keeps_the_path(loss, noise(outwards=way))
         and error * step < abs(loss.interpret(loss.point, noise(outwards=way)) - plain)
         for way in (False, True)
     )
+
+
+def _is_lost_in_a_cast(claimed: float, loss: _Loss, position: int, direction: Any) -> bool:
+    """Whether the slope confirms the claim once nothing is rounded to float32."""
+    evaluate = functools.partial(loss.interpret, observer=Unrounded())
+    along = functools.partial(_moved, evaluate, loss.point, position, direction)
+    slope = _slope_to_judge(claimed, along)
+    return slope is not None and slope.confirms(claimed)
 
 
 def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:

@@ -1,7 +1,4 @@
-"""Roundings that may swallow the step of a central difference.
-
-The first sum in `x + big - big` does, and so does `np.float32(x + big)`.
-"""
+"""What may swallow the step of a central difference: the sum in `x + big`, or a cast to float32."""
 
 from __future__ import annotations
 
@@ -11,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from dy2st_ops.ir import Node
-from dy2st_ops.library.elementwise import Cast, Promote, Ufunc
+from dy2st_ops.ir import Node, Program
+from dy2st_ops.library.elementwise import Cast, Ufunc
 from dy2st_ops.library.numbers import Arithmetic, ToScalar
+from dy2st_ops.library.views import Reinterpret
 from dy2st_runtime.interpreter import Observer
 
 
-class Roundings(Observer):
-    """A digest of the terms of each, in the order of the run."""
+class Sums(Observer):
+    """A digest of the terms of each sum of two, in the order of the run."""
 
     def __init__(self) -> None:
         self.digests: list[int] = []
@@ -28,13 +26,13 @@ class Roundings(Observer):
             self.digests.append(hash(tuple(np.asarray(term).tobytes() for term in terms)))
         return results
 
-    def unlike(self, other: Roundings) -> set[int]:
+    def unlike(self, other: Sums) -> set[int]:
         pairs = enumerate(zip(self.digests, other.digests, strict=False))
         return {number for number, (mine, theirs) in pairs if mine != theirs}
 
 
-class LastBits(Observer):
-    """Moves these results to the next float, where they have rounded."""
+class LastBitOfSums(Observer):
+    """Moves these sums to the next float, where they have rounded."""
 
     def __init__(self, numbers: set[int], *, outwards: bool) -> None:
         self._numbers, self._magnitude = numbers, np.inf if outwards else 0.0
@@ -53,17 +51,30 @@ class LastBits(Observer):
         return [type(total)(moved)] if is_rounded else results
 
 
+class Unrounded(Observer):
+    """Keeps in double precision what is cast to float32."""
+
+    _reads_bits = False
+
+    def started(self, program: Program, inputs: Sequence[Any]) -> None:
+        self._reads_bits = any(isinstance(node.op, Reinterpret) for node in program.body.walk())
+
+    def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
+        match node.op:
+            case Cast(dtype) | ToScalar(dtype) if dtype == np.float32 and not self._reads_bits:
+                if _is_real_float(operands[0]):
+                    precise = np.array(operands[0], np.float64)
+                    return [precise if isinstance(results[0], np.ndarray) else precise[()]]
+        return results
+
+
 def _terms_of(node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
-    """The two real floats whose sum the result is, but for rounding. Other ops have none."""
+    """None, unless it is a sum or a difference of real floats."""
     match node.op:
         case Ufunc(np.add) | Arithmetic("add") if _is_real_float(results[0]):
             return operands
         case Ufunc(np.subtract) | Arithmetic("sub") if _is_real_float(results[0]):
             return operands[0], -operands[1]
-        case Promote():  # its result is read-only, and a cast that rounds is rarely one
-            return ()
-        case Cast(dtype) | ToScalar(dtype) if _is_real_float(operands[0]) and dtype.kind == "f":
-            return np.asarray(operands[0]), 0
     return ()
 
 

@@ -155,10 +155,10 @@ def test_a_step_that_a_narrower_float_swallows_leaves_the_slope_unchecked(narrow
     assert "gradient by x is unchecked" in str(report)
 
 
-@pytest.mark.parametrize("narrowed", [lambda x: x / 1e9 + 0.3, lambda x: np.full(2, 1e6 + 0.3)])
-def test_a_narrower_float_that_swallows_little_or_nothing_excuses_nothing(narrowed):
+@pytest.mark.parametrize("use", [lambda x: x, lambda x: x.view(np.int32)])
+def test_a_narrower_float_excuses_no_more_than_it_swallows(use):
     def half_the_slope(x):
-        return x * dy2st.stop_gradient(x), narrowed(x).astype(np.float32)
+        return x * dy2st.stop_gradient(x), use((x / 1e3 + 10000.3).astype(np.float32))
 
     assert verify_gradients(half_the_slope, np.array([1.0, 2.0])).verdict == "different"
 
