@@ -22,6 +22,7 @@ _NOISE_ULP = 4
 _TURNS = 16
 _MOST_PRODUCTS = 10**7  # in long doubles, for which there is no BLAS
 _MOST_ORDERLY_TERMS = 64
+_LANES = 16
 _WIDER = {"e": np.float32, "f": np.float64, "d": np.longdouble, "F": complex, "D": np.clongdouble}
 _EXTREMES = (np.maximum, np.minimum, np.fmax, np.fmin)
 _EXACT_ON_COMPLEX = {"add", "subtract", "sub", "negative", "neg", "positive", "pos", "conjugate"}
@@ -40,6 +41,7 @@ def noises() -> Iterator[Noise]:
     # The nearest floats, which may cancel in each trip of a loop.
     yield from map(SteadyNoise, (1 / 8, -1 / 8, 1 / 4, -1 / 4))
     yield from (Cancellation(last_bits=0), BlasSums(), Cancellation(last_bits=1), OrderlyProducts())
+    yield FoldedSums()
     yield from itertools.islice(at_random, 10)
     yield from map(SparseNoise, range(_TURNS))
     yield from at_random
@@ -200,6 +202,25 @@ class OrderlyProducts(Noise):
         for term in range(terms):
             total += left[..., :, term, None] * right[..., None, term, :]
         return np.where(np.abs(total - result) <= step, total - result, 0)
+
+
+class FoldedSums(Noise):
+    """Adds a short real sum by halves, as a vector's lanes are. Unlike chance, it keeps ties."""
+
+    is_exhaustive = True
+
+    def _offsets(self, node: Node, operands: Sequence[Any], result: Any, step: Any) -> Any:
+        match node.op:
+            case Reduce(np.add, axes) if result.dtype.kind == "f":
+                terms = _as_rows(operands[0], axes)
+                if terms.shape[-1] <= _LANES:
+                    lanes = np.zeros((*terms.shape[:-1], _LANES), terms.dtype)
+                    lanes[..., : terms.shape[-1]] = terms
+                    while lanes.shape[-1] > 1:
+                        lanes = np.add(*np.split(lanes, 2, axis=-1))
+                    offsets = lanes.reshape(np.shape(result)) - result
+                    return np.where(np.abs(offsets) <= step, offsets, 0)
+        return 0
 
 
 class SwappedFactors(Noise):
