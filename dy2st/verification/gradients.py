@@ -123,11 +123,15 @@ def _is_lost_in_a_sum(error: float, loss: _Loss, position: int, direction: Any) 
 
 
 def _is_lost_in_a_cast(claimed: float, loss: _Loss, position: int, direction: Any) -> bool:
-    """Whether the slope confirms the claim once nothing is rounded to float32."""
-    evaluate = functools.partial(loss.interpret, observer=Unrounded())
-    along = functools.partial(_moved, evaluate, loss.point, position, direction)
-    slope = _slope_to_judge(claimed, along)
-    return slope is not None and slope.confirms(claimed)
+    """Whether the slope confirms the claim only once nothing is rounded to float32."""
+
+    def is_confirmed(observer: Observer | None) -> bool:
+        evaluate = functools.partial(loss.interpret, observer=observer)
+        along = functools.partial(_moved, evaluate, loss.point, position, direction)
+        slope = _slope_to_judge(claimed, along)
+        return slope is not None and slope.confirms(claimed)
+
+    return is_confirmed(Unrounded()) and not is_confirmed(None)
 
 
 def _collapses_under_noise(slope: _Slope, loss: _Loss, position: int, direction: Any) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import dy2st
-from dy2st_ops.library.elementwise import UFUNC_GRADIENTS
+from dy2st_ops.library.elementwise import UFUNC_GRADIENTS, Ufunc
 
 RANDOM = np.random.default_rng(0)
 PARAMETERS = {"w": RANDOM.normal(size=(4, 3)).astype(np.float32), "b": np.zeros(3, np.float32)}
@@ -161,6 +161,20 @@ def test_a_narrower_float_excuses_no_more_than_it_swallows(use):
         return x * dy2st.stop_gradient(x), use((x / 1e3 + 10000.3).astype(np.float32))
 
     assert verify_gradients(half_the_slope, np.array([1.0, 2.0])).verdict == "different"
+
+
+@pytest.mark.parametrize("beside", [lambda x: 0.0, lambda x: np.float32(x + 1) * 0])
+def test_a_fault_that_the_interpreter_shares_with_the_gradient_is_not_excused(beside, monkeypatch):
+    kernel = Ufunc.kernel
+
+    def with_tanh_doubled(op, *operands):
+        result = kernel(op, *operands)
+        return result * 2 if op.ufunc is np.tanh else result
+
+    monkeypatch.setattr(Ufunc, "kernel", with_tanh_doubled)
+    monkeypatch.setitem(UFUNC_GRADIENTS, np.tanh, lambda grad, y, x: [2 * grad / np.cosh(x) ** 2])
+
+    assert verify_gradients(lambda x: np.tanh(x) + beside(x), np.zeros(2)).verdict == "different"
 
 
 def test_a_sum_that_swallows_only_a_negligible_term_excuses_nothing():
