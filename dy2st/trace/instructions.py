@@ -150,7 +150,8 @@ def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[
     state, horizon = tracer.state, next_serial()
     outcome = call(tracer, callee, arguments, keywords)
     if not isinstance(outcome, Activation):
-        _deliver(state.top, outcome, temporaries.of_result(tracer, outcome, horizon))
+        holding = temporaries.of_result(tracer, outcome, horizon) or temporaries.of_part(state.top)
+        _deliver(state.top, outcome, holding)
         return
     if len(state.frames) >= limits.CALL_DEPTH:
         raise limits.TooLarge(f"calls nest more than {limits.CALL_DEPTH} deep")

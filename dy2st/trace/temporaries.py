@@ -5,6 +5,8 @@ Any use may keep an array, so only a move or a return hands it on. The rest stay
 
 from __future__ import annotations
 
+import builtins
+import operator
 from collections.abc import Sequence
 from typing import Any, TypeGuard
 
@@ -43,6 +45,14 @@ def of_result(tracer: Tracer, result: Any, horizon: int) -> Holding | None:
     root = root_of(result.value)
     is_new = root.serial >= horizon and root not in tracer.outside.inputs
     return Holding.ALONE if is_new else Holding.BORROWED
+
+
+def of_part(frame: Frame) -> Holding | None:
+    """Of what the frame is looking up: an attribute or an item lives as long as its owner."""
+    match frame.instruction:
+        case flow.Call(_, flow.Literal(builtins.getattr | operator.getitem), (owner, _)):
+            return Holding.BORROWED if of_operand(frame, owner) is Holding.BORROWED else None
+    return None
 
 
 def marked(tracer: Tracer, call: flow.Call, arguments: Sequence[Any]) -> Sequence[Any]:

@@ -78,6 +78,29 @@ def held_by_a_dead_object(x, y):
     return layer.forward(x) + y, table.setdefault("key", x * 2) + y
 
 
+def behind_a_stored_attribute(x, y):
+    layer = Layer()
+    layer.inner = Layer()
+    layer.forward(y)
+    layer.inner.forward(y)
+    STATE.kept = y * 2
+    return layer.output + x * 2, layer.inner.output + x * 2, STATE.kept + x * 2
+
+
+def behind_a_stored_item(x, y):
+    table, pair = {"rows": [y * 2]}, (y * 2, y * 3)
+    return table["rows"][0] + x * 2, pair[1] + x * 2
+
+
+def behind_a_part_of_a_temporary(x, y):
+    def used_layer():
+        layer = Layer()
+        layer.forward(y)
+        return layer
+
+    return used_layer().output + x * 2, {"rows": [y * 2]}["rows"][0] + x * 2
+
+
 def held_by_a_generator(x, y):
     def arrays():
         first = x * 2
@@ -126,6 +149,7 @@ FUNCTIONS = {
         for function in (
             *(held_by_a_dead_variable, held_by_a_dead_list, held_by_a_walrus, held_by_a_cell),
             *(held_by_a_dead_object, held_by_a_generator, stored_through_a_reshape),
+            *(behind_a_stored_attribute, behind_a_stored_item, behind_a_part_of_a_temporary),
         )
     },
 }
