@@ -22,6 +22,7 @@ from dy2st.verification.swallowing import LastBitOfSums, Sums, Unrounded
 from dy2st.verification.weighted_loss import Call, float_outputs, weighted_loss
 from dy2st_ops.ir import Node
 from dy2st_ops.library.elementwise import Cast, Ufunc
+from dy2st_ops.library.host import Host
 from dy2st_ops.library.numbers import Arithmetic, Math, ToScalar
 from dy2st_runtime.interpreter import Observer
 
@@ -36,7 +37,10 @@ _ZERO = 1e-12  # but for a gradient that is no larger, as no slope of 0 is sharp
 _ROUNDING = 1e-14  # of a value, relative
 _SIGNIFICANCE = 1e4  # a slope below so many times its noise is as good as 0
 # The last result of each is flat between its jumps.
-_STAIRCASES = (np.floor, np.ceil, np.rint, np.trunc, np.floor_divide, np.sign, np.modf)
+_STAIRCASES = (
+    *(np.floor, np.ceil, np.rint, np.trunc, np.round, round),
+    *(np.floor_divide, np.sign, np.modf),
+)
 
 
 class NoGradient(Exception):
@@ -171,7 +175,7 @@ class _Stairs(Observer):
 
     def applied(self, node: Node, operands: Sequence[Any], results: Sequence[Any]) -> Sequence[Any]:
         match node.op:
-            case Ufunc(ufunc) if ufunc in _STAIRCASES:
+            case Ufunc(function) | Host(function) if function in _STAIRCASES:
                 self.heights.append(np.asarray(results[-1]).tobytes())
             case (
                 Ufunc(np.remainder | np.fmod | np.divmod)

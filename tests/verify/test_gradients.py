@@ -83,6 +83,8 @@ STAIRCASES = [
     lambda x: np.modf(x)[1],
     lambda x: np.divmod(x, 1)[0],
     lambda x: x[0] - math.fmod(x[0], 1),
+    lambda x: np.round(x * (1 + 1j), 1).real,
+    lambda x: round(float(x[0]), 1),
 ]
 
 
