@@ -10,6 +10,7 @@ from typing import Any
 from dy2st.autodiff.errors import GradientError
 from dy2st.autodiff.primitives import location_of, users_function
 from dy2st.static.compilation import Compilation, Entrance, Options
+from dy2st.static.entry import Entry
 from dy2st.static.errors import CaptureError
 from dy2st.static.resuming import Resumer
 from dy2st.trace.capture import argument_name, at_call
@@ -46,16 +47,14 @@ class _Compiled:
             if entrance.find(arguments):
                 return
             start = at_call(self._body, arguments)
-            entry = self._compilation.add_entry(
-                entrance, start, arguments, Plan(takes_lists_whole=False, keeps_nans=False)
-            )
-            if entry is None:
+            plan = Plan(takes_lists_whole=False, keeps_nans=False)
+            if not self._compilation.add_entry(entrance, start, arguments, plan, self._install):
                 reason, entrance.refusal = entrance.refusal, None  # other arguments may do
                 assert reason is not None
                 raise GradientError(reason)
-            names = {"following": self._newest, "resume": self._resumer.resume}
-            missed = f"following({entrance.variables})"
-            self._newest = entry.function(entrance.variables, [], missed, names)
+
+    def _install(self, entry: Entry) -> None:
+        self._newest = entry.ahead_of(self._newest, self._entrance.variables, self._resumer.resume)
 
 
 # By code, so that `grad(lambda ...)` in a Python loop compiles once.

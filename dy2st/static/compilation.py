@@ -73,9 +73,18 @@ class Compilation:
         self._has_warned = False
 
     def add_entry(
-        self, entrance: Entrance, start: Start, values: Sequence[Any], plan: Plan
+        self,
+        entrance: Entrance,
+        start: Start,
+        values: Sequence[Any],
+        plan: Plan,
+        install: Callable[[Entry], None],
     ) -> Entry | None:
-        """A new capture, or None once the entrance has a `refusal`."""
+        """A new capture, or None once the entrance has a `refusal`.
+
+        `install` lets calls reach it. That comes first, so that an interrupt cannot leave the
+        entrance with an entry that it finds and no call reaches.
+        """
         if entrance.refusal:
             return None
         if len(entrance.entries) >= MOST_CAPTURES:
@@ -108,6 +117,7 @@ class Compilation:
             self.stats.captures += 1
             self.meets_handlers |= made.meets_handlers
             self.has_untraced_paths |= made.enters_a_try or made.has_breaks
+            install(entry)
             entrance.entries.append((entry, fits))
             announce(Captured(self, entrance, entry, values, time.perf_counter() - started))
             return entry

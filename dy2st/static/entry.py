@@ -90,6 +90,13 @@ class Entry:
         body = [*prologue, *self._guarded(running), f"return {missed}"]
         return self._define(signature, body, names)
 
+    def ahead_of(
+        self, following: Callable[..., Any], variables: str, resume: Callable[[SideExit], Any]
+    ) -> Callable[..., Any]:
+        """A `function` of plain positional arguments, which hands a miss to `following`."""
+        names = {"following": following, "resume": resume}
+        return self.function(variables, [], f"following({variables})", names)
+
     def route(self, variables: str, prologue: Sequence[str], names: Mapping[str, Any]) -> Route:
         """What `function` does, for native code. Only a plain return needs no Python."""
         from dy2st.static.steps import Route

@@ -194,11 +194,14 @@ class StaticFunction(Transparent):
                 start = at_call(self._function, parameters)
                 declared = declared_types(self._described(parameters))
                 plan = Plan(declared=declared, has_examples=has_examples)
-                entry = self._compilation.add_entry(self._entrance, start, parameters, plan)
-                if entry is not None:
-                    self._shortcuts.note_capture()
-                    self._install(self._chained(entry))
+                entry = self._compilation.add_entry(
+                    self._entrance, start, parameters, plan, self._install_entry
+                )
         return entry
+
+    def _install_entry(self, entry: Entry) -> None:
+        self._shortcuts.note_capture()
+        self._install(self._chained(entry))
 
     def _chained(self, entry: Entry) -> Callable[..., Any]:
         variables = self._binder.variables

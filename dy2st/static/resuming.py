@@ -12,7 +12,7 @@ import numpy as np
 from dy2st.evaluate import Frame, Machine
 from dy2st.read.flow import UNBOUND, Register
 from dy2st.static.compilation import Compilation, Entrance
-from dy2st.static.entry import SideExit
+from dy2st.static.entry import Entry, SideExit
 from dy2st.static.gate import GATE, error_state
 from dy2st.trace.capture import argument_name, at_frames, live_in, values_in
 from dy2st.trace.exits import ExitKind, Reason
@@ -37,6 +37,9 @@ class _Reentry:
     entrance: Entrance
     live: list[list[Register]]
     call: Callable[..., Any] = lambda *values: _MISSED
+
+    def install(self, entry: Entry) -> None:
+        self.call = entry.ahead_of(self.call, self.entrance.variables, lambda leaving: leaving)
 
 
 class Resumer:
@@ -130,11 +133,8 @@ class Resumer:
         with COMPILING:
             if entrance.find(values):  # another thread was quicker
                 return True
-            entry = self._compilation.add_entry(entrance, at_frames(frames), values, Plan())
-            if entry is not None:
-                names = {"following": reentry.call, "resume": lambda leaving: leaving}
-                missed = f"following({entrance.variables})"
-                reentry.call = entry.function(entrance.variables, [], missed, names)
+            start = at_frames(frames)
+            entry = self._compilation.add_entry(entrance, start, values, Plan(), reentry.install)
         return entry is not None
 
     def _count_piece(self, seconds: float) -> None:
