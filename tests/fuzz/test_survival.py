@@ -115,6 +115,96 @@ def test_a_child_forked_during_parallel_work_computes_and_compiles():
 
 
 @on_linux
+@pytest.mark.parametrize("place", ["llvmlite", "dy2st/static"])
+def test_ctrl_c_anywhere_in_a_first_call_is_raised_and_harms_no_later_call(place):
+    def scenario():
+        def in_two_pieces(x):
+            y = x * 2
+            os.getpid()
+            return y + 1
+
+        def calls(compiled):
+            assert compiled(np.ones(3)).tolist() == [3, 3, 3]
+            assert dy2st.grad(lambda x: (x * x).sum())(np.ones(2)).tolist() == [2, 2]
+
+        def events_until_ctrl_c(compiled, last):
+            events = itertools.count(1)
+
+            def watch(frame, event, _):
+                is_there = os.environ["PLACE"] in frame.f_code.co_filename and event == "return"
+                if is_there and next(events) == last:
+                    signal.raise_signal(signal.SIGINT)
+
+            sys.setprofile(watch)
+            calls(compiled)
+            sys.setprofile(None)
+            return next(events) - 1
+
+        def survives(last):
+            compiled = dy2st.to_static(in_two_pieces)
+            try:
+                if events_until_ctrl_c(compiled, last) < last:
+                    os._exit(2)
+            except KeyboardInterrupt as interrupt:
+                interrupt.cycle = interrupt  # so the collector frees its frames, in any order
+            else:
+                return False
+            gc.collect()
+            calls(compiled)
+            return compiled.stats.eager_calls == 0
+
+        warnings.simplefilter("ignore", DeprecationWarning)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        dy2st.to_static(lambda x: dy2st.grad(np.sum)(x) + 1)(np.ones(2))
+        sys.modules["dy2st_runtime.native.cache"].read = lambda key: None
+        gc.freeze()
+        statuses, last = [], 1
+        while 2 not in statuses:
+            if (child := os.fork()) == 0:
+                os._exit(not survives(last))
+            statuses.append(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+            last += 1 + last // 10
+        assert set(statuses) == {0, 2}, statuses
+
+    finished(started(scenario, PLACE=place), 240)
+
+
+@on_linux
+def test_compiling_leaves_the_handlers_of_signals_as_they_were():
+    def scenario():
+        import faulthandler
+
+        def handler(*_):
+            print("Python's handler")
+
+        signal.signal(signal.SIGUSR1, handler)
+        faulthandler.register(signal.SIGUSR1, chain=True)  # a handler in C, before Python's
+        dy2st.to_static(lambda x: x * 2)(np.ones(3))
+        assert signal.getsignal(signal.SIGUSR1) is handler
+        signal.raise_signal(signal.SIGUSR1)
+
+    output = finished(started(scenario))
+    assert "most recent call first" in output
+    assert "Python's handler" in output
+
+
+@on_linux
+def test_a_module_that_llvm_refuses_is_an_error_and_no_crash():
+    def scenario():
+        from dy2st_runtime.native.llvm import machine
+
+        text = "define i64 @f() {\n  %a = add i64 %a, 1\n  ret i64 %a\n}"
+        try:
+            machine._compile(text, machine.Effort.QUICK)
+        except RuntimeError as error:
+            error.cycle = error
+            print("refused")
+        gc.collect()
+
+    assert finished(started(scenario)) == "refused\n"
+
+
+@on_linux
 def test_ctrl_c_stops_an_endless_loop_within_a_second_and_runs_its_finally():
     def scenario():
         def scalar_loop(x, log):

@@ -16,6 +16,7 @@ import llvmlite.binding as llvm
 from dy2st_ops.records import record
 from dy2st_runtime.native import cache
 from dy2st_runtime.native.llvm.function import Function, Module
+from dy2st_runtime.native.llvm.signals import signals_held
 from dy2st_runtime.native.llvm.types import ty
 from dy2st_runtime.native.llvm.values import Val
 
@@ -31,6 +32,7 @@ class Processor:
 
 
 @functools.cache
+@signals_held()
 def processor() -> Processor:
     features = llvm.get_host_cpu_features()
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
@@ -65,6 +67,7 @@ _numbers = itertools.count()
 _LIBRARIES_OF_A_LINKER = 64  # it keeps some kilobytes for each, until all of them are gone
 
 
+@signals_held()
 def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
     """`known` has addresses for the names that the module uses, beyond the process's own."""
     text = _with_float_loads_apart(module.text()) if effort is Effort.QUICK else module.text()
@@ -108,8 +111,13 @@ def _wide_divisions() -> Library:
 
 
 def _compile(text: str, effort: Effort) -> bytes:
+    # Left to the garbage collector behind an error, the context could die before its module.
+    with llvm.create_context() as context, llvm.parse_assembly(text, context) as module:
+        return _object_image(module, effort)
+
+
+def _object_image(module: Any, effort: Effort) -> bytes:
     machine = _target_machine(0 if effort is Effort.QUICK else 2)
-    module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
