@@ -73,7 +73,8 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
         case flow.Load(_, source):
             _deliver(frame, _bound(tracer, get(source)), Holding.BORROWED)
         case flow.LoadGlobal(_, name):
-            _deliver(frame, _load_global(tracer, frame, name), Holding.BORROWED)
+            value = _load_global(tracer, frame, name)
+            _deliver(frame, value, temporaries.of_result(tracer, value, next_serial()))
         case flow.StoreGlobal(name, source):
             if get(source) is UNBOUND:
                 _bound(tracer, tracer.load(tracer.resolve(frame.globals), name))
@@ -150,8 +151,7 @@ def _call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: dict[
     state, horizon = tracer.state, next_serial()
     outcome = call(tracer, callee, arguments, keywords)
     if not isinstance(outcome, Activation):
-        holding = temporaries.of_result(tracer, outcome, horizon) or temporaries.of_part(state.top)
-        _deliver(state.top, outcome, holding)
+        _deliver(state.top, outcome, temporaries.of_result(tracer, outcome, horizon))
         return
     if len(state.frames) >= limits.CALL_DEPTH:
         raise limits.TooLarge(f"calls nest more than {limits.CALL_DEPTH} deep")

@@ -5,8 +5,6 @@ Any use may keep an array, so only a move or a return hands it on. The rest stay
 
 from __future__ import annotations
 
-import builtins
-import operator
 from collections.abc import Sequence
 from typing import Any, TypeGuard
 
@@ -14,7 +12,7 @@ from dy2st.numpy_api.temporaries import REUSING_OPERATORS, HeldArray, Holding
 from dy2st.numpy_api.traced import TracedArray
 from dy2st.read import flow
 from dy2st.read.liveness import live_across
-from dy2st.trace.state import Frame
+from dy2st.trace.state import Frame, State, reachable_in
 from dy2st.trace.tracer import Tracer
 from dy2st.trace.values import Source, as_data
 from dy2st_runtime.passes.aliases import root_of
@@ -35,7 +33,7 @@ def of_returned(frame: Frame, operand: flow.Operand) -> Holding | None:
 
 
 def of_result(tracer: Tracer, result: Any, horizon: int) -> Holding | None:
-    """Of a builtin, which made the values from this serial on."""
+    """Of a builtin or a lookup, which made the values from this serial on."""
     if not _has_an_order(result):
         return Holding.BORROWED if isinstance(result, Source) else None
     if result.value in tracer.outside.inputs:
@@ -45,14 +43,6 @@ def of_result(tracer: Tracer, result: Any, horizon: int) -> Holding | None:
     root = root_of(result.value)
     is_new = root.serial >= horizon and root not in tracer.outside.inputs
     return Holding.ALONE if is_new else Holding.BORROWED
-
-
-def of_part(frame: Frame) -> Holding | None:
-    """Of what the frame is looking up: an attribute or an item lives as long as its owner."""
-    match frame.instruction:
-        case flow.Call(_, flow.Literal(builtins.getattr | operator.getitem), (owner, _)):
-            return Holding.BORROWED if of_operand(frame, owner) is Holding.BORROWED else None
-    return None
 
 
 def marked(tracer: Tracer, call: flow.Call, arguments: Sequence[Any]) -> Sequence[Any]:
@@ -66,7 +56,23 @@ def marked(tracer: Tracer, call: flow.Call, arguments: Sequence[Any]) -> Sequenc
     arrays = [tracer.resolve(as_data(argument)) for argument in arguments]
     if not all(map(_has_an_order, arrays)):
         return arguments
-    return [HeldArray(x.value, holding) for x, holding in zip(arrays, holdings, strict=True)]
+    return [
+        HeldArray(x.value, holding or _by_its_holders(tracer.state, x))
+        for x, holding in zip(arrays, holdings, strict=True)
+    ]
+
+
+def _by_its_holders(state: State, array: TracedArray) -> Holding | None:
+    """Capture forgets dead variables, so finding no holder proves nothing."""
+    variables = [
+        value
+        for frame in state.frames
+        for register, value in frame.registers.items()
+        if frame.flow.register_names[register] is not None
+    ]
+    held = reachable_in(state.heap, [*variables, *state.kept_objects()])
+    is_held = any(isinstance(x, TracedArray) and x.value is array.value for x in held)
+    return Holding.BORROWED if is_held else None
 
 
 def _has_an_order(value: Any) -> TypeGuard[TracedArray]:

@@ -101,6 +101,24 @@ def behind_a_part_of_a_temporary(x, y):
     return used_layer().output + x * 2, {"rows": [y * 2]}["rows"][0] + x * 2
 
 
+def behind_one_that_its_holder_drops(x, y):
+    layer, outer, stack = Layer(), Layer(), [y * 2]
+    outer.inner = Layer()
+    layer.forward(y)
+    outer.inner.forward(y)
+    return (
+        layer.output + x * layer.forward(y).ndim,
+        outer.inner.output + x * (setattr(outer, "inner", None) or 2),
+        stack[-1] + x * stack.pop().ndim,
+    )
+
+
+def behind_a_global_that_is_bound_again(x, y):
+    global LATEST
+    LATEST = y * 2
+    return LATEST + x * 2, LATEST + x * (LATEST := 2)
+
+
 def held_by_a_generator(x, y):
     def arrays():
         first = x * 2
@@ -150,6 +168,7 @@ FUNCTIONS = {
             *(held_by_a_dead_variable, held_by_a_dead_list, held_by_a_walrus, held_by_a_cell),
             *(held_by_a_dead_object, held_by_a_generator, stored_through_a_reshape),
             *(behind_a_stored_attribute, behind_a_stored_item, behind_a_part_of_a_temporary),
+            *(behind_one_that_its_holder_drops, behind_a_global_that_is_bound_again),
         )
     },
 }
