@@ -22,6 +22,7 @@ from dy2st_ops.ir import Location
 from dy2st_ops.records import record
 from dy2st_runtime.faults import FaultWarning, report_fault
 from dy2st_runtime.runner import Backend
+from dy2st_runtime.signals import letting_handlers_raise
 
 MOST_CAPTURES = 32  # at one place
 _CHANGES_UNTIL_RESTLESS = 4  # from then on, text and lists are inputs
@@ -72,6 +73,7 @@ class Compilation:
         self.has_untraced_paths = False  # which Python may take behind a failed check
         self._has_warned = False
 
+    @letting_handlers_raise
     def add_entry(
         self,
         entrance: Entrance,

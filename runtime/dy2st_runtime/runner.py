@@ -16,6 +16,7 @@ from dy2st_runtime.faults import FaultWarning, report_fault
 from dy2st_runtime.interpreter import Outcome, interpret
 from dy2st_runtime.locking import COMPILING
 from dy2st_runtime.passes.aliases import written_inputs
+from dy2st_runtime.signals import letting_handlers_raise
 
 Backend: TypeAlias = Literal["native", "interpreter"]
 
@@ -65,24 +66,27 @@ class Runner:
         with COMPILING:
             if not native.is_available():
                 return False
-            from dy2st_runtime.native.pipeline import compile_variant
             from dy2st_runtime.native.signatures import Specialiser
 
             if self.call is not seen:
                 return True  # another thread has added one, which may fit
             self._specialiser = self._specialiser or Specialiser(self.program)
-            if not self._specialiser.can_be_native(inputs):
-                return False
-            self._variants_left -= 1
-            try:
-                signature = self._specialiser.signature_for(inputs)
-                self.call = compile_variant(self.program, signature, self.call)
-            except FaultWarning:
-                raise
-            except Exception as error:
-                self._variants_left = 0
-                report_fault(f"compiling `{self.program.name}`", error)
-                return False
+            return self._specialiser.can_be_native(inputs) and self._compile(inputs)
+
+    @letting_handlers_raise
+    def _compile(self, inputs: Sequence[Any]) -> bool:
+        from dy2st_runtime.native.pipeline import compile_variant
+
+        try:
+            signature = self._specialiser.signature_for(inputs)
+            self.call = compile_variant(self.program, signature, self.call)
+        except FaultWarning:
+            raise
+        except Exception as error:
+            self._variants_left = 0
+            report_fault(f"compiling `{self.program.name}`", error)
+            return False
+        self._variants_left -= 1
         return True
 
 

@@ -189,6 +189,50 @@ def test_compiling_leaves_the_handlers_of_signals_as_they_were():
 
 
 @on_linux
+def test_compiling_does_not_print_a_handler():
+    def scenario():
+        class Handler:
+            __repr__ = None
+
+            def __call__(self, *_):
+                pass
+
+        warnings.simplefilter("error")
+        signal.signal(signal.SIGUSR1, Handler())
+        assert dy2st.to_static(lambda x: x * 2)(np.ones(1)) == 2
+
+    finished(started(scenario))
+
+
+@on_linux
+def test_a_timeout_that_a_handler_raises_in_a_first_call_is_no_fault_of_ours():
+    def scenario():
+        def time_out(*_):
+            raise TimeoutError
+
+        def watch(frame, event, _):
+            if event == "call" and place in frame.f_code.co_filename:
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGALRM)
+
+        warnings.simplefilter("error")
+        signal.signal(signal.SIGALRM, time_out)
+        dy2st.to_static(lambda x: x + 1)(np.ones(1))
+        for place in ("trace/calls", "trace/capture", "native/pipeline", "llvmlite"):
+            compiled = dy2st.to_static(lambda x: x * 2)
+            sys.setprofile(watch)
+            try:
+                compiled(np.ones(1))
+            except TimeoutError:
+                print(place)
+            assert compiled(np.ones(1)) == 2
+            assert compiled.stats.eager_calls == compiled.stats.graph_breaks == 0
+            assert signal.getsignal(signal.SIGALRM) is time_out
+
+    assert len(finished(started(scenario)).split()) == 4
+
+
+@on_linux
 def test_a_module_that_llvm_refuses_is_an_error_and_no_crash():
     def scenario():
         from dy2st_runtime.native.llvm import machine

@@ -16,9 +16,9 @@ import llvmlite.binding as llvm
 from dy2st_ops.records import record
 from dy2st_runtime.native import cache
 from dy2st_runtime.native.llvm.function import Function, Module
-from dy2st_runtime.native.llvm.signals import signals_held
 from dy2st_runtime.native.llvm.types import ty
 from dy2st_runtime.native.llvm.values import Val
+from dy2st_runtime.signals import holding_signals
 
 
 @record()
@@ -32,7 +32,7 @@ class Processor:
 
 
 @functools.cache
-@signals_held()
+@holding_signals
 def processor() -> Processor:
     features = llvm.get_host_cpu_features()
     is_x86 = platform.machine().lower() in ("x86_64", "amd64")
@@ -67,7 +67,7 @@ _numbers = itertools.count()
 _LIBRARIES_OF_A_LINKER = 64  # it keeps some kilobytes for each, until all of them are gone
 
 
-@signals_held()
+@holding_signals
 def load(module: Module, effort: Effort, known: Mapping[str, int]) -> Library:
     """`known` has addresses for the names that the module uses, beyond the process's own."""
     text = _with_float_loads_apart(module.text()) if effort is Effort.QUICK else module.text()
