@@ -16,6 +16,7 @@ from dy2st_ops.op import Failure
 from dy2st_ops.sizes import Size, Symbol, substitute
 from dy2st_ops.types import Array, named_sizes
 from dy2st_runtime.faults import report_fault
+from dy2st_runtime.signals import is_from_a_handler
 
 Outcome = tuple[Any, ...]  # the number of an exit, then its values
 
@@ -121,6 +122,8 @@ class _Run:
             self.assign(node.results, results, node.horizon)
             self._check_sizes(node.results, results)
         except Exception as error:
+            if is_from_a_handler(error):
+                raise
             self._observer.failed(node, error)
             if node.op.may_fail(*node.operand_types):
                 return False

@@ -1,4 +1,4 @@
-"""Keeps Python's signal handlers, which may raise at any line, from harming the compiler."""
+"""Keeps Python's signal handlers, which may raise at any line, from harming us or being lost."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ import _signal  # type: ignore[import-not-found]  # `signal` takes the `repr` of
 import contextlib
 import ctypes
 import functools
+import inspect
 import os
+import sys
+import traceback
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar
@@ -17,6 +20,20 @@ _Handler = Callable[[int, FrameType | None], Any]
 _Handling = Callable[[], Any]  # a handler with its arguments
 
 _SIGACTION_BYTES = 256  # more than any system's
+
+
+def is_from_a_handler(error: BaseException) -> bool:
+    """A handler is given the frame that it interrupts, which no other call is."""
+    asker = sys._getframe().f_back  # to read its variables would tie the error into a cycle
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__) if frame is not asker)
+    return any(given is frame.f_back for frame in frames for given in _frames_given_to(frame))
+
+
+def _frames_given_to(frame: FrameType) -> list[FrameType]:
+    names, spread, _, values = inspect.getargvalues(frame)
+    rest = values.get(spread) if spread else ()
+    arguments = [*map(values.get, names), *(rest if type(rest) is tuple else ())]
+    return [argument for argument in arguments if type(argument) is FrameType]
 
 
 def holding_signals(work: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:

@@ -108,6 +108,31 @@ def test_an_interrupt_reaches_the_handler_in_the_compiled_function():
         signal.signal(signal.SIGALRM, previous)
 
 
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
+@pytest.mark.parametrize("step", [np.sin, np.linalg.pinv], ids=["a kernel", "a host call"])
+def test_a_timeout_from_a_handler_is_not_taken_for_the_failure_of_a_step(step, backend):
+    def time_out(*_):
+        raise TimeoutError
+
+    def repeat(x, trips):
+        for _ in range(trips):
+            x = step(x)
+        return x
+
+    compiled, x = dy2st.to_static(repeat, full_graph=True, backend=backend), np.eye(50)
+    for trips in range(2, 6):
+        compiled(x, trips)
+    previous = signal.signal(signal.SIGALRM, time_out)
+    try:
+        for _ in range(5):
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            with pytest.raises(TimeoutError):
+                compiled(x, 100_000)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
 def test_an_impossible_allocation_can_be_caught(backend):
     def allocate(n):
         try:

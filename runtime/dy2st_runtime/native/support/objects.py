@@ -147,7 +147,16 @@ def _take_interruption(module: Module) -> Function:
     ordinary = f.symbol("PyExc_Exception").load(PTR)
     with f.when(f.call(I32, "PyErr_ExceptionMatches", ordinary) == 0):
         f.ret(f.call(PTR, "take_error"))
-    f.run("PyErr_Clear")
+    error = f.call(PTR, "take_error")
+    answer = f.call(PTR, "PyObject_CallOneArg", f.symbol("is_from_a_handler"), error)
+    f.run("Py_DecRef", answer)
+    with f.when(answer == f.symbol("_Py_TrueStruct")):
+        f.ret(error)
+    with f.when(answer == 0):  # a handler has raised just now
+        interruption = f.call(PTR, "take_error")
+        f.run("Py_DecRef", error)
+        f.ret(interruption)
+    f.run("Py_DecRef", error)
     f.ret(f.null)
     return f
 
