@@ -73,8 +73,7 @@ def _execute(tracer: Tracer, frame: Frame) -> Returned | None:
         case flow.Load(_, source):
             _deliver(frame, _bound(tracer, get(source)), Holding.BORROWED)
         case flow.LoadGlobal(_, name):
-            value = _load_global(tracer, frame, name)
-            _deliver(frame, value, temporaries.of_result(tracer, value, next_serial()))
+            _deliver(frame, _load_global(tracer, frame, name), Holding.BORROWED)
         case flow.StoreGlobal(name, source):
             if get(source) is UNBOUND:
                 _bound(tracer, tracer.load(tracer.resolve(frame.globals), name))

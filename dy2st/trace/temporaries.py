@@ -33,7 +33,7 @@ def of_returned(frame: Frame, operand: flow.Operand) -> Holding | None:
 
 
 def of_result(tracer: Tracer, result: Any, horizon: int) -> Holding | None:
-    """Of a builtin or a lookup, which made the values from this serial on."""
+    """Of a builtin, which made the values from this serial on."""
     if not _has_an_order(result):
         return Holding.BORROWED if isinstance(result, Source) else None
     if result.value in tracer.outside.inputs:

@@ -113,9 +113,9 @@ def behind_one_that_its_holder_drops(x, y):
     )
 
 
-def behind_a_global_that_is_bound_again(x, y):
+def behind_a_view_in_a_global(x, y):
     global LATEST
-    LATEST = y * 2
+    LATEST = (y * 2)[:]
     return LATEST + x * 2, LATEST + x * (LATEST := 2)
 
 
@@ -168,7 +168,7 @@ FUNCTIONS = {
             *(held_by_a_dead_variable, held_by_a_dead_list, held_by_a_walrus, held_by_a_cell),
             *(held_by_a_dead_object, held_by_a_generator, stored_through_a_reshape),
             *(behind_a_stored_attribute, behind_a_stored_item, behind_a_part_of_a_temporary),
-            *(behind_one_that_its_holder_drops, behind_a_global_that_is_bound_again),
+            *(behind_one_that_its_holder_drops, behind_a_view_in_a_global),
         )
     },
 }
