@@ -73,7 +73,6 @@ class Compilation:
         self.has_untraced_paths = False  # which Python may take behind a failed check
         self._has_warned = False
 
-    @letting_handlers_raise
     def add_entry(
         self,
         entrance: Entrance,
@@ -92,6 +91,17 @@ class Compilation:
         if len(entrance.entries) >= MOST_CAPTURES:
             self._stop_recapturing(entrance)
             return None
+        return self._capture(entrance, start, values, plan, install)
+
+    @letting_handlers_raise
+    def _capture(
+        self,
+        entrance: Entrance,
+        start: Start,
+        values: Sequence[Any],
+        plan: Plan,
+        install: Callable[[Entry], None],
+    ) -> Entry | None:
         changes = entrance.changes()
         restless = {path for path, count in changes.items() if count >= _CHANGES_UNTIL_RESTLESS}
         plan = replace(

@@ -161,17 +161,17 @@ class StaticFunction(Transparent):
     def _call_without_shortcut(self, /, *args: Any, **kwargs: Any) -> Any:
         """The end of the chain of shortcuts. The first few calls behind a capture may add one."""
         if self._shortcuts.tries_left:
-            self._try_to_add_shortcut(args, kwargs)
+            with COMPILING:
+                self._try_to_add_shortcut(args, kwargs)
         return self._newest(*args, **kwargs)
 
     @letting_handlers_raise
     def _try_to_add_shortcut(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        with COMPILING:
-            try:
-                self._shortcuts.try_to_add(args, kwargs)
-            except Exception as error:
-                report_fault(f"making a shortcut to `{self._compilation.name}`", error)
-            self._install(self._newest)
+        try:
+            self._shortcuts.try_to_add(args, kwargs)
+        except Exception as error:
+            report_fault(f"making a shortcut to `{self._compilation.name}`", error)
+        self._install(self._newest)
 
     def _entry_for(
         self, args: tuple[Any, ...], kwargs: dict[str, Any], has_examples: bool = True

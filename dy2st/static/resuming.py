@@ -21,6 +21,7 @@ from dy2st.trace.locations import frames_location
 from dy2st.trace.plan import Plan
 from dy2st_runtime.faults import report_fault
 from dy2st_runtime.locking import COMPILING
+from dy2st_runtime.signals import is_interrupt
 
 _MISSED: Any = object()
 
@@ -73,7 +74,7 @@ class Resumer:
             if machine.done:
                 return machine.finish()
             is_safe = _keep_variables(machine.frames, kept)
-            outcome = self._enter(machine.frames) if is_safe else _MISSED
+            outcome = self._enter(machine) if is_safe else _MISSED
             if outcome is _MISSED:
                 return self._finish_slowly(machine)
             self._count_piece(time.perf_counter() - started)
@@ -113,7 +114,8 @@ class Resumer:
             self._give_up()
         return result
 
-    def _enter(self, frames: Sequence[Frame]) -> Any:
+    def _enter(self, machine: Machine) -> Any:
+        frames = machine.frames
         if self._compilation.is_too_fragmented:
             return _MISSED
         if error_state() is not GATE.open_for and not GATE.admits():
@@ -124,9 +126,18 @@ class Resumer:
             reentry = self._reentries.setdefault(position, _new_reentry(frames))
         values = values_in(frames, reentry.live)
         outcome = reentry.call(*values)
-        if outcome is _MISSED and self._capture(reentry, frames, values):
-            return reentry.call(*values)
-        return outcome
+        if outcome is not _MISSED:
+            return outcome
+        try:
+            is_captured = self._capture(reentry, frames, values)
+        except BaseException as error:
+            if not is_interrupt(error):
+                raise
+            interrupt = error
+        else:
+            return reentry.call(*values) if is_captured else _MISSED
+        machine.throw(interrupt)  # the frames may stand inside a `with` or a `try`
+        return machine.finish()
 
     def _capture(self, reentry: _Reentry, frames: Sequence[Frame], values: list[Any]) -> bool:
         entrance = reentry.entrance

@@ -16,9 +16,21 @@ from dy2st_ops.op import Failure
 from dy2st_ops.sizes import Size, Symbol, substitute
 from dy2st_ops.types import Array, named_sizes
 from dy2st_runtime.faults import report_fault
-from dy2st_runtime.signals import is_from_a_handler
+from dy2st_runtime.signals import is_interrupt
 
 Outcome = tuple[Any, ...]  # the number of an exit, then its values
+
+_OUTCOME_ATTRIBUTE = "dy2st_outcome"
+
+
+def attach_outcome(interrupt: BaseException, outcome: Outcome) -> None:
+    """Whoever keeps the exits can then hand the exception to the frames as they stood."""
+    vars(interrupt)[_OUTCOME_ATTRIBUTE] = outcome
+
+
+def take_outcome(error: BaseException) -> Outcome | None:
+    outcome: Outcome | None = vars(error).pop(_OUTCOME_ATTRIBUTE, None)
+    return outcome
 
 
 class Observer:
@@ -96,7 +108,7 @@ class _Run:
                 case Loop():
                     return self._loop(node, operands, checkpoint)
                 case _:
-                    if isinstance(node.op, Fail) or not self._apply(node, operands):
+                    if isinstance(node.op, Fail) or not self._apply(node, operands, checkpoint):
                         is_blamed = checkpoint[0] == BLAME
                         return _Jumping(None, (node, *operands) if is_blamed else checkpoint)
         raise AssertionError("a region has no terminator")
@@ -109,7 +121,7 @@ class _Run:
             jumping = self.region(node.region, checkpoint)
         return jumping
 
-    def _apply(self, node: Node, operands: Sequence[Any]) -> bool:
+    def _apply(self, node: Node, operands: Sequence[Any], checkpoint: Outcome) -> bool:
         """Whether the op succeeded."""
         op = node.op.map_sizes(self._evaluate)
         try:
@@ -121,11 +133,15 @@ class _Run:
             results = self._observer.applied(node, operands, results)
             self.assign(node.results, results, node.horizon)
             self._check_sizes(node.results, results)
-        except Exception as error:
-            if is_from_a_handler(error):
+        except BaseException as error:
+            may_fail = node.op.may_fail(*node.operand_types)
+            if is_interrupt(error):
+                if may_fail:  # only then is the checkpoint kept up to date
+                    attach_outcome(error, checkpoint)
                 raise
+            assert isinstance(error, Exception)
             self._observer.failed(node, error)
-            if node.op.may_fail(*node.operand_types):
+            if may_fail:
                 return False
             if not _is_too_large(error):
                 report_fault(f"running `{op.name}` from {node.location}", error)

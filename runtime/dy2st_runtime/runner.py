@@ -13,10 +13,10 @@ from dy2st_ops.library.memory import is_writable
 from dy2st_ops.types import Object, family, type_of
 from dy2st_runtime import native
 from dy2st_runtime.faults import FaultWarning, report_fault
-from dy2st_runtime.interpreter import Outcome, interpret
+from dy2st_runtime.interpreter import Outcome, attach_outcome, interpret
 from dy2st_runtime.locking import COMPILING
 from dy2st_runtime.passes.aliases import written_inputs
-from dy2st_runtime.signals import letting_handlers_raise
+from dy2st_runtime.signals import is_interrupt, letting_handlers_raise
 
 Backend: TypeAlias = Literal["native", "interpreter"]
 
@@ -57,7 +57,12 @@ class Runner:
         if not all(is_writable(inputs[position]) for position in self._written):
             return (RESTART,)  # NumPy has its own error, or its own order of stores
         started = time.perf_counter()
-        is_native = self._variants_left and self._add_variant(inputs)
+        try:
+            is_native = self._variants_left and self._add_variant(inputs)
+        except BaseException as error:
+            if is_interrupt(error):
+                attach_outcome(error, (RESTART,))
+            raise
         Runner.compile_seconds += time.perf_counter() - started
         return self.call(*inputs) if is_native else interpret(self.program, inputs)
 
@@ -88,9 +93,3 @@ class Runner:
             return False
         self._variants_left -= 1
         return True
-
-
-def take_outcome(error: BaseException) -> Outcome | None:
-    """Where native code stood when an interrupt came, if the error is one that it passed on."""
-    outcome: Outcome | None = vars(error).pop(native.OUTCOME_ATTRIBUTE, None)
-    return outcome

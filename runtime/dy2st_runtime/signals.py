@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import functools
 import inspect
+import itertools
 import os
 import sys
 import traceback
@@ -22,18 +23,24 @@ _Handling = Callable[[], Any]  # a handler with its arguments
 _SIGACTION_BYTES = 256  # more than any system's
 
 
-def is_from_a_handler(error: BaseException) -> bool:
-    """A handler is given the frame that it interrupts, which no other call is."""
+def is_interrupt(error: BaseException) -> bool:
+    """Whether it is like Ctrl-C, which will not come again when the step is repeated."""
+    if not isinstance(error, Exception):
+        return True
     asker = sys._getframe().f_back  # to read its variables would tie the error into a cycle
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__) if frame is not asker)
-    return any(given is frame.f_back for frame in frames for given in _frames_given_to(frame))
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    return any(frame is not asker and _is_a_handlers(frame) for frame in frames)
 
 
-def _frames_given_to(frame: FrameType) -> list[FrameType]:
+def _is_a_handlers(frame: FrameType) -> bool:
+    """A handler is given a signal's number and then a frame."""
     names, spread, _, values = inspect.getargvalues(frame)
     rest = values.get(spread) if spread else ()
     arguments = [*map(values.get, names), *(rest if type(rest) is tuple else ())]
-    return [argument for argument in arguments if type(argument) is FrameType]
+    return any(
+        type(second) is FrameType and isinstance(first, int) and first in _signal.valid_signals()
+        for first, second in itertools.pairwise(arguments)
+    )
 
 
 def holding_signals(work: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
@@ -56,7 +63,10 @@ def holding_signals(work: Callable[_Parameters, _Result]) -> Callable[_Parameter
 
 
 def letting_handlers_raise(work: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """No `except Exception` inside takes a handler's error, such as a timeout, for its own."""
+    """No `except Exception` inside takes a handler's error, such as a timeout, for its own.
+
+    Call it under `COMPILING`, or another thread could fork a child that keeps our handlers.
+    """
 
     @functools.wraps(work)
     def open_to_them(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:

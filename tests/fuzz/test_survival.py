@@ -233,6 +233,56 @@ def test_a_timeout_that_a_handler_raises_in_a_first_call_is_no_fault_of_ours():
 
 
 @on_linux
+def test_an_interrupt_while_a_later_piece_is_made_reaches_the_functions_handlers():
+    def scenario():
+        def interrupt(*_):
+            raise error
+
+        def watch(frame, event, _):
+            if event == "call" and place in frame.f_code.co_filename:
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGALRM)
+
+        def in_two_pieces(x):
+            try:
+                sys.setprofile(watch)
+                return x * 2
+            except (KeyboardInterrupt, TimeoutError):
+                return "caught"
+
+        signal.signal(signal.SIGALRM, interrupt)
+        cases = (KeyboardInterrupt, TimeoutError), ("trace/calls", "native/pipeline")
+        for error, place in itertools.product(*cases):  # noqa: B007 (the closures read them)
+            assert dy2st.to_static(in_two_pieces)(np.ones(1)) == "caught"
+
+    finished(started(scenario))
+
+
+@on_linux
+def test_a_fork_that_a_call_waits_for_copies_the_users_own_handlers():
+    def scenario():
+        import threading
+        import time
+
+        from dy2st_runtime.locking import COMPILING
+
+        def about_to_fork():
+            with COMPILING:
+                is_locked.set()
+                time.sleep(0.5)
+                print(signal.getsignal(signal.SIGUSR1) is print)
+
+        signal.signal(signal.SIGUSR1, print)
+        compiled, is_locked = dy2st.to_static(lambda x: x * 2), threading.Event()
+        compiled(np.ones(3))
+        threading.Thread(target=about_to_fork).start()
+        is_locked.wait()
+        compiled(np.ones(3))
+
+    assert finished(started(scenario)) == "True\n"
+
+
+@on_linux
 def test_a_module_that_llvm_refuses_is_an_error_and_no_crash():
     def scenario():
         from dy2st_runtime.native.llvm import machine

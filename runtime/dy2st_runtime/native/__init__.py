@@ -12,8 +12,6 @@ from dy2st_ops.ir import Program
 if TYPE_CHECKING:
     from dy2st_runtime.native.description import PlannedStep
 
-OUTCOME_ATTRIBUTE = "dy2st_outcome"  # of an interrupt that comes out of a program
-
 
 @functools.cache
 def is_available() -> bool:

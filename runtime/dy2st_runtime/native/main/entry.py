@@ -11,8 +11,8 @@ from dy2st_ops.library.control import Loop
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import as_symbol, product_of
 from dy2st_ops.types import Array, Number, Object
-from dy2st_runtime.interpreter import Outcome
-from dy2st_runtime.native import OUTCOME_ATTRIBUTE, support
+from dy2st_runtime.interpreter import Outcome, attach_outcome
+from dy2st_runtime.native import support
 from dy2st_runtime.native.choosing import Choose
 from dy2st_runtime.native.llvm.function import Function, Module
 from dy2st_runtime.native.llvm.machine import Effort
@@ -161,6 +161,5 @@ def _end(frame: Frame, exits: Exits) -> None:
 
 
 def _raise_with_outcome(interruption: BaseException, outcome: Outcome) -> NoReturn:
-    """Whoever keeps the exits can hand the exception to the frames as they stood."""
-    vars(interruption)[OUTCOME_ATTRIBUTE] = outcome
+    attach_outcome(interruption, outcome)
     raise interruption

@@ -12,7 +12,7 @@ from dy2st_runtime.native.llvm import machine
 from dy2st_runtime.native.llvm.function import Module
 from dy2st_runtime.native.llvm.machine import Effort, Library
 from dy2st_runtime.native.support import dispatch, layout, memory, objects, threads
-from dy2st_runtime.signals import is_from_a_handler
+from dy2st_runtime.signals import is_interrupt
 
 _FASTCALL, _KEYWORDS = 0x80, 0x2
 
@@ -92,7 +92,7 @@ def _shared() -> dict[str, int]:
     )
     capsule = _immortal(new_capsule(ctypes.addressof(handler), _immortal(b"mem_handler"), None))
     addresses = layout.numpy_addresses() | {
-        "is_from_a_handler": id(_immortal(is_from_a_handler)),
+        "is_interrupt": id(_immortal(is_interrupt)),
         "pool_handler": id(capsule),
         "pool_state": _zeroed(memory.STATE_BYTES),
         "thread_state": _zeroed(threads.STATE_BYTES),

@@ -142,13 +142,13 @@ def _take_error(module: Module) -> Function:
 
 
 def _take_interruption(module: Module) -> Function:
-    """Clear the error that is set. Give it if it is one like Ctrl-C, which will not come again."""
+    """Clear the error that is set. Give it if it is an interrupt."""
     f = Function(module, PTR, [])
     ordinary = f.symbol("PyExc_Exception").load(PTR)
     with f.when(f.call(I32, "PyErr_ExceptionMatches", ordinary) == 0):
         f.ret(f.call(PTR, "take_error"))
     error = f.call(PTR, "take_error")
-    answer = f.call(PTR, "PyObject_CallOneArg", f.symbol("is_from_a_handler"), error)
+    answer = f.call(PTR, "PyObject_CallOneArg", f.symbol("is_interrupt"), error)
     f.run("Py_DecRef", answer)
     with f.when(answer == f.symbol("_Py_TrueStruct")):
         f.ret(error)
