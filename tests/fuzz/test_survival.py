@@ -259,6 +259,82 @@ def test_an_interrupt_while_a_later_piece_is_made_reaches_the_functions_handlers
 
 
 @on_linux
+def test_a_second_signal_while_the_handlers_are_put_back_leaves_none_replaced():
+    def scenario():
+        def interrupt(*_):
+            raise KeyboardInterrupt
+
+        def watch(frame, event, _):
+            is_a_change = event == "call" and frame.f_code.co_name == "_set_python_handler"
+            if is_a_change and next(changes) == 4:  # both were replaced, and one is back
+                raise KeyboardInterrupt
+
+        from dy2st_runtime.signals import holding_signals
+
+        numbers, changes = (signal.SIGINT, signal.SIGUSR1), itertools.count(1)
+        for number in numbers:
+            signal.signal(number, interrupt)
+        sys.setprofile(watch)
+        try:
+            holding_signals(int)()
+        except KeyboardInterrupt:
+            print([signal.getsignal(number) is interrupt for number in numbers])
+
+    assert finished(started(scenario)) == "[True, True]\n"
+
+
+@on_linux
+def test_a_thread_that_threading_takes_for_the_main_one_can_compile():
+    def scenario():
+        import _thread
+
+        def work():
+            threading._main_thread = threading.current_thread()  # as if it had imported it first
+            try:
+                print(dy2st.to_static(lambda x: x * 2, full_graph=True)(np.ones(1)))
+            finally:
+                is_done.set()
+
+        is_done = threading.Event()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        _thread.start_new_thread(work, ())
+        is_done.wait()
+        sys.stdout.flush()
+        os._exit(0)
+
+    assert finished(started(scenario)) == "[2.]\n"
+
+
+@on_linux
+def test_a_timeout_in_a_host_call_runs_the_functions_finally(backend):
+    def scenario():
+        def time_out(*_):
+            raise TimeoutError
+
+        def watch(frame, event, _):
+            if event == "call" and frame.f_code.co_name == "pinv":
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGALRM)
+
+        def invert(x, log):
+            try:
+                return np.linalg.pinv(x)
+            finally:
+                log.append("finally")
+
+        signal.signal(signal.SIGALRM, time_out)
+        compiled, log = dy2st.to_static(invert, full_graph=True, backend=os.environ["BACKEND"]), []
+        compiled(np.eye(2), [])
+        sys.setprofile(watch)
+        try:
+            compiled(np.eye(2), log)
+        except TimeoutError:
+            print(log)
+
+    assert finished(started(scenario, BACKEND=backend)) == "['finally']\n"
+
+
+@on_linux
 def test_a_fork_that_a_call_waits_for_copies_the_users_own_handlers():
     def scenario():
         import threading
