@@ -262,8 +262,11 @@ class Tracer:
         return self.new(list, self.list_contents(data)) if is_real else data
 
     def _with_constant_text(self, value: Any) -> Any:
-        """To NumPy a string is an option, such as a dtype or a mode."""
-        return self.key(value) if class_of(value) is str else value
+        """To NumPy a string is an option, such as a dtype or a mode. Other text may be a shape."""
+        constant = self.key(value) if class_of(value) is str else value
+        if class_of(constant) is bytes or (class_of(constant) is str and not constant):
+            raise Unsupported("NumPy is given bytes or an empty string", "use a tuple of ints")
+        return constant
 
     def key(self, value: Any) -> Any:
         """A constant to use as the key of a dict or a set."""

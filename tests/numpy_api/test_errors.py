@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import dy2st
+from comparing import outcome
 
 REFUSED = {
     "shapes": lambda x, i: x + i,
@@ -80,3 +81,32 @@ def test_a_function_does_not_take_the_arguments_of_its_twin(misspelled):
 
     assert failure(compiled) == failure(misspelled)
     assert compiled.stats.captures == 1
+
+
+@pytest.mark.parametrize("text", [b"\1\0", b"\3\2", b"", ""])
+@pytest.mark.parametrize(
+    "use",
+    [
+        *(lambda x, text: np.zeros(text), lambda x, text: x.reshape(text), np.tile, np.transpose),
+        *(np.split, lambda x, text: np.fft.fftn(x, axes=text)),
+    ],
+)
+def test_text_in_place_of_a_shape_or_of_axes_is_left_to_numpy(use, text):
+    def function(x):
+        return use(x, text)
+
+    compiled, x = dy2st.to_static(function, backend="interpreter"), np.arange(6.0).reshape(2, 3)
+
+    assert repr(outcome(compiled, x)) == repr(outcome(function, x))
+    assert compiled.stats.captures
+
+
+@pytest.mark.parametrize("size", [-1.0, 2.0, "a", None, [2], range(2), np.arange(2), np.array(2)])
+def test_ndindex_takes_and_refuses_what_numpys_does(size):
+    def function():
+        return list(np.ndindex(size))
+
+    compiled = dy2st.to_static(function, backend="interpreter")
+
+    assert repr(outcome(compiled)) == repr(outcome(function))
+    assert compiled.stats.captures
