@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from collections.abc import Generator
-from types import CodeType, GeneratorType, TracebackType
+from types import CodeType, GeneratorType
 from typing import Any, NoReturn
 
 from dy2st.evaluate.frame import Frame
 from dy2st.evaluate.machine import Machine
-from dy2st.read.intrinsics import make_exception
+from dy2st.evaluate.stand_ins import drop_own_traceback_entries
 
 _NO_CODE = compile("", "<finished>", "exec")
 
@@ -66,8 +67,8 @@ class FlowGenerator(Generator[Any, Any, Any]):
             machine.resume(value)
         return machine.finish()
 
-    def throw(self, kind: Any, value: Any = None, traceback: TracebackType | None = None, /) -> Any:
-        exception = _exception_to_throw(kind, value, traceback)
+    def throw(self, /, *arguments: Any) -> Any:
+        exception = _exception_to_throw(arguments)
         if self.frame is not None and not self.started:
             self.frame = None  # none of its handlers is active yet
         if self.frame is None:
@@ -100,9 +101,19 @@ class FlowGenerator(Generator[Any, Any, Any]):
 FlowGenerator.__name__ = "generator"  # as Python's errors have it
 
 
-def _exception_to_throw(kind: Any, value: Any, traceback: TracebackType | None) -> BaseException:
-    if isinstance(kind, type) and value is not None:
-        arguments = value if isinstance(value, tuple) else (value,)
-        kind = value if isinstance(value, kind) else kind(*arguments)
-    exception = make_exception(kind)
-    return exception if traceback is None else exception.with_traceback(traceback)
+def _exception_to_throw(arguments: tuple[Any, ...]) -> BaseException:
+    """A real generator is left to make it, or to refuse the arguments."""
+    caught: list[BaseException] = []
+    catcher = _catching(caught)
+    next(catcher)
+    with contextlib.suppress(StopIteration):
+        catcher.throw(*arguments)
+    drop_own_traceback_entries(caught[0])
+    return caught.pop()
+
+
+def _catching(caught: list[BaseException]) -> Generator[None, None, None]:
+    try:
+        yield
+    except BaseException as exception:
+        caught.append(exception)

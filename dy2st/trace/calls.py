@@ -40,6 +40,8 @@ _OWN = collections.ChainMap(MODELS, POLYFILLS)
 
 def call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
     """The call's value, or the `Activation` of a frame that will give it."""
+    callee = tracer.resolve(callee)
+    exposure.notice_unbound_method(tracer, callee, arguments)
     outcome: Any = TailCall(callee, arguments, keywords)
     while isinstance(outcome, TailCall):
         callee = tracer.resolve(outcome.callee)

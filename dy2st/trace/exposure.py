@@ -1,6 +1,7 @@
 """What a polyfill makes can be advanced or called, but it is not the builtin's object.
 
 Where the user's code could tell, capture starts again and leaves to Python the call that made it.
+The evaluator's generators pass for Python's, but their methods do not, so the same goes for those.
 """
 
 from __future__ import annotations
@@ -14,16 +15,23 @@ from typing import Any
 from dy2st.numpy_api.capture import Unsupported
 from dy2st.read import flow
 from dy2st.read.intrinsics import MISSING, inherited
-from dy2st.trace.exits import ExitKind, ExitState, Reason
+from dy2st.trace.exits import ExitKind, ExitState
 from dy2st.trace.libraries import is_own_code, is_polyfill
 from dy2st.trace.limits import TooLarge
+from dy2st.trace.models.lookup import BUILTIN_METHODS
 from dy2st.trace.plan import StartAgain
 from dy2st.trace.state import Frame, Heap, reachable_in
 from dy2st.trace.tracer import NotConcrete, Raised, Tracer, Undecided
 from dy2st.trace.values import Compound, Place, Ref, class_of, is_imitation, options_of
 
-_CAUSE = "a builtin's iterator or getter is made here, and then inspected or handed on"
-_WAY_OUT = "hand on a list of its items"
+_OF_A_BUILTIN = (
+    "a builtin's iterator or getter is made here, and then inspected or handed on",
+    "hand on a list of its items",
+)
+_OF_A_GENERATOR = (
+    "a generator is made here, and one of its methods is then inspected, misused or handed on",
+    "call the method on the generator, inside the function",
+)
 _INSPECTORS = (type, isinstance, getattr, hasattr, setattr, delattr)
 _PROTOCOLS = ("__next__", "__call__")
 _ALIKE_IN_CLASSES = (collections.abc.Iterator, collections.abc.Callable)
@@ -79,8 +87,32 @@ def notice_failure(tracer: Tracer, callee: Any, arguments: list[Any], failure: E
         return  # it is traced again, or not at all
     is_missing = isinstance(failure, Raised) and isinstance(failure.exception, AttributeError)
     is_a_probe = is_missing and is_own_code(tracer.state.top.flow.code)  # as in `hasattr`
-    if not is_a_probe and not _advances(tracer, callee):
+    if is_a_probe:
+        return
+    is_misuse = isinstance(failure, TypeError)
+    if is_misuse or not _advances(tracer, callee):
         _notice_use(tracer, [callee, *arguments])
+    if is_misuse and _is_generators_method(callee):
+        _expose_generators(tracer, arguments[:1])
+    for value in reachable_in(_transparent(tracer.state.heap), [*arguments]):
+        if isinstance(value, Compound) and value.make in (types.MethodType, getattr):
+            _expose_generators(tracer, value.parts)
+
+
+def notice_unbound_method(tracer: Tracer, callee: Any, arguments: Sequence[Any]) -> None:
+    """`GeneratorType.send(generator, 1)` would refuse the evaluator's, behind any side exit."""
+    if _is_generators_method(callee) and not is_own_code(tracer.state.top.flow.code):
+        _expose_generators(tracer, [*map(tracer.resolve, arguments[:1])])
+
+
+def _is_generators_method(callee: Any) -> bool:
+    return isinstance(callee, BUILTIN_METHODS) and callee.__objclass__ is types.GeneratorType
+
+
+def _expose_generators(tracer: Tracer, values: Sequence[Any]) -> None:
+    refs = (option for value in values for option in options_of(value) if isinstance(option, Ref))
+    makers = {place for ref in refs if ref.cls is types.GeneratorType for place in ref.makers}
+    _expose(tracer, makers, _OF_A_GENERATOR)
 
 
 def _advances(tracer: Tracer, callee: Any) -> bool:
@@ -95,7 +127,9 @@ def notice_exits(tracer: Tracer, exits: Sequence[ExitState]) -> None:
     for exit_ in returns or (exit_ for exit_ in exits if exit_.kind is ExitKind.BREAK):
         roots = [exit_.result, *_from_outside(exit_)]
         roots += [value for frame in exit_.frames for value in _in_users_reach(frame)]
-        _expose(tracer, _makers_behind(exit_.heap, roots), exit_.reason)
+        reason = exit_.reason  # if another break is to blame, the user can act on that
+        why = (reason.cause, reason.way_out) if reason else _OF_A_BUILTIN
+        _expose(tracer, _makers_behind(exit_.heap, roots), why)
     for exit_ in exits:
         if exit_.kind in (ExitKind.ERROR, ExitKind.CHECKPOINT):  # what is stored outlives an error
             _expose(tracer, _makers_behind(exit_.heap, _from_outside(exit_)))
@@ -122,18 +156,16 @@ def _notice_use(tracer: Tracer, values: list[Any]) -> None:
 
 
 def _makers_behind(heap: Heap, roots: list[Any]) -> set[Place]:
-    transparent = {
-        ref: contents
-        for ref, contents in heap.items()
-        if not ref.makers and ref.cls is not types.GeneratorType
-    }
-    refs = (value for value in reachable_in(transparent, roots) if isinstance(value, Ref))
-    return {place for ref in refs for place in ref.makers}
+    imitations = filter(is_imitation, reachable_in(_transparent(heap), roots))
+    return {place for ref in imitations for place in ref.makers}
 
 
-def _expose(tracer: Tracer, makers: set[Place], reason: Reason | None = None) -> None:
-    """If another break is to blame, its `reason` is what the user can act on."""
+def _transparent(heap: Heap) -> Heap:
+    """The objects whose contents the user's code can reach."""
+    return {ref: contents for ref, contents in heap.items() if not ref.makers}
+
+
+def _expose(tracer: Tracer, makers: set[Place], why: tuple[str, str] = _OF_A_BUILTIN) -> None:
     if new := makers - tracer.plan.exposed.keys():
-        why = (reason.cause, reason.way_out) if reason else (_CAUSE, _WAY_OUT)
         exposed = {**tracer.plan.exposed, **dict.fromkeys(new, why)}
         raise StartAgain(replace(tracer.plan, exposed=exposed))

@@ -10,7 +10,7 @@ import collections
 import re
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
-from types import CodeType
+from types import CodeType, GeneratorType
 from typing import Any
 
 import numpy as np
@@ -297,8 +297,9 @@ class Tracer:
     def new(self, cls: type, contents: Contents, code: CodeType | None = None) -> Ref:
         """`code` is that of a function or a generator."""
         is_imitation = is_polyfill(code or cls)
-        makers = [user_frame(self.state.frames).place] if is_imitation else []
-        ref = Ref(cls, makers=frozenset(makers))
+        is_exposable = is_imitation or cls is GeneratorType
+        makers = [user_frame(self.state.frames).place] if is_exposable else []
+        ref = Ref(cls, makers=frozenset(makers), imitates_a_builtin=is_imitation)
         self.write(ref, contents)
         return ref
 

@@ -42,7 +42,8 @@ class Ref:
 
     cls: type
     source: Source | None = None
-    makers: frozenset[Place] = frozenset()  # of a polyfill's object: the user's calls that made it
+    makers: frozenset[Place] = frozenset()  # the user's calls that made an imitation or a generator
+    imitates_a_builtin: bool = False  # a polyfill made it
 
 
 @record(eq=False)
@@ -203,7 +204,7 @@ def is_compared_by_identity(value: Any) -> bool:
 
 
 def is_imitation(value: Any) -> bool:
-    return isinstance(value, Ref) and bool(value.makers)
+    return isinstance(value, Ref) and value.imitates_a_builtin
 
 
 def parts_of(value: Any) -> Sequence[Any]:

@@ -52,13 +52,19 @@ USES = [
     "return made + 1",
     "return made()",
     "return made.missing",
+    "return made.__next__(1)",
     "return reversed(made)",
     "try:\n        made[0]\n    except TypeError as error:\n        return str(error)",
 ]
 
 
+def items_of(x):
+    yield x[0]
+    yield x[1]
+
+
 def defined(made, use):
-    names = dict(NAMES)
+    names = NAMES | {"items_of": items_of}
     exec(f"def f(x, kept):\n    made = {made}\n    {use}", names)
     return names["f"]
 
@@ -67,7 +73,7 @@ def seen(function):
     kept = []
     try:
         result = function(X, kept)
-    except (TypeError, AttributeError, IndexError) as error:
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
         result = error
     return re.sub("0x[0-9a-f]+", "", repr((result, kept)))
 
@@ -78,6 +84,53 @@ def test_what_is_inspected_or_handed_on_is_the_builtins_own(made):
         function = defined(made, use)
 
         assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function), use
+
+
+@pytest.mark.parametrize("method", ["send", "throw", "close", "__next__"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        *("{0} == {0}", "{0} < {0}", "[{0}] == [{0}]", "repr({0})", "{0}.__qualname__"),
+        *("len({0})", "{0}()", "{0}(None)", "{0}(1, 2, 3, 4)", "{0}(value=1)"),
+    ],
+)
+def test_a_generators_method_that_is_inspected_or_misused_is_pythons_own(method, use):
+    function = defined("(each for each in x)", "return " + use.format(f"made.{method}"))
+
+    assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "made.throw(ValueError, KeyError())",
+        "made.throw(ValueError, 'text')",
+        "made.throw(ValueError(), ValueError())",
+        "made.throw(ValueError, None, 1)",
+        "made.throw(1)",
+        "made.throw()",
+    ],
+)
+@pytest.mark.parametrize("before", ["next(made)", "next(made), sorted([1], key=id)"])
+@pytest.mark.filterwarnings("ignore:the .* signature of throw:DeprecationWarning")
+def test_throw_reads_its_arguments_as_in_python_also_behind_a_break(before, use):
+    function = defined("items_of(x)", f"{before}\n    return {use}")
+
+    assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
+
+
+@pytest.mark.parametrize("use", ["throw(made, ValueError)", "send(made, int(x[2]) * 2**62)"])
+def test_a_generator_can_be_given_to_a_method_of_its_class(use):
+    function = defined("items_of(x)", f"next(made)\n    return type(made).{use}")
+
+    assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
+
+
+def test_a_generator_whose_methods_are_only_called_is_one_graph():
+    use = "send = made.send\n    return send(None), made.__next__(), made.close()"
+    function = defined("(each for each in x)", use)
+
+    assert seen(dy2st.to_static(function, backend="interpreter", full_graph=True)) == seen(function)
 
 
 @pytest.mark.parametrize("made", ITERATORS)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from types import GeneratorType
+from types import GeneratorType, NoneType, TracebackType
 from typing import Any
 
 from dy2st.numpy_api.capture import Unsupported
@@ -10,7 +10,7 @@ from dy2st.trace.models.exceptions import make_exception
 from dy2st.trace.models.registry import models
 from dy2st.trace.state import FINISHED, RUNNING, Activation, Frame, must_be_closed
 from dy2st.trace.tracer import Raised, Tracer
-from dy2st.trace.values import Ref
+from dy2st.trace.values import Ref, class_of
 
 
 @models(GeneratorType.__iter__)
@@ -18,8 +18,13 @@ def itself(tracer: Tracer, generator: Any, /) -> Any:
     return generator
 
 
-@models(GeneratorType.__next__, GeneratorType.send)
-def send(tracer: Tracer, generator: Any, value: Any = None, /) -> Activation:
+@models(GeneratorType.__next__)
+def advance(tracer: Tracer, generator: Any, /) -> Activation:
+    return send(tracer, generator, None)
+
+
+@models(GeneratorType.send)
+def send(tracer: Tracer, generator: Any, value: Any, /) -> Activation:
     generator = _idle(tracer, generator)
     if (held := tracer.field(generator, "frame")) is None:
         raise Raised(StopIteration())
@@ -30,10 +35,19 @@ def send(tracer: Tracer, generator: Any, value: Any = None, /) -> Activation:
 
 
 @models(GeneratorType.throw)
-def throw(tracer: Tracer, generator: Any, kind: Any, value: Any = None, /, *_: Any) -> Activation:
+def throw(
+    tracer: Tracer, generator: Any, kind: Any, value: Any = None, traceback: Any = None, /
+) -> Activation:
     generator = _idle(tracer, generator)
     held = tracer.field(generator, "frame")
-    exception = make_exception(tracer, kind if tracer.resolve(value) is None else value)
+    kind, value, traceback = map(tracer.resolve, (kind, value, traceback))
+    if class_of(traceback) not in (NoneType, TracebackType):
+        raise TypeError("throw() third argument must be a traceback object")
+    if value is not None and not isinstance(kind, type):
+        raise TypeError("instance exception may not have a separate value")
+    if value is not None and kind not in tracer.outside.lineage(class_of(value)):
+        raise Unsupported("`throw` is given a class and its argument", "give it the exception")
+    exception = make_exception(tracer, kind if value is None else value)
     if not isinstance(exception, Ref) or exception.source:
         raise Unsupported("an exception from outside is thrown into a generator")
     if held is None or not held.make.has_started:

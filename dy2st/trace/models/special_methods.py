@@ -72,8 +72,8 @@ for _conversion in (int, float, complex, str, repr, format, operator.index):
 @models(len)
 def length(tracer: Tracer, sized: Any, /) -> Any:
     sized = tracer.resolve(sized)
-    if isinstance(sized, Compound) and sized.make is not range:
-        return TailCall(len, sized.parts)  # a view of a dict
+    if isinstance(sized, Compound) and sized.make in VIEWS:
+        return TailCall(len, sized.parts)
     return _by_method("__len__", tracer, sized)
 
 
