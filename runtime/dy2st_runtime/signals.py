@@ -33,10 +33,12 @@ def is_interrupt(error: BaseException) -> bool:
 
 
 def _is_a_handlers(frame: FrameType) -> bool:
-    """A handler is given a signal's number and then a frame."""
+    """A handler is given a signal's number, which it may rebind, and the frame that it stops."""
     names, spread, _, values = inspect.getargvalues(frame)
     rest = values.get(spread) if spread else ()
     arguments = [*map(values.get, names), *(rest if type(rest) is tuple else ())]
+    if frame.f_back and any(argument is frame.f_back for argument in arguments):
+        return True
     return any(
         type(second) is FrameType and isinstance(first, int) and first in _signal.valid_signals()
         for first, second in itertools.pairwise(arguments)

@@ -108,12 +108,19 @@ def test_an_interrupt_reaches_the_handler_in_the_compiled_function():
         signal.signal(signal.SIGALRM, previous)
 
 
+def timing_out(*_):
+    raise TimeoutError
+
+
+def timing_out_by_name(number, frame):
+    number = signal.Signals(number).name
+    raise TimeoutError(number)
+
+
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer")
 @pytest.mark.parametrize("step", [np.sin, np.linalg.pinv], ids=["a kernel", "a host call"])
-def test_a_timeout_from_a_handler_is_not_taken_for_the_failure_of_a_step(step, backend):
-    def time_out(*_):
-        raise TimeoutError
-
+@pytest.mark.parametrize("time_out", [timing_out, timing_out_by_name])
+def test_a_timeout_from_a_handler_is_not_taken_for_the_failure_of_a_step(step, time_out, backend):
     def repeat(x, trips):
         for _ in range(trips):
             x = step(x)
