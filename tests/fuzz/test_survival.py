@@ -216,6 +216,7 @@ def test_a_timeout_that_a_handler_raises_in_a_first_call_is_no_fault_of_ours():
                 signal.raise_signal(signal.SIGALRM)
 
         warnings.simplefilter("error")
+        gc.disable()  # or the signal may land in a finaliser of llvmlite's, where Python drops it
         signal.signal(signal.SIGALRM, time_out)
         dy2st.to_static(lambda x: x + 1)(np.ones(1))
         for place in ("trace/calls", "trace/capture", "native/pipeline", "llvmlite"):
