@@ -69,10 +69,12 @@ class FlowGenerator(Generator[Any, Any, Any]):
 
     def throw(self, /, *arguments: Any) -> Any:
         exception = _exception_to_throw(arguments)
-        if self.frame is not None and not self.started:
-            self.frame = None  # none of its handlers is active yet
-        if self.frame is None:
-            raise exception
+        if self.frame is None or not self.started:
+            idle = _catching([])  # none of its handlers is active yet either
+            if self.frame is None:
+                idle.close()
+            self.frame = None
+            return idle.throw(exception)
         machine = self._activate(self.frame)
         machine.throw(exception)
         return machine.finish()

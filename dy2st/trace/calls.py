@@ -10,6 +10,7 @@ from __future__ import annotations
 import collections
 import enum
 import functools
+import inspect
 import types
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -36,6 +37,7 @@ from dy2st.trace.values import Compound, Ref, Transparent, class_of, make_partia
 
 _CONTAINERS = (list, set, frozenset, collections.deque)
 _OWN = collections.ChainMap(MODELS, POLYFILLS)
+_signature_of = functools.cache(inspect.signature)
 
 
 def call(tracer: Tracer, callee: Any, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
@@ -140,8 +142,10 @@ def _call_known(tracer: Tracer, made: BuiltinCall) -> Any:
         return outcome
     if (folded := fold(tracer, callee, arguments, keywords)) is not DECLINED:
         return folded
-    if identity in POLYFILLS:
-        return TailCall(POLYFILLS[identity], arguments, keywords)
+    if polyfill := POLYFILLS.get(identity):
+        if isinstance(polyfill, type):  # or its `__init__` would word the error, in our names
+            _signature_of(polyfill).bind(*arguments, **keywords)
+        return TailCall(polyfill, arguments, keywords)
     if composite := composite_for(callee):
         return _compose(tracer, composite, made)
     if isinstance(callee, enum.EnumMeta) and len(arguments) == 1 and not keywords:

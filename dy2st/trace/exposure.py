@@ -29,7 +29,7 @@ _OF_A_BUILTIN = (
     "hand on a list of its items",
 )
 _OF_A_GENERATOR = (
-    "a generator is made here, and one of its methods is then inspected, misused or handed on",
+    "a generator is made here, and one of its methods is then inspected or misused",
     "call the method on the generator, inside the function",
 )
 _INSPECTORS = (type, isinstance, getattr, hasattr, setattr, delattr)
@@ -55,8 +55,7 @@ def notice_inspection(tracer: Tracer, function: Any, arguments: Sequence[Any]) -
         question = tracer.resolve(arguments[1]) if len(arguments) > 1 else None
         if _may_tell(tracer, function, subject.cls, question):
             _notice_use(tracer, [subject])
-    elif isinstance(subject, Compound) and subject.make in (types.MethodType, getattr):
-        owners = (option for part in subject.parts for option in options_of(part))
+    elif owners := _owners_of_methods([subject]):
         _notice_use(tracer, [*filter(is_imitation, owners)])
 
 
@@ -87,16 +86,19 @@ def notice_failure(tracer: Tracer, callee: Any, arguments: list[Any], failure: E
         return  # it is traced again, or not at all
     is_missing = isinstance(failure, Raised) and isinstance(failure.exception, AttributeError)
     is_a_probe = is_missing and is_own_code(tracer.state.top.flow.code)  # as in `hasattr`
-    if is_a_probe:
-        return
-    is_misuse = isinstance(failure, TypeError)
-    if is_misuse or not _advances(tracer, callee):
+    is_refused = isinstance(failure, TypeError)  # as a call with the wrong arguments is
+    if not is_a_probe and (is_refused or not _advances(tracer, callee)):
         _notice_use(tracer, [callee, *arguments])
-    if is_misuse and _is_generators_method(callee):
+    if is_refused and _is_generators_method(callee):
         _expose_generators(tracer, arguments[:1])
-    for value in reachable_in(_transparent(tracer.state.heap), [*arguments]):
-        if isinstance(value, Compound) and value.make in (types.MethodType, getattr):
-            _expose_generators(tracer, value.parts)
+    if not isinstance(failure, Raised):
+        _expose_generators(tracer, _owners_of_methods(arguments))
+
+
+def _owners_of_methods(values: Sequence[Any]) -> list[Any]:
+    methods = (value for value in values if isinstance(value, Compound))
+    bound = (method for method in methods if method.make in (types.MethodType, getattr))
+    return [option for method in bound for part in method.parts for option in options_of(part)]
 
 
 def notice_unbound_method(tracer: Tracer, callee: Any, arguments: Sequence[Any]) -> None:
@@ -156,13 +158,10 @@ def _notice_use(tracer: Tracer, values: list[Any]) -> None:
 
 
 def _makers_behind(heap: Heap, roots: list[Any]) -> set[Place]:
-    imitations = filter(is_imitation, reachable_in(_transparent(heap), roots))
+    # Imitations and generators have makers, and keep their contents from the user's code.
+    transparent = {ref: contents for ref, contents in heap.items() if not ref.makers}
+    imitations = filter(is_imitation, reachable_in(transparent, roots))
     return {place for ref in imitations for place in ref.makers}
-
-
-def _transparent(heap: Heap) -> Heap:
-    """The objects whose contents the user's code can reach."""
-    return {ref: contents for ref, contents in heap.items() if not ref.makers}
 
 
 def _expose(tracer: Tracer, makers: set[Place], why: tuple[str, str] = _OF_A_BUILTIN) -> None:

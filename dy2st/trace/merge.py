@@ -281,7 +281,8 @@ class Merge:
             return merged
         makers = frozenset(place for ref in _present(column) for place in ref.makers)
         imitates = any(ref.imitates_a_builtin for ref in _present(column))
-        merged = first if self._is_shared(first) else Ref(first.cls, None, makers, imitates)
+        is_shared = self._is_shared(first)
+        merged = first if is_shared else Ref(first.cls, makers=makers, imitates_a_builtin=imitates)
         self._made[key] = merged
         pairs = zip(self._states, column, strict=True)
         contents = [ABSENT if ref is ABSENT else state.heap.get(ref) for state, ref in pairs]

@@ -250,7 +250,8 @@ class Tracer:
             with naming_shapes(positional), refusing_hooks(positional, named):
                 return self.adopt(_apart_from(positional, composite(*positional, **named)))
         except TypeError as error:
-            if _is_badly_bound(error):
+            given = [] if _is_pythons_own(original) else [*positional, *named.values()]
+            if _is_badly_bound(error) or any(map(_is_text_of_ints, given)):
                 name = getattr(original, "__name__", "the function")
                 raise Unsupported(f"`{name}` is not supported with these arguments") from error
             raise
@@ -262,11 +263,8 @@ class Tracer:
         return self.new(list, self.list_contents(data)) if is_real else data
 
     def _with_constant_text(self, value: Any) -> Any:
-        """To NumPy a string is an option, such as a dtype or a mode. Other text may be a shape."""
-        constant = self.key(value) if class_of(value) is str else value
-        if class_of(constant) is bytes or (class_of(constant) is str and not constant):
-            raise Unsupported("NumPy is given bytes or an empty string", "use a tuple of ints")
-        return constant
+        """To NumPy a string is an option, such as a dtype or a mode."""
+        return self.key(value) if class_of(value) is str else value
 
     def key(self, value: Any) -> Any:
         """A constant to use as the key of a dict or a set."""
@@ -296,10 +294,10 @@ class Tracer:
 
     def new(self, cls: type, contents: Contents, code: CodeType | None = None) -> Ref:
         """`code` is that of a function or a generator."""
-        is_imitation = is_polyfill(code or cls)
-        is_exposable = is_imitation or cls is GeneratorType
+        imitates = is_polyfill(code or cls)
+        is_exposable = imitates or cls is GeneratorType
         makers = [user_frame(self.state.frames).place] if is_exposable else []
-        ref = Ref(cls, makers=frozenset(makers), imitates_a_builtin=is_imitation)
+        ref = Ref(cls, makers=frozenset(makers), imitates_a_builtin=imitates)
         self.write(ref, contents)
         return ref
 
@@ -447,6 +445,11 @@ def _is_pythons_own(function: Any) -> bool:
 def _is_recomputable(node: Node) -> bool:
     is_pure_call = isinstance(node.op, Host) and node.op.effect is Effect.NONE
     return len(node.results) == 1 and (is_computable(node.op) or is_pure_call)
+
+
+def _is_text_of_ints(value: Any) -> bool:
+    """NumPy takes any sequence of ints for a shape or for axes, which composites do not."""
+    return class_of(value) is bytes or (isinstance(value, str) and not value)
 
 
 def _is_badly_bound(error: TypeError) -> bool:

@@ -101,6 +101,15 @@ def test_text_in_place_of_a_shape_or_of_axes_is_left_to_numpy(use, text):
     assert compiled.stats.captures
 
 
+def test_text_in_other_places_is_one_graph():
+    def function(x):
+        return np.isscalar(""), np.einsum("", x[0]), x.astype(b"f4")
+
+    compiled = dy2st.to_static(function, full_graph=True, backend="interpreter")
+
+    assert repr(compiled(np.ones(2))) == repr(function(np.ones(2)))
+
+
 @pytest.mark.parametrize("size", [-1.0, 2.0, "a", None, [2], range(2), np.arange(2), np.array(2)])
 def test_ndindex_takes_and_refuses_what_numpys_does(size):
     def function():

@@ -64,7 +64,7 @@ def items_of(x):
 
 
 def defined(made, use):
-    names = NAMES | {"items_of": items_of}
+    names = NAMES | {"items_of": items_of, "failing_at": failing_at}
     exec(f"def f(x, kept):\n    made = {made}\n    {use}", names)
     return names["f"]
 
@@ -126,9 +126,80 @@ def test_a_generator_can_be_given_to_a_method_of_its_class(use):
     assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
 
 
-def test_a_generator_whose_methods_are_only_called_is_one_graph():
-    use = "send = made.send\n    return send(None), made.__next__(), made.close()"
-    function = defined("(each for each in x)", use)
+@pytest.mark.parametrize(
+    "use",
+    [
+        "send = made.send\n    return send(None), made.__next__(), made.close()",
+        "return sum(made.send(None if i == 0 else x[i]) for i in range(len(x) - 1))",
+        "try:\n        {1: made.send}[2]\n    except KeyError:\n        return next(made)",
+        "held = [made.send]\n    assert x[0] < 9, repr(held)\n    return held[0](None)",
+    ],
+)
+def test_a_generator_whose_methods_are_only_called_is_one_graph(use):
+    function = defined("items_of(x)", use)
+
+    assert seen(dy2st.to_static(function, backend="interpreter", full_graph=True)) == seen(function)
+
+
+@pytest.mark.parametrize("is_finished", [False, True])
+@pytest.mark.parametrize("thrown", [StopIteration, KeyError])
+def test_throwing_into_a_generator_that_is_not_under_way_is_as_in_python(thrown, is_finished):
+    def raised_by(generator):
+        if is_finished:
+            generator.close()
+        try:
+            raise ValueError
+        except ValueError:
+            with pytest.raises((thrown, RuntimeError)) as raised:
+                generator.throw(thrown)
+        return repr((raised.value, raised.value.__context__, list(generator)))
+
+    handed_out = dy2st.to_static(lambda x: items_of(x), full_graph=True)(X)
+
+    assert raised_by(handed_out) == raised_by(items_of(X))
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        *("enumerate()", "map(abs)", "filter(None)", "zip(x, other=1)", "iter(5, 1)"),
+        *("iter(int, 1, 2)", "itertools.takewhile(None)", "itertools.starmap(max, [1])"),
+        "map(abs, x, strict=True)",
+    ],
+)
+def test_an_iterator_with_the_wrong_arguments_is_refused_in_pythons_words(made):
+    function = defined(made, "return next(made)")
+
+    assert seen(dy2st.to_static(function, backend="interpreter")) == seen(function)
+
+
+def failing_at(count, error):
+    def step(*_):
+        count[0] -= 1
+        if count[0] == 0:
+            raise error
+        return count[0]
+
+    return step
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        *("iter(step, -3)", "map(step, x)", "filter(step, x)", "itertools.filterfalse(step, x)"),
+        *("itertools.takewhile(step, x)", "itertools.dropwhile(step, x)"),
+        *("itertools.accumulate(x, step)", "itertools.accumulate(x, step, initial=1)"),
+        "itertools.starmap(step, zip(x))",
+    ],
+)
+@pytest.mark.parametrize("error", ["StopIteration", "KeyError"])
+def test_an_error_of_the_function_that_an_iterator_calls_ends_only_that_step(made, error):
+    use = (
+        f"step = made\n    made = {made}\n    for _ in range(2):\n"
+        "        try:\n            for item in made:\n                kept.append(item)\n"
+        "        except KeyError:\n            kept.append(-1)"
+    )
+    function = defined(f"failing_at([2], {error})", use)
 
     assert seen(dy2st.to_static(function, backend="interpreter", full_graph=True)) == seen(function)
 

@@ -53,6 +53,8 @@ def _along_axes(function: Callable[..., Any], last_length: _Length, usual_axes: 
         s = None if s is None else sizes_from(s)
         if axes is None:
             transformed = list(range(a.ndim)[0 if s is None else -len(s) :])
+        elif isinstance(axes, bytes):
+            raise Unsupported("the axes of a Fourier transform are bytes", "use a tuple of ints")
         else:
             transformed = axes = [axis_from(axis, a.ndim) for axis in axes]
         if not transformed or len(set(transformed)) < len(transformed):

@@ -29,7 +29,7 @@ def send(tracer: Tracer, generator: Any, value: Any, /) -> Activation:
     if (held := tracer.field(generator, "frame")) is None:
         raise Raised(StopIteration())
     if not held.make.has_started and tracer.resolve(value) is not None:
-        raise TypeError("can't send non-None value to a just-started generator")
+        raise Raised(TypeError("can't send non-None value to a just-started generator"))
     frame = _running(tracer, generator, held)
     return Activation(frame, is_suspended=held.make.has_started, sent=value)
 

@@ -16,7 +16,7 @@ from dy2st.trace import limits
 from dy2st.trace.libraries import is_immutable, name_in_errors
 from dy2st.trace.models.lookup import class_attribute, is_plain_mapping, special_method
 from dy2st.trace.models.registry import DECLINED, models
-from dy2st.trace.polyfills import containers, iterators, protocols
+from dy2st.trace.polyfills import calling_iterators, containers, iterators, protocols
 from dy2st.trace.state import State, reachable_in
 from dy2st.trace.tracer import Raised, TailCall, Tracer
 from dy2st.trace.values import SEQUENCES, Compound, Items, Record, Ref, class_of
@@ -97,8 +97,10 @@ def range_length(tracer: Tracer, numbers: Any, /) -> Any:
 @models(iter)
 def iterate(tracer: Tracer, iterable: Any, /, *sentinel: Any) -> Any:
     value = tracer.resolve(iterable)
+    if len(sentinel) > 1:
+        raise TypeError("too many arguments")
     if sentinel:
-        return TailCall(iterators.calls_until, (value, *sentinel))
+        return TailCall(calling_iterators.CallsUntil, (value, *sentinel))
     if isinstance(value, Compound) and value.make is range:
         fields = dict(zip(("next", "stop", "step"), value.parts, strict=True))
         return tracer.new(iterators.RangeIterator, Record(fields))

@@ -5,6 +5,7 @@ After a side exit their frames run on in the evaluator, so each is right on real
 
 from dy2st.trace.polyfills import (  # noqa: F401
     builtin_functions,
+    calling_iterators,
     containers,
     deques,
     iterators,

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from dy2st.read.intrinsics import has_special_method
-from dy2st.trace.polyfills.containers import left_to_python, refused_call, same_or_equal
+from dy2st.trace.polyfills.containers import left_to_python, refused_call
 from dy2st.trace.polyfills.registry import polyfills
 
 
@@ -167,31 +167,6 @@ def _uneven(position: int, how: str) -> ValueError:
     return ValueError(f"zip() argument {position + 1} is {how} than argument{earlier}")
 
 
-@polyfills(map)
-class Map(BuiltinIterator):
-    __slots__ = ("arguments", "function")
-
-    def __init__(self, function: Callable[..., Any], /, *iterables: Any, **options: Any) -> None:
-        self.function, self.arguments = function, Zip(*iterables, **options)
-
-    def __next__(self) -> Any:
-        return self.function(*next(self.arguments))
-
-
-@polyfills(filter)
-class Filter(BuiltinIterator):
-    __slots__ = ("function", "items")
-
-    def __init__(self, function: Callable[[Any], Any] | None, iterable: Iterable[Any], /) -> None:
-        self.function, self.items = function, iter(iterable)
-
-    def __next__(self) -> Any:
-        for item in self.items:
-            if item if self.function is None else self.function(item):
-                return item
-        raise StopIteration
-
-
 @polyfills(reversed)
 def reverse(sequence: Any, /) -> Any:
     cls = type(sequence)
@@ -219,11 +194,6 @@ _UNINDEXED = frozenset(
     for mapping in (dict[str, int](), OrderedDict[str, int]())
     for view in (mapping, mapping.keys(), mapping.values(), mapping.items())
 )
-
-
-def calls_until(function: Callable[[], Any], sentinel: Any) -> Iterator[Any]:
-    while not same_or_equal(sentinel, item := function()):
-        yield item
 
 
 def items_until_index_error(sequence: Any) -> Iterator[Any]:

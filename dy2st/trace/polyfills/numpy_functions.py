@@ -35,7 +35,7 @@ class Positions(BuiltinIterator):
     def __init__(self, *sizes: Any) -> None:
         shape = sizes[0] if len(sizes) == 1 and isinstance(sizes[0], tuple) else sizes
         for size in shape:
-            if not hasattr(size, "__index__") or getattr(size, "ndim", 0) > 0:
+            if not isinstance(size, int | np.integer | np.ndarray) or np.ndim(size):
                 left_to_python(lambda: np.ndindex(*sizes))  # its error differs by release
         self.shape = tuple([operator.index(size) for size in shape])
         if min((0, *self.shape)) < 0:

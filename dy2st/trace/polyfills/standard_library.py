@@ -113,19 +113,6 @@ def pairwise(iterable: Iterable[Any], /) -> Iterator[tuple[Any, Any]]:
         previous = item
 
 
-@polyfills(itertools.accumulate)
-def accumulate(iterable: Iterable[Any], func: Any = None, *, initial: Any = None) -> Iterator[Any]:
-    running = MISSING if initial is None else initial
-    if initial is not None:
-        yield running
-    for item in iterable:
-        if running is MISSING:
-            running = item
-        else:
-            running = running + item if func is None else func(running, item)
-        yield running
-
-
 @polyfills(itertools.islice)
 def islice(iterable: Iterable[Any], /, *bounds: int | None) -> Iterator[Any]:
     if not all(each is None or _is_an_index(each) for each in bounds):
@@ -145,33 +132,6 @@ def _is_an_index(value: Any) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim == 0 and value.dtype.kind in "iu"
     return has_special_method(value, "__index__")
-
-
-@polyfills(itertools.starmap)
-def starmap(function: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
-    return (function(*arguments) for arguments in iterable)
-
-
-@polyfills(itertools.takewhile)
-def take_while(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
-    for item in iterable:
-        if not predicate(item):
-            return
-        yield item
-
-
-@polyfills(itertools.dropwhile)
-def drop_while(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
-    is_dropping = True
-    for item in iterable:
-        is_dropping = is_dropping and bool(predicate(item))
-        if not is_dropping:
-            yield item
-
-
-@polyfills(itertools.filterfalse)
-def filter_false(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
-    return (item for item in iterable if not (item if predicate is None else predicate(item)))
 
 
 @polyfills(itertools.compress)
