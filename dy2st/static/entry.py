@@ -19,7 +19,8 @@ from dy2st.trace.values import Source
 from dy2st_ops.ir import Program
 from dy2st_ops.library.control import RESTART, Exit
 from dy2st_ops.records import record
-from dy2st_runtime.interpreter import Outcome, take_outcome
+from dy2st_runtime.interpreter import Outcome
+from dy2st_runtime.interrupts import take_outcome
 from dy2st_runtime.passes import optimise
 from dy2st_runtime.runner import Backend, Runner
 

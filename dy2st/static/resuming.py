@@ -20,8 +20,8 @@ from dy2st.trace.libraries import has_users_finaliser
 from dy2st.trace.locations import frames_location
 from dy2st.trace.plan import Plan
 from dy2st_runtime.faults import report_fault
+from dy2st_runtime.interrupts import is_interrupt
 from dy2st_runtime.locking import COMPILING
-from dy2st_runtime.signals import is_interrupt
 
 _MISSED: Any = object()
 

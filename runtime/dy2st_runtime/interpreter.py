@@ -16,21 +16,9 @@ from dy2st_ops.op import Failure
 from dy2st_ops.sizes import Size, Symbol, substitute
 from dy2st_ops.types import Array, named_sizes
 from dy2st_runtime.faults import report_fault
-from dy2st_runtime.signals import is_interrupt
+from dy2st_runtime.interrupts import attach_outcome, is_interrupt
 
 Outcome = tuple[Any, ...]  # the number of an exit, then its values
-
-_OUTCOME_ATTRIBUTE = "dy2st_outcome"
-
-
-def attach_outcome(interrupt: BaseException, outcome: Outcome) -> None:
-    """Whoever keeps the exits can then hand the exception to the frames as they stood."""
-    vars(interrupt)[_OUTCOME_ATTRIBUTE] = outcome
-
-
-def take_outcome(error: BaseException) -> Outcome | None:
-    outcome: Outcome | None = vars(error).pop(_OUTCOME_ATTRIBUTE, None)
-    return outcome
 
 
 class Observer:

@@ -13,10 +13,11 @@ from dy2st_ops.library.memory import is_writable
 from dy2st_ops.types import Object, family, type_of
 from dy2st_runtime import native
 from dy2st_runtime.faults import FaultWarning, report_fault
-from dy2st_runtime.interpreter import Outcome, attach_outcome, interpret
+from dy2st_runtime.interpreter import Outcome, interpret
+from dy2st_runtime.interrupts import attach_outcome, is_interrupt
 from dy2st_runtime.locking import COMPILING
 from dy2st_runtime.passes.aliases import written_inputs
-from dy2st_runtime.signals import is_interrupt, letting_handlers_raise
+from dy2st_runtime.signals import letting_handlers_raise
 
 Backend: TypeAlias = Literal["native", "interpreter"]
 

@@ -6,11 +6,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` takes the `repr` of
 import contextlib
 import ctypes
 import functools
-import inspect
-import itertools
 import os
-import sys
-import traceback
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, ParamSpec, TypeVar
@@ -21,28 +17,6 @@ _Handler = Callable[[int, FrameType | None], Any]
 _Handling = Callable[[], Any]  # a handler with its arguments
 
 _SIGACTION_BYTES = 256  # more than any system's
-
-
-def is_interrupt(error: BaseException) -> bool:
-    """Whether it is like Ctrl-C, which will not come again when the step is repeated."""
-    if not isinstance(error, Exception):
-        return True
-    asker = sys._getframe().f_back  # to read its variables would tie the error into a cycle
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(frame is not asker and _is_a_handlers(frame) for frame in frames)
-
-
-def _is_a_handlers(frame: FrameType) -> bool:
-    """A handler is given a signal's number, which it may rebind, and the frame that it stops."""
-    names, spread, _, values = inspect.getargvalues(frame)
-    rest = values.get(spread) if spread else ()
-    arguments = [*map(values.get, names), *(rest if type(rest) is tuple else ())]
-    if frame.f_back and any(argument is frame.f_back for argument in arguments):
-        return True
-    return any(
-        type(second) is FrameType and isinstance(first, int) and first in _signal.valid_signals()
-        for first, second in itertools.pairwise(arguments)
-    )
 
 
 def holding_signals(work: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:

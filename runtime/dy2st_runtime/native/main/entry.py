@@ -11,7 +11,8 @@ from dy2st_ops.library.control import Loop
 from dy2st_ops.op import Op
 from dy2st_ops.sizes import as_symbol, product_of
 from dy2st_ops.types import Array, Number, Object
-from dy2st_runtime.interpreter import Outcome, attach_outcome
+from dy2st_runtime.interpreter import Outcome
+from dy2st_runtime.interrupts import attach_outcome
 from dy2st_runtime.native import support
 from dy2st_runtime.native.choosing import Choose
 from dy2st_runtime.native.llvm.function import Function, Module

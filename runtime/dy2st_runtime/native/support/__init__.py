@@ -8,11 +8,11 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from dy2st_runtime.interrupts import is_interrupt
 from dy2st_runtime.native.llvm import machine
 from dy2st_runtime.native.llvm.function import Module
 from dy2st_runtime.native.llvm.machine import Effort, Library
 from dy2st_runtime.native.support import dispatch, layout, memory, objects, threads
-from dy2st_runtime.signals import is_interrupt
 
 _FASTCALL, _KEYWORDS = 0x80, 0x2
 
