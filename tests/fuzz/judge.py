@@ -21,6 +21,7 @@ from dy2st.verification.noise import in_higher_precision
 from dy2st.verification.rounding import Witness
 from dy2st.verification.subjects import Compiled, Subject
 from dy2st_ops.library.elementwise import Cast
+from dy2st_ops.library.host import Host
 from dy2st_ops.library.views import Reinterpret
 from dy2st_runtime.faults import FaultWarning
 from dy2st_runtime.interpreter import Observer
@@ -248,10 +249,11 @@ class _NanSigner(Observer):
         self._sign = sign
 
     def applied(self, node, operands, results):
-        if isinstance(node.op, Reinterpret) and node.op.dtype.kind in "iu":
-            viewed = operands[0]
-            if viewed.dtype.kind == "f" and viewed.flags.writeable:
-                np.copysign(viewed, self._sign, out=viewed, where=np.isnan(viewed))
+        match node.op:
+            case Reinterpret() | Host(np.ndarray.view) if results[0].dtype.kind in "iu":
+                viewed = operands[0]
+                if viewed.dtype.kind == "f" and viewed.flags.writeable:
+                    np.copysign(viewed, self._sign, out=viewed, where=np.isnan(viewed))
         return results
 
 

@@ -131,9 +131,10 @@ def test_a_call_is_skipped_only_if_it_copies_a_nans_sign(signs, is_judged, monke
     assert (judge(source, INTERPRETED).finding is not None) == is_judged
 
 
-def test_a_nan_in_an_integer_view_excuses_no_other_element(monkeypatch):
+@pytest.mark.parametrize("dtype", ["int32", "uint8"])
+def test_a_nan_in_an_integer_view_excuses_no_other_element(dtype, monkeypatch):
     plant(monkeypatch, lambda result: result + 1)
-    source = PROGRAM.replace("v2 + 1", "np.append(v2, np.float32('nan')).view(np.int32)")
+    source = PROGRAM.replace("v2 + 1", f"np.append(v2, np.float32('nan')).view(np.{dtype})")
 
     assert judge(source, INTERPRETED).finding.aspect == "values"
 
